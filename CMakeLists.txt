@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+project(cupti-trace VERSION 0.1.0 LANGUAGES CXX)
+
+option(CTRACE_TESTS "Build the tests and benchmarks" OFF)
+option(CTRACE_WERROR "Treat warnings as errors" OFF)
+set(CTRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libcupti_trace.so is installed")
+
+include(GNUInstallDirs)
+include(cmake/Settings.cmake)
+include(cmake/Cuda.cmake)
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+add_subdirectory(src/options)
+add_subdirectory(src/recording)
+add_subdirectory(injection)

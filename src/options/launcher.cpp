@@ -1,0 +1,50 @@
+#include "options/launcher.h"
+
+#include <unistd.h>
+
+#include <charconv>
+#include <chrono>
+#include <cstdlib>
+#include <string_view>
+
+#include "options/output_name.h"
+
+namespace ctrace {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+std::string launcher_job() {
+  // torchrun's id is "none" unless one was asked for, and a shell inside srun is one step for many runs.
+  if (const std::string id = variable("TORCHELASTIC_RUN_ID"); !id.empty() && id != "none")
+    return "torchrun-" + id;
+  if (const std::string id = variable("PMIX_NAMESPACE"); !id.empty()) return "pmix-" + id;
+  if (const std::string step = variable("SLURM_STEP_ID");
+      !step.empty() && variable("SLURM_PTY_PORT").empty()) {
+    return "slurm-" + variable("SLURM_JOB_ID") + "." + step;
+  }
+  return "";
+}
+
+std::optional<uint32_t> launcher_rank() {
+  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    const std::string text = variable(name);
+    const char* end = text.data() + text.size();
+    uint32_t rank = 0;
+    const auto [stop, error] = std::from_chars(text.data(), end, rank);
+    if (error == std::errc() && stop == end) return rank;
+  }
+  return std::nullopt;
+}
+
+std::string new_run_id() {
+  return host_name() + "-" + std::to_string(getpid()) + "-" +
+         std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
+}
+
+}  // namespace ctrace

@@ -1,0 +1,48 @@
+// The one table of recording options. Each is a variable CUPTI_TRACE_<NAME>; most are a flag of `run` too.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ctrace {
+
+enum class GraphTrace : uint8_t { kSampled, kNode, kGraph };
+std::string_view name_of(GraphTrace mode);
+
+struct RecordingOptions {
+  std::string output;  // a pattern for expand_output_name(); empty for the default
+  GraphTrace graph_trace = GraphTrace::kSampled;
+  uint64_t sample_every = 0;  // 0: ever more rarely
+  std::string export_format = "json";
+  bool driver_queries = true;
+  std::string cupti;
+  std::string run_id;
+  bool finish = true;
+};
+
+struct Option {
+  std::string_view name;   // in capitals, as in the variable
+  std::string_view flags;  // as CLI11 takes them; empty if the option is only a variable
+  std::string_view value_name;
+  std::string_view help;
+  // Throws std::invalid_argument, saying what was expected.
+  void (*parse)(std::string_view value, RecordingOptions& options);
+
+  [[nodiscard]] std::string variable() const;
+};
+
+std::span<const Option> recording_options();
+
+struct EnvironmentOptions {
+  RecordingOptions options;
+  std::vector<std::string> errors;    // values that were refused, and so left at their defaults
+  std::vector<std::string> warnings;  // variables with our prefix that mean nothing
+};
+
+// `environment` is a null-terminated list of NAME=VALUE, such as `environ`.
+EnvironmentOptions read_options(const char* const* environment);
+
+}  // namespace ctrace

@@ -1,0 +1,24 @@
+// The names of a run and of its output.
+#pragma once
+
+#include <sys/types.h>
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace ctrace {
+
+// Replaces %p, %h, %q{VAR} and %%, and drops an ending of .json, .json.gz or .ctrace.
+// Throws std::invalid_argument for any other use of '%', an unset variable, or a result that names no file.
+std::string expand_output_name(std::string_view pattern, pid_t pid);
+
+// The pattern that expands to exactly `name`.
+std::string literal_pattern(std::string_view name);
+
+// What a command is called: its program or, for an interpreter, its script or module.
+std::string program_name(std::span<const std::string> command);
+
+std::string host_name();
+
+}  // namespace ctrace

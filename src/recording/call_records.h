@@ -1,0 +1,72 @@
+// Records of the CUDA calls that the program made.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "recording/enumerations.h"
+#include "recording/values.h"
+
+namespace ctrace::record {
+
+// Places a change of state among all others in the process, and names the call that made it.
+struct Stamp {
+  uint64_t sequence = 0;
+  Correlation correlation{};  // 0 outside a recorded call
+  Nanoseconds time = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("sequence", self.sequence);
+    visit("correlation", self.correlation);
+    visit("time", self.time);
+  }
+};
+
+// A call as the program wrote it: the driver calls nested in a runtime call are folded into it.
+struct Call {
+  static constexpr std::string_view kName = "call";
+  StringId name{};
+  Api api{};
+  Correlation correlation{};
+  Nanoseconds start = 0;
+  Nanoseconds duration = 0;
+  uint32_t result = 0;
+  Address stream{};  // the handle, where the call takes one: 1 is the legacy stream, 2 the thread's own
+  static void fields(auto& self, auto&& visit) {
+    visit("name", self.name);
+    visit("api", self.api);
+    visit("correlation", self.correlation);
+    visit("start", self.start);
+    visit("duration", self.duration);
+    visit("result", self.result);
+    visit("stream", self.stream);
+  }
+};
+
+// The call that a thread was in when the file was last written.
+struct OpenCall {
+  static constexpr std::string_view kName = "open call";
+  StringId name{};
+  Api api{};
+  Correlation correlation{};
+  Nanoseconds start = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("name", self.name);
+    visit("api", self.api);
+    visit("correlation", self.correlation);
+    visit("start", self.start);
+  }
+};
+
+struct DriverLog {
+  static constexpr std::string_view kName = "driver log";
+  Stamp stamp{};
+  LogLevel level{};
+  std::string text{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("level", self.level);
+    visit("text", self.text);
+  }
+};
+
+}  // namespace ctrace::record

@@ -1,0 +1,202 @@
+#include "recording/codec.h"
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace ctrace {
+namespace {
+
+constexpr size_t kLongestVarint = 10;
+constexpr uint64_t kMore = 0x80;
+
+size_t store_varint(char* out, uint64_t value) {
+  size_t size = 0;
+  for (; value >= kMore; value >>= 7U) out[size++] = static_cast<char>(value | kMore);
+  out[size++] = static_cast<char>(value);
+  return size;
+}
+
+class Output {
+ public:
+  explicit Output(std::vector<char>& buffer) : buffer_(buffer) {}
+
+  [[nodiscard]] std::string_view bytes() const { return {buffer_.data(), size_}; }
+
+  template <class T>
+  void put(const T& value) {
+    if constexpr (std::is_enum_v<T>) {
+      varint(number(value));
+    } else if constexpr (std::is_same_v<T, float>) {
+      varint(std::bit_cast<uint32_t>(value));
+    } else if constexpr (std::is_unsigned_v<T>) {
+      varint(value);
+    } else if constexpr (std::is_signed_v<T>) {
+      const auto doubled = static_cast<uint64_t>(value) << 1U;
+      varint(value < 0 ? ~doubled : doubled);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      varint(value.size());
+      std::memcpy(room(value.size() + 1), value.data(), value.size());
+      size_ += value.size();
+    } else if constexpr (std::is_same_v<T, Bytes>) {
+      put(value.data);
+    } else if constexpr (kIs<T, std::optional>) {
+      put(value.has_value());
+      if (value) put(*value);
+    } else if constexpr (kIs<T, std::shared_ptr>) {
+      put(*value);
+    } else if constexpr (kIs<T, std::vector>) {
+      varint(value.size());
+      for (const auto& element : value) put(element);
+    } else if constexpr (kIs<T, std::variant>) {
+      varint(value.index());
+      std::visit([this](const auto& alternative) { this->put(alternative); }, value);
+    } else {
+      const size_t start = begin_struct();
+      T::fields(value, [this](std::string_view, const auto& field) { this->put(field); });
+      end_struct(start);
+    }
+  }
+
+ private:
+  char* room(size_t bytes) {
+    if (buffer_.size() < size_ + bytes) buffer_.resize(2 * (size_ + bytes));
+    return buffer_.data() + size_;
+  }
+
+  void varint(uint64_t value) { size_ += store_varint(room(kLongestVarint), value); }
+
+  // Most structs are short, so one byte is kept for the length and the rest is moved when that is too few.
+  size_t begin_struct() {
+    varint(0);
+    return size_;
+  }
+
+  void end_struct(size_t start) {
+    const size_t length = size_ - start;
+    if (length >= kMore) {
+      const auto extra = static_cast<size_t>(std::bit_width(length) - 1) / 7;
+      room(extra);
+      std::memmove(buffer_.data() + start + extra, buffer_.data() + start, length);
+      size_ += extra;
+    }
+    store_varint(buffer_.data() + start - 1, length);
+  }
+
+  std::vector<char>& buffer_;
+  size_t size_ = 0;
+};
+
+class Input {
+ public:
+  explicit Input(std::string_view bytes) : bytes_(bytes) {}
+
+  [[nodiscard]] bool ok() const { return ok_; }
+  [[nodiscard]] std::string_view rest() const { return bytes_; }
+
+  template <class T>
+  void get(T& value) {
+    if constexpr (std::is_enum_v<T> || std::is_unsigned_v<T>) {
+      value = static_cast<T>(varint());
+    } else if constexpr (std::is_same_v<T, float>) {
+      value = std::bit_cast<float>(static_cast<uint32_t>(varint()));
+    } else if constexpr (std::is_signed_v<T>) {
+      const uint64_t doubled = varint();
+      value = static_cast<T>((doubled & 1U) != 0 ? ~(doubled >> 1U) : doubled >> 1U);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      value = counted_bytes();
+    } else if constexpr (std::is_same_v<T, Bytes>) {
+      get(value.data);
+    } else if constexpr (kIs<T, std::optional>) {
+      if (varint() != 0) get(value.emplace());
+    } else if constexpr (kIs<T, std::shared_ptr>) {
+      auto made = std::make_shared<std::remove_const_t<typename T::element_type>>();
+      get(*made);
+      value = std::move(made);
+    } else if constexpr (kIs<T, std::vector>) {
+      value.resize(count());
+      for (auto& element : value) get(element);
+    } else if constexpr (kIs<T, std::variant>) {
+      get_alternative(value, std::make_index_sequence<std::variant_size_v<T>>());
+    } else {
+      get_struct(value);
+    }
+  }
+
+ private:
+  uint64_t varint() {
+    uint64_t value = 0;
+    for (size_t i = 0; i < bytes_.size() && i < kLongestVarint; ++i) {
+      const uint64_t byte = static_cast<unsigned char>(bytes_[i]);
+      value |= (byte & (kMore - 1)) << (7 * i);
+      if (byte < kMore) {
+        bytes_.remove_prefix(i + 1);
+        return value;
+      }
+    }
+    return fail();
+  }
+
+  uint64_t fail() {
+    ok_ = false;
+    bytes_ = {};
+    return 0;
+  }
+
+  // Every element takes a byte at least, which bounds what a damaged count can make us allocate.
+  size_t count() {
+    const uint64_t elements = varint();
+    return elements <= bytes_.size() ? elements : fail();
+  }
+
+  std::string_view counted_bytes() {
+    const size_t size = count();
+    const std::string_view taken = bytes_.substr(0, size);
+    bytes_.remove_prefix(size);
+    return taken;
+  }
+
+  // Fields that an older writer lacked keep their defaults; those that a newer one added are skipped.
+  template <class T>
+  void get_struct(T& value) {
+    Input inner(counted_bytes());
+    T::fields(value, [&inner](std::string_view, auto& field) {
+      if (!inner.bytes_.empty() || kIs<std::remove_cvref_t<decltype(field)>, std::shared_ptr>)
+        inner.get(field);
+    });
+    if (!inner.ok_) fail();
+  }
+
+  // The first alternative stands for those that are newer than this reader.
+  template <class Variant, size_t... Index>
+  void get_alternative(Variant& value, std::index_sequence<Index...> /*unused*/) {
+    static constexpr std::array<void (*)(Input&, Variant&), sizeof...(Index)> kReaders = {
+        [](Input& input, Variant& out) { input.get(out.template emplace<Index>()); }...};
+    const uint64_t index = varint();
+    if (index < kReaders.size()) return kReaders[index](*this, value);
+    counted_bytes();
+    [[maybe_unused]] auto& unknown = value.template emplace<0>();
+    if constexpr (std::is_same_v<Variant, record::Record>) unknown.type_number = index;
+  }
+
+  std::string_view bytes_;
+  bool ok_ = true;
+};
+
+}  // namespace
+
+std::string_view RecordEncoder::encode(const record::Record& record) {
+  Output output(buffer_);
+  output.put(record);
+  return output.bytes();
+}
+
+bool decode_record(std::string_view& bytes, record::Record& record) {
+  Input input(bytes);
+  input.get(record);
+  if (input.ok()) bytes = input.rest();
+  return input.ok();
+}
+
+}  // namespace ctrace

@@ -1,0 +1,115 @@
+// Records of the life of executable graphs.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "recording/call_records.h"
+
+namespace ctrace::record {
+
+// The id under which a node's work is reported, by its index within the executable.
+struct RunningNode {
+  NodeId node{};
+  uint32_t index = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("node", self.node);
+    visit("index", self.index);
+  }
+};
+
+// Written whether or not the call succeeded. A failed call's error node is a handle that was never followed.
+struct Instantiated {
+  static constexpr std::string_view kName = "instantiated";
+  Stamp stamp{};
+  GraphId graph{};
+  ExecutableId executable{};
+  InstantiateFlags flags{};
+  DriverResult code{};
+  std::optional<InstantiateResult> result{};
+  Address error_node{};
+  std::vector<RunningNode> nodes{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("graph", self.graph);
+    visit("executable", self.executable);
+    visit("flags", self.flags);
+    visit("code", self.code);
+    visit("result", self.result);
+    visit("error node", self.error_node);
+    visit("nodes", self.nodes);
+  }
+};
+
+// Written whether or not the call succeeded; the executable is 0 if the handle was not a live one.
+struct Launched {
+  static constexpr std::string_view kName = "launched";
+  Stamp stamp{};
+  ExecutableId executable{};
+  DriverResult code{};
+  uint32_t stream = 0;  // CUPTI's id
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("executable", self.executable);
+    visit("code", self.code);
+    visit("stream", self.stream);
+  }
+};
+
+struct Uploaded {
+  static constexpr std::string_view kName = "uploaded";
+  Stamp stamp{};
+  ExecutableId executable{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("executable", self.executable);
+  }
+};
+
+// Written whether or not the call succeeded.
+struct Updated {
+  static constexpr std::string_view kName = "updated";
+  Stamp stamp{};
+  ExecutableId executable{};
+  GraphId graph{};
+  DriverResult code{};
+  std::optional<UpdateResult> result{};
+  Address error_node{};
+  Address error_from_node{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("executable", self.executable);
+    visit("graph", self.graph);
+    visit("code", self.code);
+    visit("result", self.result);
+    visit("error node", self.error_node);
+    visit("error from node", self.error_from_node);
+  }
+};
+
+struct NodeEnabled {
+  static constexpr std::string_view kName = "node enabled";
+  Stamp stamp{};
+  ExecutableId executable{};
+  NodeId node{};
+  bool enabled = false;
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("executable", self.executable);
+    visit("node", self.node);
+    visit("enabled", self.enabled);
+  }
+};
+
+struct ExecutableDestroyed {
+  static constexpr std::string_view kName = "executable destroyed";
+  Stamp stamp{};
+  ExecutableId executable{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("executable", self.executable);
+  }
+};
+
+}  // namespace ctrace::record

@@ -1,0 +1,31 @@
+#include "recording/finished_writer.h"
+
+#include <zstd.h>
+
+#include <memory>
+#include <stdexcept>
+
+namespace ctrace {
+
+FinishedWriter::FinishedWriter(const std::filesystem::path& path, int64_t epoch) : file_(path) {
+  file_.append(bytes_of(FileHeader{.epoch = epoch, .finished = 1}));
+}
+
+void FinishedWriter::add_chunk(ChunkHeader header, std::string_view records) {
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  std::string frame(ZSTD_compressBound(records.size()), '\0');
+  const size_t size =
+      ZSTD_compress2(context.get(), frame.data(), frame.size(), records.data(), records.size());
+  if (ZSTD_isError(size) != 0) {
+    throw std::runtime_error(std::string("cannot compress the recording: ") + ZSTD_getErrorName(size));
+  }
+  frame.resize(size);
+  header.compression = Compression::kZstd;
+  header.stored = static_cast<uint32_t>(size);
+  header.committed = static_cast<uint32_t>(records.size());
+  file_.append(bytes_of(header));
+  file_.append(frame);
+}
+
+}  // namespace ctrace

@@ -1,0 +1,26 @@
+// Writes the compressed form of a recording file.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "recording/file.h"
+#include "recording/layout.h"
+
+namespace ctrace {
+
+// Nothing at `path` changes until commit().
+class FinishedWriter {
+ public:
+  FinishedWriter(const std::filesystem::path& path, int64_t epoch);
+
+  // Takes the class, thread and sequence from `header`.
+  void add_chunk(ChunkHeader header, std::string_view records);
+  void commit() { file_.commit(/*durable=*/true); }
+
+ private:
+  ReplacementFile file_;
+};
+
+}  // namespace ctrace

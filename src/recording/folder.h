@@ -1,0 +1,34 @@
+// A recording is a folder, NAME.ctrace, with a file for each traced process and a file `run` that says
+// which run it belongs to.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ctrace {
+
+inline constexpr std::string_view kRunFile = "run";
+
+std::filesystem::path folder_for(const std::string& name);
+// The NAME of NAME.ctrace.
+std::string name_of_folder(const std::filesystem::path& folder);
+
+// Makes NAME.ctrace for this run, or joins it. False if the folder or an export of that name belongs to
+// another run. Throws if it cannot be made.
+bool claim_name(const std::string& name, const std::string& run);
+
+// Claims the first of STEM-1, STEM-2, ... that is free or already this run's.
+std::string claim_numbered_name(const std::string& stem, const std::string& run);
+
+// The names of the exports that a run called NAME may have left.
+std::vector<std::filesystem::path> exports_of(const std::string& name);
+
+// The recording files in a folder, sorted by name.
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
+
+// Whether a running process holds the file.
+bool is_being_written(const std::filesystem::path& file);
+
+}  // namespace ctrace

@@ -1,0 +1,117 @@
+// Records of what ran on the GPU.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "recording/enumerations.h"
+#include "recording/values.h"
+
+namespace ctrace::record {
+
+struct GpuSpan {
+  std::optional<Nanoseconds> start{};  // absent if CUPTI had no times for it
+  Nanoseconds duration = 0;
+  uint32_t device = 0;
+  uint32_t context = 0;
+  uint32_t stream = 0;
+  Correlation correlation{};
+  NodeId node{};  // the executable's own id for the node; 0 for eager work
+  static void fields(auto& self, auto&& visit) {
+    visit("start", self.start);
+    visit("duration", self.duration);
+    visit("device", self.device);
+    visit("context", self.context);
+    visit("stream", self.stream);
+    visit("correlation", self.correlation);
+    visit("node", self.node);
+  }
+};
+
+// What all runs of a kernel with one launch configuration share.
+struct KernelShape {
+  static constexpr std::string_view kName = "kernel shape";
+  ShapeId id{};
+  StringId name{};
+  Dim3 grid{};
+  Dim3 block{};
+  Dim3 cluster{};
+  uint32_t static_shared_memory = 0;
+  uint32_t dynamic_shared_memory = 0;
+  uint32_t registers = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("name", self.name);
+    visit("grid", self.grid);
+    visit("block", self.block);
+    visit("cluster", self.cluster);
+    visit("static shared memory", self.static_shared_memory);
+    visit("dynamic shared memory", self.dynamic_shared_memory);
+    visit("registers", self.registers);
+  }
+};
+
+struct KernelRan {
+  static constexpr std::string_view kName = "kernel ran";
+  GpuSpan span{};
+  ShapeId shape{};
+  static void fields(auto& self, auto&& visit) {
+    visit("span", self.span);
+    visit("shape", self.shape);
+  }
+};
+
+struct CopyRan {
+  static constexpr std::string_view kName = "copy ran";
+  GpuSpan span{};
+  uint64_t bytes = 0;
+  CopyKind kind{};
+  CopyMemory source{};
+  CopyMemory destination{};
+  static void fields(auto& self, auto&& visit) {
+    visit("span", self.span);
+    visit("bytes", self.bytes);
+    visit("kind", self.kind);
+    visit("source", self.source);
+    visit("destination", self.destination);
+  }
+};
+
+struct MemsetRan {
+  static constexpr std::string_view kName = "memset ran";
+  GpuSpan span{};
+  uint64_t bytes = 0;
+  CopyMemory destination{};
+  static void fields(auto& self, auto&& visit) {
+    visit("span", self.span);
+    visit("bytes", self.bytes);
+    visit("destination", self.destination);
+  }
+};
+
+// A replay that was timed as a whole.
+struct GraphRan {
+  static constexpr std::string_view kName = "graph ran";
+  GpuSpan span{};
+  ExecutableId executable{};
+  static void fields(auto& self, auto&& visit) {
+    visit("span", self.span);
+    visit("executable", self.executable);
+  }
+};
+
+struct DeviceGraphRan {
+  static constexpr std::string_view kName = "device graph ran";
+  GpuSpan span{};
+  ExecutableId executable{};
+  ExecutableId launcher{};
+  DeviceLaunchMode mode{};
+  static void fields(auto& self, auto&& visit) {
+    visit("span", self.span);
+    visit("executable", self.executable);
+    visit("launcher", self.launcher);
+    visit("mode", self.mode);
+  }
+};
+
+}  // namespace ctrace::record

@@ -1,0 +1,251 @@
+// Records of how graphs are built and changed.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "recording/call_records.h"
+#include "recording/node_params.h"
+
+namespace ctrace::record {
+
+struct GraphCreated {
+  static constexpr std::string_view kName = "graph created";
+  Stamp stamp{};
+  GraphId graph{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("graph", self.graph);
+  }
+};
+
+struct GraphDestroyed {
+  static constexpr std::string_view kName = "graph destroyed";
+  Stamp stamp{};
+  GraphId graph{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("graph", self.graph);
+  }
+};
+
+struct NodeCopy {
+  NodeId original{};
+  NodeId copy{};
+  Address handle{};
+  static void fields(auto& self, auto&& visit) {
+    visit("original", self.original);
+    visit("copy", self.copy);
+    visit("handle", self.handle);
+  }
+};
+
+// What the driver made when it copied a graph and the graphs nested in it.
+struct GraphCopies {
+  std::vector<GraphId> graphs{};  // in order of creation: depth first
+  std::vector<NodeCopy> nodes{};
+  static void fields(auto& self, auto&& visit) {
+    visit("graphs", self.graphs);
+    visit("nodes", self.nodes);
+  }
+};
+
+struct GraphCloned {
+  static constexpr std::string_view kName = "graph cloned";
+  Stamp stamp{};
+  GraphId original{};
+  GraphCopies copies{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("original", self.original);
+    visit("copies", self.copies);
+  }
+};
+
+struct NodeAdded {
+  static constexpr std::string_view kName = "node added";
+  Stamp stamp{};
+  NodeId node{};
+  Address handle{};
+  bool captured = false;
+  std::vector<Dependency> dependencies{};
+  SharedParams params{};
+  GraphCopies nested{};  // a conditional node's bodies, or a child node's own copy of its graph
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("node", self.node);
+    visit("handle", self.handle);
+    visit("captured", self.captured);
+    visit("dependencies", self.dependencies);
+    visit("params", self.params);
+    visit("nested", self.nested);
+  }
+};
+
+// A change to a node of a graph or, if an executable is named, to that executable's copy of it.
+struct NodeParamsSet {
+  static constexpr std::string_view kName = "node params set";
+  Stamp stamp{};
+  ExecutableId executable{};
+  NodeId node{};
+  SharedParams params{};
+  GraphCopies nested{};
+  bool has_attributes = false;  // whether a kernel's attributes are in params; if not, they stay as they were
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("executable", self.executable);
+    visit("node", self.node);
+    visit("params", self.params);
+    visit("nested", self.nested);
+    visit("has attributes", self.has_attributes);
+  }
+};
+
+struct NodeAttributesSet {
+  static constexpr std::string_view kName = "node attributes set";
+  Stamp stamp{};
+  NodeId node{};
+  LaunchAttributes attributes{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("node", self.node);
+    visit("attributes", self.attributes);
+  }
+};
+
+struct NodeAttributesCopied {
+  static constexpr std::string_view kName = "node attributes copied";
+  Stamp stamp{};
+  NodeId node{};
+  NodeId source{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("node", self.node);
+    visit("source", self.source);
+  }
+};
+
+struct NodeDestroyed {
+  static constexpr std::string_view kName = "node destroyed";
+  Stamp stamp{};
+  NodeId node{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("node", self.node);
+  }
+};
+
+struct Edge {
+  NodeId to{};
+  Dependency from{};
+  static void fields(auto& self, auto&& visit) {
+    visit("to", self.to);
+    visit("from", self.from);
+  }
+};
+
+struct EdgesChanged {
+  static constexpr std::string_view kName = "edges changed";
+  Stamp stamp{};
+  bool added = false;
+  std::vector<Edge> edges{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("added", self.added);
+    visit("edges", self.edges);
+  }
+};
+
+struct ConditionalHandleCreated {
+  static constexpr std::string_view kName = "conditional handle created";
+  Stamp stamp{};
+  GraphId graph{};
+  uint64_t handle = 0;
+  uint32_t default_value = 0;
+  uint32_t flags = 0;
+  Address context{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("graph", self.graph);
+    visit("handle", self.handle);
+    visit("default value", self.default_value);
+    visit("flags", self.flags);
+    visit("context", self.context);
+  }
+};
+
+struct UserObjectChanged {
+  static constexpr std::string_view kName = "user object changed";
+  Stamp stamp{};
+  UserObjectAction action{};
+  Address object{};
+  uint32_t count = 0;
+  GraphId graph{};     // 0 for the program's own references
+  bool moved = false;  // whether the graph took over the program's references
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("action", self.action);
+    visit("object", self.object);
+    visit("count", self.count);
+    visit("graph", self.graph);
+    visit("moved", self.moved);
+  }
+};
+
+struct CaptureBegan {
+  static constexpr std::string_view kName = "capture began";
+  Stamp stamp{};
+  Address stream{};
+  GraphId graph{};
+  CaptureMode mode{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("stream", self.stream);
+    visit("graph", self.graph);
+    visit("mode", self.mode);
+  }
+};
+
+// Written whether or not the call succeeded.
+struct CaptureEnded {
+  static constexpr std::string_view kName = "capture ended";
+  Stamp stamp{};
+  Address stream{};
+  DriverResult result{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("stream", self.stream);
+    visit("result", self.result);
+  }
+};
+
+struct CaptureDependenciesSet {
+  static constexpr std::string_view kName = "capture dependencies set";
+  Stamp stamp{};
+  Address stream{};
+  bool replaced = false;
+  std::vector<Dependency> dependencies{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("stream", self.stream);
+    visit("replaced", self.replaced);
+    visit("dependencies", self.dependencies);
+  }
+};
+
+// An event recorded or waited for while some capture is open: how streams fork and join.
+struct CaptureEvent {
+  static constexpr std::string_view kName = "capture event";
+  Stamp stamp{};
+  Address stream{};
+  Address event{};
+  bool wait = false;
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("stream", self.stream);
+    visit("event", self.event);
+    visit("wait", self.wait);
+  }
+};
+
+}  // namespace ctrace::record

@@ -1,0 +1,61 @@
+// The fixed-size parts of a recording file. Integers are little-endian.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+#include "recording/values.h"
+
+namespace ctrace {
+
+static_assert(std::endian::native == std::endian::little);
+
+inline constexpr std::array<char, 8> kFileMagic = {'C', 'T', 'R', 'A', 'C', 'E', '\r', '\n'};
+inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kChunkMagic = 0x4b4e4843;  // "CHNK"
+inline constexpr uint32_t kLargestChunk = 256U << 20U;
+inline constexpr std::string_view kFolderSuffix = ".ctrace";
+inline constexpr std::string_view kFileSuffix = ".rec";
+
+struct FileHeader {
+  std::array<char, 8> magic = kFileMagic;
+  uint32_t version = kFormatVersion;
+  uint32_t first_chunk = sizeof(FileHeader);  // its offset
+  int64_t epoch = 0;                          // Unix time in nanoseconds; records count from here
+  uint32_t finished = 0;
+  uint32_t reserved = 0;
+};
+static_assert(sizeof(FileHeader) == 32);
+
+enum class ChunkClass : uint16_t {
+  kDurable,    // definitions, construction and failures
+  kEvictable,  // launches and timings
+  kCallSlot,   // one CallSlot, rewritten in place
+};
+
+enum class Compression : uint16_t { kNone, kZstd };
+
+struct ChunkHeader {
+  uint32_t magic = kChunkMagic;
+  ChunkClass chunk_class = ChunkClass::kDurable;
+  Compression compression = Compression::kNone;
+  ThreadId thread{};
+  uint32_t stored = 0;     // bytes between this header and the next
+  uint32_t committed = 0;  // bytes of whole records, before compression
+  uint32_t reserved = 0;
+  uint64_t sequence = 0;  // the order in which chunks were begun
+};
+static_assert(sizeof(ChunkHeader) == 32);
+
+// The call that a thread is in, which is what a hang or a kill leaves behind.
+struct CallSlot {
+  uint32_t name = 0;  // a StringId, written last; 0 between calls
+  uint32_t api = 0;
+  uint64_t correlation = 0;
+  int64_t start = 0;
+};
+static_assert(sizeof(CallSlot) == 24);
+
+}  // namespace ctrace

@@ -1,0 +1,48 @@
+// Records of memory and of the contexts that own it.
+#pragma once
+
+#include <string_view>
+
+#include "recording/call_records.h"
+
+namespace ctrace::record {
+
+struct Allocated {
+  static constexpr std::string_view kName = "allocated";
+  Stamp stamp{};
+  MemoryKind kind{};
+  Address address{};
+  uint64_t bytes = 0;
+  Address context{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("kind", self.kind);
+    visit("address", self.address);
+    visit("bytes", self.bytes);
+    visit("context", self.context);
+  }
+};
+
+struct Freed {
+  static constexpr std::string_view kName = "freed";
+  Stamp stamp{};
+  Address address{};
+  uint64_t bytes = 0;  // set only by an unmapping, which may span several mappings
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("address", self.address);
+    visit("bytes", self.bytes);
+  }
+};
+
+struct ContextDestroyed {
+  static constexpr std::string_view kName = "context destroyed";
+  Stamp stamp{};
+  Address context{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("context", self.context);
+  }
+};
+
+}  // namespace ctrace::record

@@ -1,0 +1,119 @@
+// Records about the traced process and the recording itself.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "recording/counters.h"
+#include "recording/values.h"
+
+namespace ctrace::record {
+
+// Stands for a record whose type is newer than the reader. It is never written.
+struct Unknown {
+  static constexpr std::string_view kName = "unknown";
+  uint64_t type_number = 0;
+  static void fields(auto& self, auto&& visit) { visit("type number", self.type_number); }
+};
+
+struct String {
+  static constexpr std::string_view kName = "string";
+  uint32_t id = 0;
+  std::string text{};
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("text", self.text);
+  }
+};
+
+struct Process {
+  static constexpr std::string_view kName = "process";
+  std::string tool_version{};
+  std::string run{};
+  std::string host{};
+  uint32_t pid = 0;
+  std::vector<std::string> command{};
+  std::optional<uint32_t> rank{};
+  static void fields(auto& self, auto&& visit) {
+    visit("tool version", self.tool_version);
+    visit("run", self.run);
+    visit("host", self.host);
+    visit("pid", self.pid);
+    visit("command", self.command);
+    visit("rank", self.rank);
+  }
+};
+
+struct Cuda {
+  static constexpr std::string_view kName = "cuda";
+  std::string driver_version{};
+  std::string cupti_version{};
+  std::string cupti_path{};
+  std::string graph_trace{};
+  uint64_t sample_every = 0;  // 0: ever more rarely
+  static void fields(auto& self, auto&& visit) {
+    visit("driver version", self.driver_version);
+    visit("cupti version", self.cupti_version);
+    visit("cupti path", self.cupti_path);
+    visit("graph trace", self.graph_trace);
+    visit("sample every", self.sample_every);
+  }
+};
+
+struct Device {
+  static constexpr std::string_view kName = "device";
+  uint32_t index = 0;
+  std::string name{};
+  static void fields(auto& self, auto&& visit) {
+    visit("index", self.index);
+    visit("name", self.name);
+  }
+};
+
+// Names the thread that wrote it.
+struct Thread {
+  static constexpr std::string_view kName = "thread";
+  std::string name{};
+  static void fields(auto& self, auto&& visit) { visit("name", self.name); }
+};
+
+// One moment on the recording's clock and on the system's.
+struct ClockAnchor {
+  static constexpr std::string_view kName = "clock anchor";
+  Nanoseconds time = 0;
+  Nanoseconds wall = 0;
+  Nanoseconds monotonic = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("time", self.time);
+    visit("wall", self.wall);
+    visit("monotonic", self.monotonic);
+  }
+};
+
+struct Count {
+  static constexpr std::string_view kName = "count";
+  Counter counter{};
+  uint64_t amount = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("counter", self.counter);
+    visit("amount", self.amount);
+  }
+};
+
+// What the tracer told the user on standard error.
+struct Notice {
+  static constexpr std::string_view kName = "notice";
+  std::string text{};
+  static void fields(auto& self, auto&& visit) { visit("text", self.text); }
+};
+
+// Marks a clean end.
+struct End {
+  static constexpr std::string_view kName = "end";
+  Nanoseconds time = 0;
+  static void fields(auto& self, auto&& visit) { visit("time", self.time); }
+};
+
+}  // namespace ctrace::record

@@ -1,0 +1,111 @@
+#include "recording/reader.h"
+
+#include <fcntl.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <stdexcept>
+
+#include "recording/codec.h"
+
+namespace ctrace {
+namespace {
+
+constexpr record::Count kDamage{.counter = Counter::kDamagedChunks, .amount = 1};
+
+template <class T>
+bool load(std::string_view bytes, T& value) {
+  if (bytes.size() < sizeof value) return false;
+  std::memcpy(&value, bytes.data(), sizeof value);
+  return true;
+}
+
+bool is_plausible(const ChunkHeader& header) {
+  return header.magic == kChunkMagic && header.stored <= kLargestChunk && header.committed <= kLargestChunk &&
+         (header.compression == Compression::kZstd ||
+          (header.compression == Compression::kNone && header.committed <= header.stored));
+}
+
+// Returns as much as a frame that was cut short still holds, and nothing of one that is corrupt.
+std::string decompress(std::string_view frame, size_t expected) {
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (ZSTD_getFrameContentSize(frame.data(), frame.size()) != expected) return {};
+  std::string records(expected, '\0');
+  ZSTD_inBuffer in{.src = frame.data(), .size = frame.size(), .pos = 0};
+  ZSTD_outBuffer out{.dst = records.data(), .size = records.size(), .pos = 0};
+  records.resize(ZSTD_isError(ZSTD_decompressStream(context.get(), &out, &in)) != 0 ? 0 : out.pos);
+  return records;
+}
+
+}  // namespace
+
+Reader::Reader(const std::filesystem::path& path) : file_(path, O_RDONLY | O_NONBLOCK) {
+  if (!load(file_.read_at(0, sizeof header_), header_) || header_.magic != kFileMagic) {
+    throw std::runtime_error(path.string() + " is not a cupti-trace recording; give a " +
+                             std::string(kFolderSuffix) + " folder or a " + std::string(kFileSuffix) +
+                             " file in it");
+  }
+  if (header_.version > kFormatVersion) {
+    throw std::runtime_error(path.string() + " has format version " + std::to_string(header_.version) +
+                             ", and this cupti-trace reads up to " + std::to_string(kFormatVersion) +
+                             "; use a newer release");
+  }
+}
+
+// Finds the chain of chunks again after damage. Returns `size` if there is no other chunk.
+uint64_t Reader::next_chunk_after(uint64_t offset, uint64_t size) const {
+  constexpr size_t kWindow = 4096;
+  for (uint64_t at = offset + 1; at < size; at += kWindow) {
+    const size_t found = file_.read_at(at, kWindow + sizeof kChunkMagic - 1).find(bytes_of(kChunkMagic));
+    if (found != std::string::npos) return at + found;
+  }
+  return size;
+}
+
+void Reader::for_each_chunk(const ChunkVisitor& visit) const {
+  RecordEncoder encoder;
+  const uint64_t size = file_.size();
+  for (uint64_t offset = header_.first_chunk; offset < size;) {
+    ChunkHeader header;
+    if (!load(file_.read_at(offset, sizeof header), header) || !is_plausible(header)) {
+      offset = next_chunk_after(offset, size);
+      // Space that was reserved for a last chunk and never used is not damage.
+      if (header.magic != 0 || offset < size) visit(ChunkHeader{}, encoder.encode(kDamage));
+      continue;
+    }
+    const uint64_t payload = offset + sizeof header;
+    offset = payload + header.stored;
+    const bool compressed = header.compression == Compression::kZstd;
+    const uint64_t available = std::max(file_.size(), payload) - payload;
+    std::string records =
+        file_.read_at(payload, std::min<uint64_t>(compressed ? header.stored : header.committed, available));
+    if (compressed) records = decompress(records, header.committed);
+    if (records.size() < header.committed) visit(ChunkHeader{}, encoder.encode(kDamage));
+
+    if (header.chunk_class != ChunkClass::kCallSlot) {
+      if (!records.empty()) visit(header, records);
+    } else if (CallSlot slot; load(records, slot) && slot.name != 0) {
+      header.chunk_class = ChunkClass::kDurable;
+      visit(header, encoder.encode(record::OpenCall{.name = StringId{slot.name},
+                                                    .api = Api{slot.api},
+                                                    .correlation = Correlation{slot.correlation},
+                                                    .start = slot.start}));
+    }
+  }
+}
+
+void Reader::for_each_record(const RecordVisitor& visit) const {
+  record::Record record;
+  for_each_chunk([&](const ChunkHeader& header, std::string_view records) {
+    const bool already_counted = records.size() < header.committed;
+    while (!records.empty() && decode_record(records, record)) visit(header, record);
+    if (!records.empty() && !already_counted) {
+      record = kDamage;
+      visit(header, record);
+    }
+  });
+}
+
+}  // namespace ctrace

@@ -1,0 +1,38 @@
+// Reads a recording file, finished or not, whole or cut short.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string_view>
+
+#include "recording/file.h"
+#include "recording/layout.h"
+#include "recording/records.h"
+
+namespace ctrace {
+
+class Reader {
+ public:
+  // Throws if the file is not a recording that this version can read.
+  explicit Reader(const std::filesystem::path& path);
+
+  [[nodiscard]] const FileHeader& header() const { return header_; }
+
+  // Gives each chunk's records, still encoded. A call slot arrives as a durable OpenCall record, and
+  // damage as a durable Count record, so that both survive being copied into another file.
+  using ChunkVisitor = std::function<void(const ChunkHeader& header, std::string_view records)>;
+  void for_each_chunk(const ChunkVisitor& visit) const;
+
+  // Gives each record in file order, which is the order of writing only within one thread and class.
+  // The visitor may move from the record.
+  using RecordVisitor = std::function<void(const ChunkHeader& header, record::Record& record)>;
+  void for_each_record(const RecordVisitor& visit) const;
+
+ private:
+  [[nodiscard]] uint64_t next_chunk_after(uint64_t offset, uint64_t size) const;
+
+  File file_;
+  FileHeader header_;
+};
+
+}  // namespace ctrace

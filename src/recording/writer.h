@@ -1,0 +1,90 @@
+// Writes a recording file from many threads, such that what was written outlives the process.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <filesystem>
+#include <list>
+#include <mutex>
+
+#include "recording/codec.h"
+#include "recording/file.h"
+#include "recording/layout.h"
+
+namespace ctrace {
+
+// Hands out chunks of one file. All failures throw; none raises a signal.
+class Writer {
+ public:
+  enum class Storage : uint8_t {
+    kAutomatic,  // mapped, on the file systems where reserved space cannot fault
+    kBuffered,   // in memory until sync()
+  };
+
+  struct Chunk {
+    ChunkHeader* header;  // the payload follows it
+    uint64_t offset;
+    uint32_t synced = 0;
+    [[nodiscard]] char* payload() const { return reinterpret_cast<char*>(header + 1); }
+  };
+  using ChunkHandle = std::list<Chunk>::iterator;
+
+  // Creates the file, which must not exist, and locks it to show that it is being written.
+  Writer(const std::filesystem::path& path, int64_t epoch, Storage storage = Storage::kAutomatic);
+  ~Writer();
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+
+  ChunkHandle open_chunk(ChunkClass chunk_class, ThreadId thread, size_t capacity);
+  void close_chunk(ChunkHandle chunk);
+
+  // Passes what has been committed to the operating system. Mapped chunks need none.
+  void sync();
+  // Lets `finish` take the file.
+  void unlock();
+  // In a forked child: drops the share in the parent's file and lock. Nothing else may be called afterwards.
+  void abandon() noexcept { file_.close(); }
+
+ private:
+  void check_descriptor();
+  void sync_chunk(Chunk& chunk);
+  void release(const Chunk& chunk) const;
+
+  File file_;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+  bool mapped_ = false;
+  std::mutex mutex_;  // guards the members below
+  uint64_t end_ = 0;
+  uint64_t chunks_begun_ = 0;
+  std::list<Chunk> open_chunks_;
+};
+
+// One thread's way into the file: no lock, system call or allocation except when a chunk is full.
+class ThreadWriter {
+ public:
+  ThreadWriter(Writer& writer, ThreadId thread) : writer_(writer), thread_(thread) {}
+
+  void write(ChunkClass chunk_class, const record::Record& record);
+  void enter_call(const record::OpenCall& call);
+  void leave_call();
+  // Gives the chunks back; the next write begins new ones.
+  void close();
+
+ private:
+  struct Lane {
+    std::optional<Writer::ChunkHandle> chunk;
+    size_t next_capacity = 1;
+  };
+
+  Writer::Chunk& chunk_with_room(ChunkClass chunk_class, size_t bytes);
+
+  Writer& writer_;
+  ThreadId thread_;
+  RecordEncoder encoder_;
+  std::array<Lane, 3> lanes_;  // by ChunkClass
+  CallSlot* slot_ = nullptr;
+};
+
+}  // namespace ctrace
