@@ -1,0 +1,28 @@
+# An object library, so that tests can reach the decoders.
+add_library(ctrace_injection OBJECT
+  activity.cpp callbacks.cpp construction.cpp cupti_search.cpp destination.cpp finisher.cpp flusher.cpp
+  graph_memory.cpp guest.cpp live_graphs.cpp log.cpp recorder.cpp replay_timing.cpp vendor.cpp
+  calls/call_table.cpp calls/capture_calls.cpp calls/executable_calls.cpp calls/graph_calls.cpp
+  calls/memory_calls.cpp calls/new_node.cpp calls/node_calls.cpp calls/stream_calls.cpp
+  decode/attributes.cpp decode/functions.cpp decode/kernel.cpp decode/nodes.cpp)
+target_link_libraries(ctrace_injection PUBLIC ctrace_options ctrace_records ctrace_cuda_headers ${CMAKE_DL_LIBS})
+# spdlog and fmt are compiled in. Their CMake targets would link the shared fmt.
+target_include_directories(ctrace_injection SYSTEM PRIVATE
+  $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
+set_source_files_properties(log.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL")
+file(RELATIVE_PATH bin_from_lib /${CMAKE_INSTALL_LIBDIR} /${CMAKE_INSTALL_BINDIR})
+set_source_files_properties(finisher.cpp PROPERTIES COMPILE_DEFINITIONS CTRACE_BIN_FROM_LIB="${bin_from_lib}")
+
+add_library(cupti_trace MODULE entry_points.cpp)
+target_link_libraries(cupti_trace PRIVATE ctrace_injection)
+# libstdc++ is linked in because the program's own may be older than ours. The library is never unloaded:
+# CUPTI keeps pointers into it.
+target_link_options(cupti_trace PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,nodelete,--as-needed,--gc-sections)
+if(NOT CTRACE_SANITIZE)
+  target_link_options(cupti_trace PRIVATE -static-libstdc++ LINKER:-z,defs)
+endif()
+set_target_properties(cupti_trace PROPERTIES
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+install(TARGETS cupti_trace LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

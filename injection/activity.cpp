@@ -1,0 +1,204 @@
+#include "injection/activity.h"
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <stdexcept>
+#include <unordered_map>
+#include <vector>
+
+#include "injection/guest.h"
+#include "injection/live_graphs.h"
+#include "injection/recorder.h"
+#include "injection/vendor.h"
+
+namespace ctrace::injection {
+namespace {
+
+// Later layouts, up to CUPTI 13.2, only append to these, and we read none of what they add.
+using KernelRecord = CUpti_ActivityKernel9;
+using CopyRecord = CUpti_ActivityMemcpy5;
+
+constexpr size_t kBufferBytes = 1U << 20U;
+constexpr size_t kMostSpareBuffers = 16;
+
+std::atomic<uint64_t> delivered = 0;
+
+// Buffers are asked for on the program's threads, so they are kept ready and zeroed.
+struct SpareBuffers {
+  std::mutex mutex;
+  std::vector<uint8_t*> zeroed;
+};
+
+struct Shapes {
+  std::mutex mutex;
+  std::map<std::array<uint32_t, 13>, ShapeId> ids;
+};
+
+Dim3 dim3(auto x, auto y, auto z) {
+  return {.x = static_cast<uint32_t>(x), .y = static_cast<uint32_t>(y), .z = static_cast<uint32_t>(z)};
+}
+
+class BufferDecoder {
+ public:
+  void decode(const CUpti_Activity& activity) {
+    switch (activity.kind) {
+      case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        return kernel(reinterpret_cast<const KernelRecord&>(activity));
+      case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return copy(reinterpret_cast<const CopyRecord&>(activity));
+      case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return copy(reinterpret_cast<const CUpti_ActivityMemcpyPtoP4&>(activity));
+      case CUPTI_ACTIVITY_KIND_MEMSET:
+        return fill(reinterpret_cast<const CUpti_ActivityMemset4&>(activity));
+      case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        return graph(reinterpret_cast<const CUpti_ActivityGraphTrace2&>(activity));
+      case CUPTI_ACTIVITY_KIND_DEVICE_GRAPH_TRACE:
+        return device_graph(reinterpret_cast<const CUpti_ActivityDeviceGraphTrace&>(activity));
+      default:
+        ++unknown_;
+    }
+  }
+
+  [[nodiscard]] uint64_t unknown() const { return unknown_; }
+
+ private:
+  template <class Activity>
+  static record::GpuSpan span_of(const Activity& activity) {
+    record::GpuSpan span{.device = activity.deviceId,
+                         .context = activity.contextId,
+                         .stream = static_cast<uint32_t>(activity.streamId)};
+    if (activity.start != 0 && activity.end >= activity.start) {
+      span.start = since_epoch(activity.start);
+      span.duration = static_cast<Nanoseconds>(activity.end - activity.start);
+    }
+    if constexpr (requires { activity.correlationId; }) span.correlation = widen(activity.correlationId);
+    if constexpr (requires { activity.graphNodeId; }) span.node = NodeId{activity.graphNodeId};
+    return span;
+  }
+
+  ShapeId shape_of(const KernelRecord& kernel) {
+    auto [name, is_new] = names_.try_emplace(kernel.name);
+    if (is_new) name->second = intern(kernel.name == nullptr ? "" : kernel.name);
+    record::KernelShape shape{.name = name->second,
+                              .grid = dim3(kernel.gridX, kernel.gridY, kernel.gridZ),
+                              .block = dim3(kernel.blockX, kernel.blockY, kernel.blockZ),
+                              .cluster = dim3(kernel.clusterX, kernel.clusterY, kernel.clusterZ),
+                              .static_shared_memory = static_cast<uint32_t>(kernel.staticSharedMemory),
+                              .dynamic_shared_memory = static_cast<uint32_t>(kernel.dynamicSharedMemory),
+                              .registers = kernel.registersPerThread};
+    auto& shapes = immortal<Shapes>();
+    const std::scoped_lock lock(shapes.mutex);
+    const auto [entry, added] = shapes.ids.try_emplace(
+        {number(shape.name), shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x, shape.block.y,
+         shape.block.z, shape.cluster.x, shape.cluster.y, shape.cluster.z, shape.static_shared_memory,
+         shape.dynamic_shared_memory, shape.registers},
+        ShapeId{static_cast<uint32_t>(shapes.ids.size() + 1)});
+    shape.id = entry->second;
+    if (added) write_durable(shape);
+    return shape.id;
+  }
+
+  void kernel(const KernelRecord& kernel) {
+    write_evictable(record::KernelRan{.span = span_of(kernel), .shape = shape_of(kernel)});
+  }
+
+  static void copy(const auto& copy) {
+    write_evictable(record::CopyRan{.span = span_of(copy),
+                                    .bytes = copy.bytes,
+                                    .kind = CopyKind{copy.copyKind},
+                                    .source = CopyMemory{copy.srcKind},
+                                    .destination = CopyMemory{copy.dstKind}});
+  }
+
+  static void fill(const CUpti_ActivityMemset4& fill) {
+    write_evictable(record::MemsetRan{
+        .span = span_of(fill), .bytes = fill.bytes, .destination = CopyMemory{fill.memoryKind}});
+  }
+
+  static void graph(const CUpti_ActivityGraphTrace2& graph) {
+    const record::GraphRan ran{.span = span_of(graph), .executable = ExecutableId{graph.graphId}};
+    write_evictable(ran);
+    if (ran.span.start) note_replay_time(ran.executable, ran.span.duration);
+  }
+
+  static void device_graph(const CUpti_ActivityDeviceGraphTrace& graph) {
+    write_evictable(record::DeviceGraphRan{.span = span_of(graph),
+                                           .executable = ExecutableId{graph.graphId},
+                                           .launcher = ExecutableId{graph.launcherGraphId},
+                                           .mode = DeviceLaunchMode{graph.deviceLaunchMode}});
+  }
+
+  // A name's address stands for its text only as long as the buffer lives.
+  std::unordered_map<const char*, StringId> names_;
+  uint64_t unknown_ = 0;
+};
+
+void CUPTIAPI give_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
+  *buffer = nullptr;
+  *most_records = 0;
+  as_guest([&] {
+    auto& spare = immortal<SpareBuffers>();
+    const std::scoped_lock lock(spare.mutex);
+    if (spare.zeroed.empty()) return;
+    *buffer = spare.zeroed.back();
+    spare.zeroed.pop_back();
+  });
+  if (*buffer == nullptr) *buffer = static_cast<uint8_t*>(std::calloc(1, kBufferBytes));
+  *size = *buffer == nullptr ? 0 : kBufferBytes;
+}
+
+void recycle(uint8_t* buffer) {
+  std::memset(buffer, 0, kBufferBytes);
+  auto& spare = immortal<SpareBuffers>();
+  const std::scoped_lock lock(spare.mutex);
+  if (spare.zeroed.size() < kMostSpareBuffers) {
+    spare.zeroed.push_back(buffer);
+  } else {
+    std::free(buffer);
+  }
+}
+
+void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t size, size_t used) {
+  as_guest([&] {
+    BufferDecoder decoder;
+    CUpti_Activity* activity = nullptr;
+    while (used != 0 && cupti().next_record(buffer, used, &activity) == CUPTI_SUCCESS)
+      decoder.decode(*activity);
+    count(Counter::kUnknownActivity, decoder.unknown());
+    if (size_t dropped = 0; cupti().dropped_records(context, stream, &dropped) == CUPTI_SUCCESS) {
+      count(Counter::kDroppedRecords, dropped);
+    } else {
+      count(Counter::kDropCountUnknown);
+    }
+    // A buffer of another size was handed out by a profiler in the program, and is not ours to free.
+    if (buffer != nullptr && size == kBufferBytes) recycle(buffer);
+    ++delivered;
+  });
+}
+
+void require(CUptiResult result, const char* what) {
+  if (result != CUPTI_SUCCESS)
+    throw std::runtime_error(std::string("CUPTI will not time ") + what + ": " + cupti().describe(result));
+}
+
+}  // namespace
+
+void start_activity() {
+  uint8_t zeroed = 1;
+  size_t size = sizeof zeroed;
+  cupti().set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  require(cupti().register_buffers(give_buffer, take_buffer), "GPU work");
+  // With kernels alone, CUPTI 13.0 leaks memory and then loses timestamps.
+  require(cupti().enable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "kernels");
+  require(cupti().enable_activity(CUPTI_ACTIVITY_KIND_MEMCPY), "copies");
+  require(cupti().enable_activity(CUPTI_ACTIVITY_KIND_MEMCPY2), "copies between GPUs");
+  require(cupti().enable_activity(CUPTI_ACTIVITY_KIND_MEMSET), "memsets");
+}
+
+uint64_t buffers_delivered() { return delivered; }
+
+}  // namespace ctrace::injection

@@ -1,0 +1,13 @@
+// Turns CUPTI's activity buffers into records of GPU work.
+#pragma once
+
+#include <cstdint>
+
+namespace ctrace::injection {
+
+// Enables the timing of kernels, copies and memsets. Throws if CUPTI refuses.
+void start_activity();
+
+uint64_t buffers_delivered();
+
+}  // namespace ctrace::injection

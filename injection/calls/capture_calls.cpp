@@ -1,0 +1,72 @@
+// The calls that begin, steer and end a stream capture.
+#include <array>
+#include <atomic>
+
+#include "injection/calls/call_table.h"
+#include "injection/calls/new_node.h"
+#include "injection/decode/nodes.h"
+
+namespace ctrace::injection {
+namespace {
+
+std::atomic<int> open_captures = 0;
+
+template <class Params>
+void begin(DriverCall& call, const Params& params) {
+  record::CaptureBegan began{.stamp = call.stamp(), .stream = call.stream()};
+  if constexpr (requires { params.mode; }) began.mode = static_cast<CaptureMode>(params.mode);
+  if constexpr (requires { params.hGraph; }) {
+    began.graph = id_of(params.hGraph);
+  } else if (!call.built->copies().graphs.empty()) {
+    began.graph = call.built->copies().graphs.front();
+  }
+  write_durable(began);
+  ++open_captures;
+}
+
+void end(DriverCall& call, const cuStreamEndCapture_params& /*params*/) {
+  write_durable(record::CaptureEnded{.stamp = call.stamp(), .stream = call.stream(), .result = call.result});
+  if (closes_capture(call.result)) --open_captures;
+}
+
+template <class Params>
+void set_dependencies(DriverCall& call, const Params& params) {
+  const CUgraphEdgeData* data = nullptr;
+  if constexpr (requires { params.dependencyData; }) data = params.dependencyData;
+  write_durable(record::CaptureDependenciesSet{
+      .stamp = call.stamp(),
+      .stream = call.stream(),
+      .replaced = (params.flags & CU_STREAM_SET_CAPTURE_DEPENDENCIES) != 0,
+      .dependencies = decode_dependencies(params.dependencies, data, params.numDependencies)});
+}
+
+// An external event becomes a node. Any other forks or joins streams.
+template <class Node>
+void use_event(DriverCall& call, const auto& params) {
+  const Address event = address_of(params.hEvent);
+  if (captured_node(call) != nullptr) return record_captured_node(call, Node{event});
+  if (open_captures.load(std::memory_order_relaxed) <= 0) return;
+  write_durable(record::CaptureEvent{.stamp = call.stamp(),
+                                     .stream = call.stream(),
+                                     .event = event,
+                                     .wait = std::is_same_v<Node, EventWaitNode>});
+}
+
+}  // namespace
+
+std::span<const CallHandler> capture_calls() {
+  static constexpr std::array kCalls = {
+      CTRACE_AROUND(cuStreamEndCapture, nothing_more, end),
+      CTRACE_ON_SUCCESS(cuStreamBeginCapture, begin),
+      CTRACE_ON_SUCCESS(cuStreamBeginCapture_v2, begin),
+      CTRACE_ON_SUCCESS(cuStreamBeginCaptureToGraph, begin),
+      CTRACE_ON_SUCCESS(cuStreamUpdateCaptureDependencies, set_dependencies),
+      CTRACE_ON_SUCCESS(cuStreamUpdateCaptureDependencies_v2, set_dependencies),
+      CTRACE_ON_SUCCESS(cuEventRecord, use_event<EventRecordNode>),
+      CTRACE_ON_SUCCESS(cuEventRecordWithFlags, use_event<EventRecordNode>),
+      CTRACE_ON_SUCCESS(cuStreamWaitEvent, use_event<EventWaitNode>),
+  };
+  return kCalls;
+}
+
+}  // namespace ctrace::injection

@@ -1,0 +1,152 @@
+// The calls that instantiate, launch, update and destroy executable graphs.
+#include <algorithm>
+#include <array>
+
+#include "injection/calls/call_table.h"
+#include "injection/graph_memory.h"
+#include "injection/guest.h"
+#include "injection/vendor.h"
+
+namespace ctrace::injection {
+namespace {
+
+// A call that fails early leaves its result as the program had set it, most often to "success".
+template <class Result>
+std::optional<Result> result_if_written(const DriverCall& call, uint32_t value) {
+  return call.succeeded() || value != 0 ? std::optional(Result{value}) : std::nullopt;
+}
+
+template <class T>
+std::optional<T> read_output(const DriverCall& call, const T* pointer) {
+  return call.succeeded() && pointer != nullptr ? std::optional(*pointer) : read_guarded(pointer);
+}
+
+Address read_error_node(const DriverCall& call, const CUgraphNode* pointer) {
+  return call.succeeded() ? Address{} : address_of(read_guarded(pointer).value_or(nullptr));
+}
+
+void before_instantiate(DriverCall& call, const auto& params) {
+  call.hold = hold_for_instantiation();
+  call.graph = find_graph(params.hGraph);
+  call.built->begin_instantiation();
+}
+
+void register_executable(const DriverCall& call, CUgraphExec handle, record::Instantiated& made) {
+  uint32_t id = 0;
+  cupti().get_executable_id(handle, &id);
+  made.executable = ExecutableId{id};
+  made.nodes = call.built->running_nodes(made.executable);
+  std::vector<GraphId> sources;
+  for (const record::NodeCopy& copy : call.built->copies().nodes) sources.push_back(graph_of(copy.original));
+  std::ranges::sort(sources);
+  sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
+  add_executable(handle, made.executable, made.flags, sources);
+}
+
+template <class Params>
+void after_instantiate(DriverCall& call, const Params& params) {
+  release(call.hold);
+  record::Instantiated made{.stamp = call.stamp(), .graph = call.graph, .code = call.result};
+  if constexpr (requires { params.flags; }) made.flags = static_cast<InstantiateFlags>(params.flags);
+  if constexpr (requires { params.phErrorNode; }) made.error_node = read_error_node(call, params.phErrorNode);
+  if constexpr (requires { params.instantiateParams; }) {
+    if (const auto details = read_output(call, params.instantiateParams)) {
+      made.flags = static_cast<InstantiateFlags>(details->flags);
+      made.result = result_if_written<InstantiateResult>(call, details->result_out);
+      if (!call.succeeded()) made.error_node = address_of(details->hErrNode_out);
+    }
+  }
+  if (call.succeeded()) register_executable(call, *params.phGraphExec, made);
+  write_durable(std::move(made));
+}
+
+void before_launch(DriverCall& call, const cuGraphLaunch_params& params) {
+  call.executable = find_executable(params.hGraph);
+  if (!call.executable) return;
+  call.changed_graph_memory = begin_launch_memory(*call.executable);
+  if (!call.changed_graph_memory) prepare_for_refused_launch();
+  call.hold = hold_for_launch(*call.executable);
+}
+
+void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
+  release(call.hold);
+  record::Launched launched{.executable = call.executable ? call.executable->id : ExecutableId{},
+                            .code = call.result};
+  if (!call.succeeded()) {
+    if (call.changed_graph_memory) undo_launch_memory(*call.executable);
+    launched.stamp = call.stamp();
+    return write_durable(launched);
+  }
+  const record::Call& outermost = call.outermost->record;
+  launched.stamp = {
+      .sequence = next_sequence(), .correlation = outermost.correlation, .time = outermost.start};
+  cupti().get_stream_id(call.data->context, params.hStream, call.per_thread_stream ? 1 : 0, &launched.stream);
+  write_evictable(launched);
+}
+
+void upload(DriverCall& call, const cuGraphUpload_params& params) {
+  if (const SharedExecutable executable = find_executable(params.hGraph)) {
+    write_durable(record::Uploaded{.stamp = call.stamp(), .executable = executable->id});
+  }
+}
+
+void find_target(DriverCall& call, const auto& params) {
+  call.executable = find_executable(params.hGraphExec);
+}
+
+template <class Params>
+void after_update(DriverCall& call, const Params& params) {
+  record::Updated updated{.stamp = call.stamp(),
+                          .executable = call.executable ? call.executable->id : ExecutableId{},
+                          .graph = find_graph(params.hGraph),
+                          .code = call.result};
+  if constexpr (requires { params.resultInfo; }) {
+    if (const auto info = read_output(call, params.resultInfo)) {
+      updated.result = result_if_written<UpdateResult>(call, info->result);
+      if (!call.succeeded()) updated.error_node = address_of(info->errorNode);
+      if (!call.succeeded()) updated.error_from_node = address_of(info->errorFromNode);
+    }
+  } else {
+    if (const auto result = read_output(call, params.updateResult_out))
+      updated.result = result_if_written<UpdateResult>(call, *result);
+    updated.error_node = read_error_node(call, params.hErrorNode_out);
+  }
+  if (call.succeeded() && call.executable)
+    update_executable(params.hGraphExec, *call.executable, updated.graph);
+  write_durable(updated);
+}
+
+void set_enabled(DriverCall& call, const cuGraphNodeSetEnabled_params& params) {
+  if (const SharedExecutable executable = find_executable(params.hGraphExec)) {
+    write_durable(record::NodeEnabled{.stamp = call.stamp(),
+                                      .executable = executable->id,
+                                      .node = id_of(params.hNode),
+                                      .enabled = params.isEnabled != 0});
+  }
+}
+
+void after_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
+  if (!call.succeeded() || !call.executable) return;
+  remove_executable(params.hGraphExec, call.executable);
+  write_durable(record::ExecutableDestroyed{.stamp = call.stamp(), .executable = call.executable->id});
+}
+
+}  // namespace
+
+std::span<const CallHandler> executable_calls() {
+  static constexpr std::array kCalls = {
+      CTRACE_AROUND(cuGraphInstantiate, before_instantiate, after_instantiate),
+      CTRACE_AROUND(cuGraphInstantiate_v2, before_instantiate, after_instantiate),
+      CTRACE_AROUND(cuGraphInstantiateWithFlags, before_instantiate, after_instantiate),
+      CTRACE_AROUND(cuGraphInstantiateWithParams, before_instantiate, after_instantiate),
+      CTRACE_AROUND(cuGraphLaunch, before_launch, after_launch),
+      CTRACE_AROUND(cuGraphExecUpdate, find_target, after_update),
+      CTRACE_AROUND(cuGraphExecUpdate_v2, find_target, after_update),
+      CTRACE_AROUND(cuGraphExecDestroy, find_target, after_destroy),
+      CTRACE_ON_SUCCESS(cuGraphUpload, upload),
+      CTRACE_ON_SUCCESS(cuGraphNodeSetEnabled, set_enabled),
+  };
+  return kCalls;
+}
+
+}  // namespace ctrace::injection

@@ -1,0 +1,65 @@
+#include "injection/flusher.h"
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+#include "injection/activity.h"
+#include "injection/guest.h"
+#include "injection/recorder.h"
+#include "injection/vendor.h"
+
+namespace ctrace::injection {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kPeriod = 100ms;
+constexpr int kPeriodsBetweenAnchors = 600;
+constexpr auto kPatience = 3s;
+constexpr int kMostExtensions = 10;
+
+struct Flusher {
+  std::mutex mutex;
+  std::condition_variable changed;
+  bool ending = false;
+  bool ended = false;
+};
+
+bool wait_for_next_period(Flusher& flusher) {
+  std::unique_lock lock(flusher.mutex);
+  return !flusher.changed.wait_for(lock, kPeriod, [&] { return flusher.ending; });
+}
+
+// CUPTI's own periodic flush delivers only full buffers, and a forced one spoils the times of running work.
+void run() {
+  auto& flusher = immortal<Flusher>();
+  for (uint64_t period = 1; wait_for_next_period(flusher); ++period) {
+    cupti().flush(0);
+    if (period % kPeriodsBetweenAnchors == 0) write_clock_anchor();
+    sync_recording();
+  }
+  cupti().flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  const std::scoped_lock lock(flusher.mutex);
+  flusher.ended = true;
+  flusher.changed.notify_all();
+}
+
+}  // namespace
+
+void start_flusher() { start_thread("cupti-trace", run); }
+
+void flush_for_the_last_time() {
+  auto& flusher = immortal<Flusher>();
+  std::unique_lock lock(flusher.mutex);
+  flusher.ending = true;
+  flusher.changed.notify_all();
+  for (int extension = 0; extension < kMostExtensions; ++extension) {
+    const uint64_t before = buffers_delivered();
+    if (flusher.changed.wait_for(lock, kPatience, [&] { return flusher.ended; })) return;
+    if (buffers_delivered() == before) break;
+  }
+  count(Counter::kFlushTimedOut);
+}
+
+}  // namespace ctrace::injection

@@ -1,0 +1,11 @@
+// The library's own words, on standard error.
+#pragma once
+
+#include <string_view>
+
+namespace ctrace::injection {
+
+// Writes one line. It raises no signal, whatever standard error is.
+void log_line(std::string_view text) noexcept;
+
+}  // namespace ctrace::injection

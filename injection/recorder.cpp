@@ -1,0 +1,162 @@
+#include "injection/recorder.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <ctime>
+#include <map>
+#include <mutex>
+
+#include "injection/guest.h"
+#include "injection/log.h"
+#include "injection/vendor.h"
+#include "recording/writer.h"
+
+namespace ctrace::injection {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+
+Writer* writer = nullptr;
+int64_t epoch = 0;
+std::atomic<bool> recording = false;
+std::atomic<decltype(&cuptiGetTimestamp)> cupti_clock = nullptr;
+alignas(kCacheLine) std::atomic<uint64_t> sequence = 0;
+alignas(kCacheLine) std::atomic<uint64_t> recent_correlation = 0;
+
+struct Strings {
+  std::mutex mutex;
+  std::map<std::string, StringId, std::less<>> ids;
+};
+
+Nanoseconds read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return (time.tv_sec * 1'000'000'000) + time.tv_nsec;
+}
+
+struct ThreadOutput {
+  ThreadWriter chunks{*writer, ThreadId{static_cast<uint32_t>(gettid())}};
+
+  ThreadOutput() {
+    std::array<char, 17> name{};
+    prctl(PR_GET_NAME, name.data());
+    chunks.write(ChunkClass::kDurable, record::Thread{.name = name.data()});
+  }
+  ~ThreadOutput() {
+    as_guest([this] { chunks.close(); });
+  }
+  ThreadOutput(const ThreadOutput&) = delete;
+  ThreadOutput& operator=(const ThreadOutput&) = delete;
+};
+
+// A failure ends the recording but not the caller, which may have CUPTI's state to keep safe.
+template <class Use>
+void with_output(Use&& use) {
+  if (!recording.load(std::memory_order_acquire)) return;
+  try {
+    use(per_thread<ThreadOutput>().chunks);
+  } catch (const std::exception& error) {
+    stop_recording(error.what());
+  }
+}
+
+}  // namespace
+
+void stop_recording(const char* reason) noexcept {
+  if (!recording.exchange(false)) return;
+  std::array<char, 1024> line{};
+  (void)std::snprintf(line.data(), line.size(), "%s; recording has stopped, and the program runs on", reason);
+  log_line(line.data());
+}
+
+void open_recording(const std::filesystem::path& file) {
+  epoch = read_clock(CLOCK_REALTIME);
+  writer = new Writer(file, epoch);
+  pthread_atfork(nullptr, nullptr, [] { writer->abandon(); });
+  recording = true;
+}
+
+void sync_recording() {
+  with_output([](ThreadWriter&) { writer->sync(); });
+}
+
+bool close_recording() {
+  write_clock_anchor();
+  write_durable(record::End{.time = now()});
+  sync_recording();
+  const bool whole = recording.exchange(false);
+  writer->unlock();
+  return whole;
+}
+
+void write_durable(const record::Record& record) {
+  with_output([&](ThreadWriter& output) { output.write(ChunkClass::kDurable, record); });
+}
+
+void write_evictable(const record::Record& record) {
+  with_output([&](ThreadWriter& output) { output.write(ChunkClass::kEvictable, record); });
+}
+
+void enter_call(const record::OpenCall& call) {
+  with_output([&](ThreadWriter& output) { output.enter_call(call); });
+}
+
+void leave_call() {
+  with_output([](ThreadWriter& output) { output.leave_call(); });
+}
+
+StringId intern(std::string_view text) {
+  auto& strings = immortal<Strings>();
+  const std::scoped_lock lock(strings.mutex);
+  if (const auto known = strings.ids.find(text); known != strings.ids.end()) return known->second;
+  const auto id = static_cast<uint32_t>(strings.ids.size() + 1);
+  write_durable(record::String{.id = id, .text = std::string(text)});
+  return strings.ids.emplace(text, StringId{id}).first->second;
+}
+
+void count(Counter counter, uint64_t amount) {
+  if (amount != 0) write_durable(record::Count{.counter = counter, .amount = amount});
+}
+
+void notice(const std::string& text) {
+  log_line(text);
+  write_durable(record::Notice{.text = text});
+}
+
+uint64_t next_sequence() { return sequence.fetch_add(1, std::memory_order_relaxed) + 1; }
+
+Correlation widen(uint32_t correlation) {
+  if (correlation == 0) return {};
+  // The reference moves in long strides, so that threads seldom write to it.
+  constexpr int32_t kStride = 1 << 20;
+  const uint64_t recent = recent_correlation.load(std::memory_order_relaxed);
+  const auto ahead = static_cast<int32_t>(correlation - static_cast<uint32_t>(recent));
+  const uint64_t wide = recent == 0 ? correlation : recent + static_cast<uint64_t>(int64_t{ahead});
+  if (ahead > kStride || recent == 0) recent_correlation.store(wide, std::memory_order_relaxed);
+  return Correlation{wide};
+}
+
+Nanoseconds since_epoch(uint64_t cupti_time) { return static_cast<Nanoseconds>(cupti_time) - epoch; }
+
+Nanoseconds now() {
+  const auto read = cupti_clock.load(std::memory_order_acquire);
+  uint64_t time = 0;
+  return read != nullptr && read(&time) == CUPTI_SUCCESS ? since_epoch(time)
+                                                         : read_clock(CLOCK_REALTIME) - epoch;
+}
+
+void use_cupti_clock() {
+  cupti_clock = cupti().get_timestamp;
+  write_clock_anchor();
+}
+
+void write_clock_anchor() {
+  write_durable(record::ClockAnchor{
+      .time = now(), .wall = read_clock(CLOCK_REALTIME), .monotonic = read_clock(CLOCK_MONOTONIC)});
+}
+
+}  // namespace ctrace::injection

@@ -1,0 +1,50 @@
+// This process's recording file, for use from any thread. After any failure it says why, once, and ignores
+// all further records.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "recording/layout.h"
+#include "recording/records.h"
+
+namespace ctrace::injection {
+
+// Throws if the file cannot be made.
+void open_recording(const std::filesystem::path& file);
+// Marks a clean end and hands the file over to `finish`. False if recording had stopped before.
+bool close_recording();
+void sync_recording();
+
+void write_durable(const record::Record& record);
+void write_evictable(const record::Record& record);
+void enter_call(const record::OpenCall& call);
+void leave_call();
+
+StringId intern(std::string_view text);
+void count(Counter counter, uint64_t amount = 1);
+// Tells the user, and keeps the words in the recording.
+void notice(const std::string& text);
+
+uint64_t next_sequence();
+// Extends one of CUPTI's 32-bit ids, which wrap, by the ids seen so far.
+Correlation widen(uint32_t correlation);
+
+// Both on CUPTI's clock, counted from the file's epoch.
+Nanoseconds now();
+Nanoseconds since_epoch(uint64_t cupti_time);
+// Until this is called, now() reads the wall clock, which CUPTI's follows.
+void use_cupti_clock();
+void write_clock_anchor();
+
+template <class T>
+Address address_of(T value) {
+  if constexpr (std::is_pointer_v<T>) {
+    return Address{reinterpret_cast<uintptr_t>(value)};
+  } else {
+    return Address{value};
+  }
+}
+
+}  // namespace ctrace::injection
