@@ -26,8 +26,9 @@ target_include_directories(ctrace_cuda_headers SYSTEM INTERFACE ${CTRACE_CUDA_IN
 find_program(CTRACE_NVCC nvcc ${cuda_search} PATH_SUFFIXES bin)
 if(CTRACE_NVCC)
   set(CMAKE_CUDA_COMPILER ${CTRACE_NVCC})
+  # The GPU tests need Hopper (clusters, programmatic launch). The example sets its own.
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
+    set(CMAKE_CUDA_ARCHITECTURES 90)
   endif()
   set(CMAKE_CUDA_STANDARD 17)
   enable_language(CUDA)

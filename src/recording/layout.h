@@ -35,12 +35,12 @@ enum class ChunkClass : uint16_t {
   kCallSlot,   // one CallSlot, rewritten in place
 };
 
-enum class Compression : uint16_t { kNone, kZstd };
+enum class Compression : uint16_t { kRaw, kZstd };
 
 struct ChunkHeader {
   uint32_t magic = kChunkMagic;
   ChunkClass chunk_class = ChunkClass::kDurable;
-  Compression compression = Compression::kNone;
+  Compression compression = Compression::kRaw;
   ThreadId thread{};
   uint32_t stored = 0;     // bytes between this header and the next
   uint32_t committed = 0;  // bytes of whole records, before compression

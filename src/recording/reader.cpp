@@ -25,7 +25,7 @@ bool load(std::string_view bytes, T& value) {
 bool is_plausible(const ChunkHeader& header) {
   return header.magic == kChunkMagic && header.stored <= kLargestChunk && header.committed <= kLargestChunk &&
          (header.compression == Compression::kZstd ||
-          (header.compression == Compression::kNone && header.committed <= header.stored));
+          (header.compression == Compression::kRaw && header.committed <= header.stored));
 }
 
 // Returns as much as a frame that was cut short still holds, and nothing of one that is corrupt.

@@ -1,0 +1,90 @@
+#include "analysis/naming.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+namespace ctrace {
+namespace {
+
+std::string scaled(double value, double step, std::span<const std::string_view> units) {
+  size_t unit = 0;
+  for (; unit + 1 < units.size() && std::abs(value) >= step - 0.5; ++unit) value /= step;
+  const double size = std::abs(value);
+  int decimals = size < 9.995 ? 2 : 1;
+  if (unit == 0 || size >= 99.95 || (step != 1000 && value == std::floor(value))) decimals = 0;
+  return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
+}
+
+std::string_view condition_word(ConditionalType type) {
+  switch (type) {
+    case ConditionalType::kIf:
+      return "if";
+    case ConditionalType::kWhile:
+      return "while";
+    case ConditionalType::kSwitch:
+      return "switch";
+  }
+  return "conditional";
+}
+
+}  // namespace
+
+std::string graph_label(const Process& /*process*/, GraphId graph) {
+  return fmt::format("graph {}", number(graph));
+}
+
+std::string node_label(const Process& process, const NodeParams& params) {
+  return std::visit(
+      Overloaded{[&](const KernelNode& kernel) { return process.strings.readable(kernel.function); },
+                 [](const CopyNode& copy) {
+                   return "memcpy " + size_text(copy.width_bytes * copy.height * copy.depth);
+                 },
+                 [](const MemsetNode& memset) {
+                   return "memset " + size_text(memset.width * memset.element_size * memset.height);
+                 },
+                 [](const AllocationNode& allocation) { return "allocation " + size_text(allocation.bytes); },
+                 [](const ConditionalNode& conditional) {
+                   return std::string(condition_word(conditional.condition));
+                 },
+                 [](const auto& other) { return std::string(other.kName); }},
+      params);
+}
+
+std::string work_label(const Process& process, const Work& work) {
+  if (work.kind == WorkKind::kKernel) return process.strings.readable(process.shape_of(work).name);
+  const std::string destination = name_of(CopyMemory{work.destination});
+  if (work.kind == WorkKind::kMemset) return fmt::format("Memset ({})", destination);
+  return fmt::format("Memcpy {} ({} -> {})", name_of(CopyKind{work.copy_kind}),
+                     name_of(CopyMemory{work.source}), destination);
+}
+
+std::string place_in(const Allocation& allocation, Address address) {
+  return fmt::format("{} allocation {} + {}", name_of(allocation.kind), allocation.id,
+                     number(address) - number(allocation.address));
+}
+
+std::string duration_text(Nanoseconds duration) {
+  static constexpr std::array<std::string_view, 4> kUnits = {"ns", "us", "ms", "s"};
+  return scaled(static_cast<double>(duration), 1000, kUnits);
+}
+
+std::string size_text(uint64_t bytes) {
+  static constexpr std::array<std::string_view, 5> kUnits = {"B", "KiB", "MiB", "GiB", "TiB"};
+  return scaled(static_cast<double>(bytes), 1024, kUnits);
+}
+
+std::string count_text(uint64_t count) {
+  std::string digits = std::to_string(count);
+  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
+  return digits;
+}
+
+std::string count_text(uint64_t count, std::string_view singular, std::string_view plural) {
+  if (count == 1) return fmt::format("1 {}", singular);
+  return plural.empty() ? fmt::format("{} {}s", count_text(count), singular)
+                        : fmt::format("{} {}", count_text(count), plural);
+}
+
+}  // namespace ctrace

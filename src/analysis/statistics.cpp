@@ -1,0 +1,37 @@
+#include "analysis/statistics.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ctrace {
+
+Distribution distribution_of(std::vector<Nanoseconds> values) {
+  if (values.empty()) return {};
+  std::ranges::sort(values);
+  const auto percentile = [&](size_t percent) {
+    return values[(((values.size() * percent) + 99) / 100) - 1];
+  };
+  return {.count = values.size(),
+          .total = static_cast<Nanoseconds>(std::accumulate(values.begin(), values.end(), uint64_t{0})),
+          .min = values.front(),
+          .median = percentile(50),
+          .p99 = percentile(99),
+          .max = values.back()};
+}
+
+ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& launches) {
+  std::vector<Nanoseconds> whole;
+  std::vector<Nanoseconds> by_node;
+  size_t succeeded = 0;
+  for (const uint32_t index : launches) {
+    const Launch& launch = process.launches[index];
+    if (launch.succeeded()) ++succeeded;
+    if (launch.timing != Timing::kNothing)
+      (launch.timing == Timing::kWhole ? whole : by_node).push_back(launch.duration);
+  }
+  return {.launches = succeeded,
+          .whole = distribution_of(std::move(whole)),
+          .by_node = distribution_of(std::move(by_node))};
+}
+
+}  // namespace ctrace

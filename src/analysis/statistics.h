@@ -1,0 +1,31 @@
+// Summaries of durations, and of each executable's replays.
+#pragma once
+
+#include <vector>
+
+#include "model/process.h"
+
+namespace ctrace {
+
+// Percentiles are by nearest rank, so each is a value that was measured.
+struct Distribution {
+  size_t count = 0;
+  Nanoseconds total = 0;
+  Nanoseconds min = 0;
+  Nanoseconds median = 0;
+  Nanoseconds p99 = 0;
+  Nanoseconds max = 0;
+};
+Distribution distribution_of(std::vector<Nanoseconds> values);
+
+struct ReplayTimes {
+  size_t launches = 0;  // that succeeded
+  Distribution whole;
+  Distribution by_node;
+
+  // Being timed by node stretches a replay, so those count only where there are no others.
+  [[nodiscard]] const Distribution& typical() const { return whole.count != 0 ? whole : by_node; }
+};
+ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& launches);
+
+}  // namespace ctrace

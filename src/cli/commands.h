@@ -1,0 +1,36 @@
+// The subcommands, one file each. Each returns its exit status, and throws for bad input.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace ctrace::cli {
+
+inline constexpr int kDetected = 1;
+inline constexpr int kBadInput = 2;
+
+struct RunRequest {
+  std::map<std::string, std::string> variables;  // the recording options that were given as flags
+  bool force = false;
+  std::vector<std::string> command;
+};
+int run(const RunRequest& request);
+
+struct ExportRequest {
+  std::vector<std::filesystem::path> recordings;
+  std::filesystem::path output;
+};
+int export_recordings(const ExportRequest& request);
+
+struct FinishRequest {
+  std::filesystem::path recording;
+  std::string export_format = "none";
+};
+int finish(const FinishRequest& request);
+
+int dump(const std::filesystem::path& recording);
+int doctor();
+
+}  // namespace ctrace::cli

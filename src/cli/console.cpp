@@ -1,0 +1,24 @@
+#include "cli/console.h"
+
+#include <cerrno>
+#include <cstdio>
+
+#include "recording/file.h"
+#include "report/text.h"
+
+namespace ctrace::cli {
+
+void say(std::string_view line) { say_verbatim("cupti-trace: " + printable(line) + "\n"); }
+
+void say_verbatim(std::string_view text) { (void)std::fwrite(text.data(), 1, text.size(), stderr); }
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size())
+    throw_file_error("write", "standard output", errno);
+}
+
+void flush_output() {
+  if (std::fflush(stdout) != 0) throw_file_error("write", "standard output", errno);
+}
+
+}  // namespace ctrace::cli

@@ -1,0 +1,167 @@
+// The command line of cupti-trace.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <functional>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "options/options.h"
+#include "viewer-export/export.h"
+
+namespace ctrace::cli {
+namespace {
+
+using Action = std::function<int()>;
+
+// Adds a subcommand, and returns it with the request that its options fill in.
+template <class Request>
+std::pair<CLI::App*, Request*> add_command(CLI::App& app, Action& action, const std::string& name,
+                                           const std::string& help, int (*perform)(const Request&)) {
+  CLI::App* command = app.add_subcommand(name, help);
+  auto request = std::make_shared<Request>();
+  command->callback(
+      [&action, request, perform] { action = [request, perform] { return perform(*request); }; });
+  return {command, request.get()};
+}
+
+CLI::Validator validator_of(const Option& option) {
+  return {[&option](const std::string& value) -> std::string {
+            try {
+              RecordingOptions unused;
+              option.parse(value, unused);
+              return "";
+            } catch (const std::invalid_argument& error) {
+              return value + ": " + error.what();
+            }
+          },
+          ""};
+}
+
+void add_run(CLI::App& app, Action& action, const std::vector<std::string>& program) {
+  const auto [command, request] =
+      add_command(app, action, "run", "Trace a program; the word `run` may be left out", run);
+  request->command = program;
+  std::string footer =
+      "PROGRAM [ARGS...] follows the options; put -- before it if its name is a subcommand's.\nVariables "
+      "without a flag:";
+  for (const Option& option : recording_options()) {
+    if (option.flags.empty()) {
+      footer +=
+          "\n  " + option.variable() + "=" + std::string(option.value_name) + "  " + std::string(option.help);
+      continue;
+    }
+    const auto store = [variables = &request->variables, &option](const std::string& value) {
+      (*variables)[option.variable()] = value;
+    };
+    command
+        ->add_option_function<std::string>(std::string(option.flags), store,
+                                           std::string(option.help) + "\nVariable: " + option.variable())
+        ->type_name(std::string(option.value_name))
+        ->check(validator_of(option));
+  }
+  command->add_flag("-f,--force", request->force, "Replace an older run of the same name");
+  command->footer(footer);
+}
+
+void add_export(CLI::App& app, Action& action) {
+  const auto [command, request] =
+      add_command(app, action, "export", "Write recordings as one trace", export_recordings);
+  command->add_option("RECORDING", request->recordings, "A .ctrace folder, or a file in one")
+      ->required()
+      ->type_name("");
+  command->add_option("-o,--output", request->output, "The format goes by the ending: " + export_endings())
+      ->required()
+      ->type_name("FILE");
+}
+
+void add_finish(CLI::App& app, Action& action) {
+  const auto [command, request] = add_command(
+      app, action, "finish", "Compress a recording and print its summary; safe to repeat", finish);
+  command->add_option("RECORDING", request->recording, "A .ctrace folder, or a file in one")
+      ->required()
+      ->type_name("");
+  command->add_option("--export", request->export_format, "Also write the trace beside it [none]")
+      ->type_name("FORMAT")
+      ->transform(CLI::IsMember({"json", "json.gz", "none"}, CLI::ignore_case));
+}
+
+void add_dump(CLI::App& app, Action& action) {
+  const auto [command, recording] =
+      add_command(app, action, "dump", "Print the raw records, one JSON object a line", dump);
+  command->add_option("RECORDING", *recording, "A .ctrace folder, or a file in one")
+      ->required()
+      ->type_name("");
+}
+
+bool takes_next_word(std::string_view word) {
+  return std::ranges::any_of(
+             recording_options(),
+             [&](const Option& option) {
+               return !option.flags.empty() &&
+                      ("," + std::string(option.flags) + ",").find("," + std::string(word) + ",") !=
+                          std::string::npos;
+             }) ||
+         word == "-fo";
+}
+
+// Takes the program and its arguments off the words of `run`, so that they are never read as ours.
+std::vector<std::string> split_off_program(std::vector<std::string>& words) {
+  size_t ours = 1;
+  while (ours < words.size() && words[ours].starts_with('-') && words[ours] != "--")
+    ours += takes_next_word(words[ours]) ? 2 : 1;
+  ours = std::min(ours, words.size());
+  const size_t first = ours < words.size() && words[ours] == "--" ? ours + 1 : ours;
+  std::vector<std::string> program(words.begin() + static_cast<ptrdiff_t>(first), words.end());
+  words.resize(ours);
+  return program;
+}
+
+int perform(std::vector<std::string> words) {
+  CLI::App app(
+      "Shows what a program's CUDA graphs hold and what each launch ran.\n\n  cupti-trace [OPTIONS] PROGRAM "
+      "[ARGS...]\n",
+      "cupti-trace");
+  app.set_version_flag("--version", "cupti-trace " CTRACE_VERSION);
+  app.footer("`cupti-trace run --help` lists the options for tracing.");
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return "cupti-trace: " + std::string(error.what()) + "\nSee --help.\n";
+  });
+  Action action;
+  std::vector<std::string> program;
+  const std::vector<std::string> not_run = {"export", "finish", "dump",     "doctor",
+                                            "-h",     "--help", "--version"};
+  if (!words.empty() && std::ranges::find(not_run, words.front()) == not_run.end()) {
+    if (words.front() != "run") words.insert(words.begin(), "run");
+    program = split_off_program(words);
+  }
+  add_run(app, action, program);
+  add_export(app, action);
+  add_finish(app, action);
+  add_dump(app, action);
+  app.add_subcommand("doctor", "Say which driver, CUPTI and GPU would be used, and what is wrong")
+      ->callback([&] { action = doctor; });
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadInput;
+  }
+  if (action) return action();
+  say_verbatim(app.help());
+  return kBadInput;
+}
+
+}  // namespace
+}  // namespace ctrace::cli
+
+int main(int argc, char** argv) {
+  try {
+    const int status = ctrace::cli::perform({argv + 1, argv + argc});
+    ctrace::cli::flush_output();
+    return status;
+  } catch (const std::exception& error) {
+    ctrace::cli::say(error.what());
+    return ctrace::cli::kBadInput;
+  }
+}

@@ -1,0 +1,166 @@
+#include "cli/program.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <system_error>
+
+namespace ctrace::cli {
+namespace {
+
+constexpr int kNotFound = 127;
+constexpr int kNotExecutable = 126;
+constexpr int kSignalBase = 128;
+
+struct Forked {
+  pid_t pid;    // 0 in the child
+  int channel;  // to the other of the two
+};
+
+// The child dies with us, so that killing the wrapper kills the program, as it would without one.
+Forked fork_with_channel() {
+  std::array<int, 2> ends{};
+  const pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
+  if (pid < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (pid == 0) prctl(PR_SET_PDEATHSIG, SIGKILL);
+  close(ends[pid == 0 ? 0 : 1]);
+  return {.pid = pid, .channel = ends[pid == 0 ? 1 : 0]};
+}
+
+void send_number(int channel, int value) { send(channel, &value, sizeof value, MSG_NOSIGNAL); }
+
+std::optional<int> receive_number(int channel) {
+  int value = 0;
+  return recv(channel, &value, sizeof value, MSG_WAITALL) == sizeof value ? std::optional(value)
+                                                                          : std::nullopt;
+}
+
+[[noreturn]] void become(std::vector<std::string> command, int channel) {
+  std::string variables;
+  std::array<char, 4096> piece{};
+  for (ssize_t got = 0; (got = read(channel, piece.data(), piece.size())) > 0;)
+    variables.append(piece.data(), static_cast<size_t>(got));
+  if (variables.empty()) _exit(0);
+  for (size_t at = 0; at < variables.size(); at = variables.find('\0', at) + 1) putenv(&variables[at]);
+  std::vector<char*> argv;
+  argv.reserve(command.size() + 1);
+  for (std::string& word : command) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  execvp(argv[0], argv.data());
+  send_number(channel, errno);
+  _exit(kNotFound);
+}
+
+// A signal does not say whether it was sent to us or to our whole group, in which case the program has it
+// already. So an idle process stands in the group, and is asked whether it got the signal too.
+class Witness {
+ public:
+  Witness() : process_(fork_with_channel()) {
+    if (process_.pid != 0) return;
+    prctl(PR_SET_NAME, "signal-witness");
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+      if (stream != process_.channel) close(stream);
+    }
+    while (const auto signal = receive_number(process_.channel)) {
+      sigset_t one;
+      sigemptyset(&one);
+      sigaddset(&one, *signal);
+      const timespec patience{.tv_sec = 0, .tv_nsec = 20'000'000};
+      send_number(process_.channel, sigtimedwait(&one, nullptr, &patience));
+    }
+    _exit(0);
+  }
+  ~Witness() {
+    close(process_.channel);
+    waitpid(process_.pid, nullptr, 0);
+  }
+  Witness(const Witness&) = delete;
+  Witness& operator=(const Witness&) = delete;
+
+  [[nodiscard]] bool also_got(int signal) const {
+    send_number(process_.channel, signal);
+    return receive_number(process_.channel) == signal;
+  }
+
+ private:
+  Forked process_;
+};
+
+}  // namespace
+
+Program::Program(const std::vector<std::string>& command) : name_(command.front()) {
+  const Forked child = fork_with_channel();
+  if (child.pid == 0) become(command, child.channel);
+  pid_ = child.pid;
+  channel_ = child.channel;
+  // Job control acts on the whole group, and stops and continues us along with the program.
+  sigfillset(&awaited_);
+  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT}) sigdelset(&awaited_, signal);
+  (void)std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the program's status would be lost
+  sigprocmask(SIG_BLOCK, &awaited_, &original_mask_);
+}
+
+Program::~Program() {
+  close(channel_);
+  if (pid_ != 0) waitpid(pid_, nullptr, 0);
+  // What arrived for the program as it ended must not end us.
+  const timespec no_wait{};
+  while (sigtimedwait(&awaited_, nullptr, &no_wait) > 0) {
+  }
+  sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+}
+
+std::optional<CannotExecute> Program::start(const std::vector<std::string>& variables) {
+  for (const std::string& variable : variables)
+    send(channel_, variable.c_str(), variable.size() + 1, MSG_NOSIGNAL);
+  shutdown(channel_, SHUT_WR);
+  const auto error = receive_number(channel_);
+  if (!error) return std::nullopt;
+  if (*error == ENOENT && name_.find('/') == std::string::npos)
+    return CannotExecute{.status = kNotFound, .message = name_ + ": command not found"};
+  return CannotExecute{.status = *error == ENOENT ? kNotFound : kNotExecutable,
+                       .message = "cannot run " + name_ + ": " + std::strerror(*error)};
+}
+
+int Program::wait() {
+  const Witness witness;
+  while (true) {
+    siginfo_t received{};
+    const int signal = sigwaitinfo(&awaited_, &received);
+    if (signal == SIGCHLD) {
+      // As a container's first process we inherit orphans, and must reap those too.
+      int status = 0;
+      for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (ended != pid_) continue;
+        pid_ = 0;
+        return status;
+      }
+    } else if (signal > 0) {
+      const bool has_it = witness.also_got(signal) && getpgid(pid_) == getpgrp();
+      if (!has_it && received.si_pid != pid_) kill(pid_, signal);
+    }
+  }
+}
+
+void exit_like(int status) {
+  if (WIFSIGNALED(status)) {
+    const rlimit no_core{};
+    setrlimit(RLIMIT_CORE, &no_core);
+    prctl(PR_SET_DUMPABLE, 0);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    (void)std::signal(WTERMSIG(status), SIG_DFL);
+    (void)std::raise(WTERMSIG(status));
+  }
+  // A container's first process cannot signal itself.
+  _exit(WIFSIGNALED(status) ? kSignalBase + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+}  // namespace ctrace::cli

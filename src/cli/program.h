@@ -1,0 +1,46 @@
+// The traced program as a child process that behaves as if it had been started directly.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ctrace::cli {
+
+// A failure to start the program, with the status that a shell gives it: 127 or 126.
+struct CannotExecute {
+  int status;
+  std::string message;
+};
+
+class Program {
+ public:
+  // Makes the process, so that its id is known, and holds it until start().
+  explicit Program(const std::vector<std::string>& command);
+  ~Program();
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // Adds the NAME=VALUE entries to its environment and executes it.
+  std::optional<CannotExecute> start(const std::vector<std::string>& variables);
+
+  // Passes on the signals that reach only us. Returns a status as waitpid gives it.
+  int wait();
+
+ private:
+  std::string name_;
+  pid_t pid_ = 0;
+  int channel_ = -1;
+  sigset_t awaited_{};
+  sigset_t original_mask_{};
+};
+
+// Ends this process in the way that `status` describes.
+[[noreturn]] void exit_like(int status);
+
+}  // namespace ctrace::cli

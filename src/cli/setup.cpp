@@ -1,0 +1,72 @@
+#include "cli/setup.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <sstream>
+#include <stdexcept>
+#include <system_error>
+
+#include "options/setup_probe.h"
+
+namespace ctrace::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void probe_in_child(const fs::path& library, bool with_gpus, int pipe) {
+  constexpr unsigned kSecondsForAStuckDriver = 60;
+  alarm(kSecondsForAStuckDriver);
+  const SetupSink sink = [](void* descriptor, const char* topic, bool usable, const char* text) {
+    dprintf(*static_cast<int*>(descriptor), "%s %d %s%c", topic, usable ? 1 : 0, text, '\0');
+  };
+  unsetenv("CUDA_INJECTION64_PATH");
+  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (const auto probe =
+          handle == nullptr ? nullptr : reinterpret_cast<SetupProbe>(dlsym(handle, kSetupProbeSymbol))) {
+    probe(with_gpus, sink, &pipe);
+  } else {
+    sink(&pipe, "library", false, dlerror());
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+fs::path injection_library() {
+  fs::path library =
+      (fs::read_symlink("/proc/self/exe").parent_path() / CTRACE_LIB_FROM_BIN / "libcupti_trace.so")
+          .lexically_normal();
+  if (fs::exists(library)) return library;
+  throw std::runtime_error("cannot find " + library.string() +
+                           "; install the command and the library together");
+}
+
+std::vector<SetupFact> probe_setup(const fs::path& library, bool with_gpus) {
+  std::array<int, 2> ends{};
+  const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (child == 0) probe_in_child(library, with_gpus, ends[1]);
+  close(ends[1]);
+  std::stringstream answer;
+  std::array<char, 4096> piece{};
+  for (ssize_t got = 0; (got = read(ends[0], piece.data(), piece.size())) > 0;)
+    answer.write(piece.data(), got);
+  close(ends[0]);
+  int status = 0;
+  waitpid(child, &status, 0);
+
+  std::vector<SetupFact> facts;
+  for (SetupFact fact; std::getline(answer >> fact.topic >> fact.usable >> std::ws, fact.text, '\0');)
+    facts.push_back(fact);
+  if (status != 0)
+    facts.push_back({.topic = "driver",
+                     .text = "the driver or CUPTI crashed or hung when it was loaded; check nvidia-smi"});
+  return facts;
+}
+
+}  // namespace ctrace::cli

@@ -1,0 +1,22 @@
+// The injection library, and what it would find on this machine.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace ctrace::cli {
+
+// Beside this program, under whatever prefix. Throws if it is not there.
+std::filesystem::path injection_library();
+
+struct SetupFact {
+  std::string topic;
+  bool usable = false;
+  std::string text;
+};
+
+// Asks the library in a child process, so that nothing of CUDA is left in this one.
+std::vector<SetupFact> probe_setup(const std::filesystem::path& library, bool with_gpus);
+
+}  // namespace ctrace::cli

@@ -1,0 +1,66 @@
+// Graphs as the user built them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/moment.h"
+#include "recording/graph_records.h"
+
+namespace ctrace {
+
+// Graphs nested deeper than this are left out. The driver recurses too, so no real program comes near it.
+inline constexpr unsigned kDeepestNesting = 200;
+
+// Immutable once shared: an edit replaces the node, so executables keep the state that they were made from.
+struct Node {
+  NodeId id{};
+  NodeId made_as{};  // in a child node's own copy of a graph: the user's node; otherwise the same as id
+  Address handle{};
+  bool captured = false;
+  Moment created;     // for a copy: when its original was made
+  Moment params_set;  // the same, unless they were set later
+  SharedParams params;
+  std::vector<Dependency> dependencies;
+  std::vector<GraphId> nested;  // a child node's graph, or a conditional node's bodies
+  uint64_t last_freed = 0;      // the sequence number at which it last lost a dependent
+
+  template <class Type>
+  [[nodiscard]] const Type* as() const {
+    return std::get_if<Type>(params.get());
+  }
+  // Whether CUPTI reports its work.
+  [[nodiscard]] bool is_timed() const {
+    return as<KernelNode>() != nullptr || as<CopyNode>() != nullptr || as<MemsetNode>() != nullptr;
+  }
+};
+using SharedNode = std::shared_ptr<const Node>;
+
+// A destroyed graph keeps its last state.
+struct Graph {
+  GraphId id{};
+  Moment created;
+  std::optional<Moment> destroyed;
+  GraphId cloned_from{};
+  NodeId parent{};                // the node that it is nested in
+  std::vector<SharedNode> nodes;  // by id
+  std::vector<record::ConditionalHandleCreated> conditional_handles;
+  std::map<Address, int64_t> user_objects;  // references held
+
+  [[nodiscard]] const SharedNode* find(NodeId node) const;
+};
+using Graphs = std::map<GraphId, Graph>;
+
+// Null if there is no such node.
+const SharedNode* find_node(const Graphs& graphs, NodeId node);
+
+// "GRAPH:INDEX"
+std::string node_text(NodeId node);
+
+// Takes over the attributes that `changes` has.
+void overlay(LaunchAttributes& attributes, const LaunchAttributes& changes);
+
+}  // namespace ctrace

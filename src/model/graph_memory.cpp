@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <map>
+
+#include "model/steps.h"
+
+namespace ctrace {
+namespace {
+
+class GraphMemory {
+ public:
+  explicit GraphMemory(Process& process) : process_(process) {
+    for (const auto& [id, executable] : process.executables) {
+      const auto is_memory_node = [&](uint32_t slot) {
+        const Node& node = *executable.layout.slots[slot].node;
+        return node.as<AllocationNode>() != nullptr || node.as<FreeNode>() != nullptr;
+      };
+      if (std::ranges::none_of(std::views::iota(0U, static_cast<uint32_t>(executable.layout.slots.size())),
+                               is_memory_node))
+        continue;
+      std::ranges::copy_if(precedence_of(executable.layout).order, std::back_inserter(memory_slots_[id]),
+                           is_memory_node);
+    }
+  }
+
+  // CUPTI does not time these nodes, so memory counts as held from a launch's start to its end.
+  void launch(uint32_t index) {
+    const Launch& launch = process_.launches[index];
+    const auto slots = memory_slots_.find(launch.executable);
+    if (!launch.succeeded() || slots == memory_slots_.end()) return;
+    const bool timed = launch.timing != Timing::kNothing;
+    const Nanoseconds start = timed ? launch.start : launch.moment.time;
+    for (const uint32_t slot : slots->second) {
+      const SharedNode node =
+          process_.executable(launch.executable)->state_at(slot, launch.moment.sequence).node;
+      if (const auto* free = node->as<FreeNode>())
+        release(free->address, launch.moment, timed ? launch.end() : start);
+      if (const auto* allocation = node->as<AllocationNode>()) {
+        release(allocation->address, launch.moment, start);  // freed automatically on relaunch
+        held_[allocation->address] = process_.graph_memory.size();
+        process_.graph_memory.push_back({.node = node->id,
+                                         .address = allocation->address,
+                                         .bytes = allocation->bytes,
+                                         .launch = index,
+                                         .from = start,
+                                         .until = {},
+                                         .released = {}});
+      }
+    }
+  }
+
+  void release(Address address, const Moment& by, Nanoseconds time) {
+    const auto held = held_.extract(address);
+    if (!held) return;
+    GraphMemoryUse& use = process_.graph_memory[held.mapped()];
+    const Launch& maker = process_.launches[use.launch];
+    // A free in stream order may be called long before the launch has run.
+    use.until = std::max(time, maker.timing == Timing::kNothing ? use.from : maker.end());
+    use.released = by;
+  }
+
+ private:
+  Process& process_;
+  std::map<ExecutableId, std::vector<uint32_t>> memory_slots_;  // in running order
+  std::map<Address, size_t> held_;
+};
+
+}  // namespace
+
+void follow_graph_memory(Process& process) {
+  GraphMemory memory(process);
+  uint32_t next = 0;
+  const auto launch_until = [&](uint64_t sequence) {
+    for (; next < process.launches.size() && !process.launches[next].from_device &&
+           process.launches[next].moment.sequence < sequence;
+         ++next)
+      memory.launch(next);
+  };
+  for (const Change& change : process.changes) {
+    const auto* freed = std::get_if<record::Freed>(&change.record);
+    if (freed == nullptr) continue;
+    launch_until(change.moment.sequence);
+    memory.release(freed->address, change.moment, change.moment.time);
+  }
+  launch_until(kAtTheEnd);
+}
+
+}  // namespace ctrace

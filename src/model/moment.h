@@ -1,0 +1,36 @@
+// When something happened in a traced process.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include "recording/call_records.h"
+
+namespace ctrace {
+
+// A position in one of the model's lists that stands for "none".
+inline constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
+// A sequence number after all others.
+inline constexpr uint64_t kAtTheEnd = std::numeric_limits<uint64_t>::max();
+
+struct Moment : record::Stamp {
+  ThreadId thread{};
+};
+
+// A stream as calls name it. The handle of the per-thread default stream means another one in each thread.
+using Stream = std::pair<Address, ThreadId>;
+inline constexpr Address kLegacyStream{1};
+inline constexpr Address kPerThreadStream{2};
+inline Stream stream_of(Address handle, ThreadId thread) {
+  return {handle, handle == kPerThreadStream ? thread : ThreadId{}};
+}
+
+template <class... Visitors>
+struct Overloaded : Visitors... {
+  using Visitors::operator()...;
+};
+template <class... Visitors>
+Overloaded(Visitors...) -> Overloaded<Visitors...>;
+
+}  // namespace ctrace

@@ -1,0 +1,33 @@
+#include "model/process.h"
+
+#include <algorithm>
+
+namespace ctrace {
+
+const Call* Process::call(Correlation correlation) const {
+  const auto found = std::ranges::lower_bound(calls, correlation, {}, &Call::correlation);
+  return found != calls.end() && found->correlation == correlation ? &*found : nullptr;
+}
+
+const Executable* Process::executable(ExecutableId id) const {
+  const auto found = executables.find(id);
+  return found == executables.end() ? nullptr : &found->second;
+}
+
+const record::KernelShape& Process::shape_of(const Work& kernel) const {
+  static constexpr record::KernelShape kLost;
+  const auto found = shapes.find(kernel.shape());
+  return found == shapes.end() ? kLost : found->second;
+}
+
+std::string Process::name() const {
+  std::string text = info.rank ? "rank " + std::to_string(*info.rank) + " " : "";
+  if (info.command.empty()) return text + "process";
+  text += std::filesystem::path(info.command.front()).filename();
+  const auto script = std::ranges::find_if(info.command.begin() + 1, info.command.end(),
+                                           [](const std::string& word) { return word.ends_with(".py"); });
+  if (script != info.command.end()) text += " " + std::filesystem::path(*script).filename().string();
+  return text;
+}
+
+}  // namespace ctrace

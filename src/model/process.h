@@ -1,0 +1,97 @@
+// All that one recording file says, joined.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <vector>
+
+#include "model/executable.h"
+#include "model/launch.h"
+#include "model/memory.h"
+#include "model/strings.h"
+#include "recording/records.h"
+
+namespace ctrace {
+
+struct Call : record::Call {
+  ThreadId thread{};
+  bool returned = true;  // if not, the thread was still in it when the file was last written
+  [[nodiscard]] Nanoseconds end() const { return start + duration; }
+};
+
+// A record of a change of state, with the moment at which it happened.
+struct Change {
+  Moment moment;
+  record::Record record;
+};
+
+struct Capture {
+  Moment began;
+  std::optional<Moment> ended;
+  Address stream{};
+  GraphId graph{};
+  CaptureMode mode{};
+  DriverResult result{};
+};
+
+// A failed call: a recorded one, or one that only the driver's log named.
+struct Failure {
+  Moment moment;  // the sequence number is 0 if the call wrote no stamped record
+  std::string call;
+  Api api{};
+  uint32_t result = 0;
+  std::string reason;  // the driver's own words, if it gave any
+};
+
+struct Process {
+  std::filesystem::path file;
+  int64_t epoch = 0;
+  record::Process info;
+  std::optional<record::Cuda> cuda;  // absent if tracing never began; a notice says why
+  bool ended = false;                // if not, it was cut short or is still running
+  bool running = false;
+  Nanoseconds first_time = 0;
+  Nanoseconds last_time = 0;
+  std::map<uint32_t, std::string> devices;
+  std::map<ThreadId, std::string> threads;
+  std::vector<std::string> notices;
+  std::map<Counter, uint64_t> counters;
+  Strings strings;
+  std::unordered_map<ShapeId, record::KernelShape> shapes;
+
+  std::vector<Call> calls;        // by correlation id
+  std::deque<Change> changes;     // by sequence number; launches are not among them
+  std::vector<Failure> failures;  // by time
+  Graphs graphs;
+  std::vector<Capture> captures;
+  std::vector<Instantiation> instantiations;
+  std::vector<Update> updates;
+  Executables executables;
+  std::vector<Launch> launches;  // the host's by sequence number, then the device's by time
+  std::deque<Work> work;         // by launch and then by start; the rest last
+  Allocations allocations;
+  std::vector<GraphMemoryUse> graph_memory;
+
+  void count(Counter counter, uint64_t amount = 1) {
+    if (amount != 0) counters[counter] += amount;
+  }
+
+  // These return null for what the recording lacks.
+  [[nodiscard]] const Call* call(Correlation correlation) const;
+  [[nodiscard]] const Executable* executable(ExecutableId id) const;
+
+  [[nodiscard]] const record::KernelShape& shape_of(const Work& kernel) const;
+  [[nodiscard]] auto work_of(const Launch& launch) const {
+    const auto first = work.begin() + static_cast<ptrdiff_t>(launch.first_work);
+    return std::ranges::subrange(first, first + static_cast<ptrdiff_t>(launch.work_count));
+  }
+
+  // "rank 3", "decode.py" and the like: what tells it from the other processes of a run.
+  [[nodiscard]] std::string name() const;
+};
+
+}  // namespace ctrace

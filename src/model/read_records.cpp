@@ -1,0 +1,160 @@
+#include <algorithm>
+
+#include "model/steps.h"
+#include "recording/folder.h"
+#include "recording/reader.h"
+
+namespace ctrace {
+namespace {
+
+// Times beyond this, 36 years, are damage. Keeping within it makes all later sums safe.
+constexpr Nanoseconds kFurthestTime = Nanoseconds{1} << 60U;
+
+class RecordSorter {
+ public:
+  explicit RecordSorter(Process& process) : process_(process) {}
+
+  void take(ThreadId thread, record::Record& record) {
+    thread_ = thread;
+    std::visit([this](auto& alternative) { this->take(alternative); }, record);
+  }
+
+  Replays replays;
+
+ private:
+  void bound(Nanoseconds& start, Nanoseconds& duration) {
+    start = std::clamp(start, -kFurthestTime, kFurthestTime);
+    duration = std::clamp<Nanoseconds>(duration, 0, kFurthestTime);  // the clock can jump back
+    process_.first_time = std::min(process_.first_time, start);
+    process_.last_time = std::max(process_.last_time, start + duration);
+  }
+
+  void bound(Nanoseconds& time) {
+    Nanoseconds no_duration = 0;
+    bound(time, no_duration);
+  }
+
+  bool is_timed(record::GpuSpan& span) {
+    if (span.start) bound(*span.start, span.duration);
+    if (!span.start) process_.count(Counter::kUntimedWork);
+    return span.start.has_value();
+  }
+
+  Moment moment_of(record::Stamp& stamp) {
+    bound(stamp.time);
+    return {stamp, thread_};
+  }
+
+  void add_work(record::GpuSpan& span, Work work) {
+    if (!is_timed(span)) return;
+    work.start = span.start.value_or(0);
+    work.duration = span.duration;
+    work.correlation = span.correlation;
+    work.running_as = span.node;
+    work.stream = span.stream;
+    work.device = static_cast<uint16_t>(span.device);
+    process_.work.push_back(work);
+  }
+
+  void take(record::Unknown& /*unknown*/) { process_.count(Counter::kUnknownRecords); }
+  void take(record::String& string) { process_.strings.add(StringId{string.id}, std::move(string.text)); }
+  void take(record::Process& info) { process_.info = std::move(info); }
+  void take(record::Cuda& cuda) { process_.cuda = std::move(cuda); }
+  void take(record::Device& device) { process_.devices[device.index] = std::move(device.name); }
+  void take(record::Thread& thread) { process_.threads[thread_] = std::move(thread.name); }
+  void take(record::ClockAnchor& anchor) { bound(anchor.time); }
+  void take(record::Count& count) { process_.count(count.counter, count.amount); }
+  void take(record::Notice& notice) { process_.notices.push_back(std::move(notice.text)); }
+  void take(record::KernelShape& shape) { process_.shapes[shape.id] = shape; }
+
+  void take(record::End& end) {
+    bound(end.time);
+    process_.ended = true;
+  }
+
+  void take(record::Call& call) {
+    bound(call.start, call.duration);
+    process_.calls.push_back({call, thread_});
+  }
+
+  void take(record::OpenCall& open) {
+    bound(open.start);
+    process_.calls.push_back(
+        {{.name = open.name, .api = open.api, .correlation = open.correlation, .start = open.start},
+         thread_,
+         false});
+  }
+
+  void take(record::KernelRan& ran) { add_work(ran.span, {.bytes_or_shape = number(ran.shape)}); }
+
+  void take(record::CopyRan& ran) {
+    add_work(ran.span, {.bytes_or_shape = ran.bytes,
+                        .kind = WorkKind::kCopy,
+                        .copy_kind = static_cast<uint8_t>(ran.kind),
+                        .source = static_cast<uint8_t>(ran.source),
+                        .destination = static_cast<uint8_t>(ran.destination)});
+  }
+
+  void take(record::MemsetRan& ran) {
+    add_work(ran.span, {.bytes_or_shape = ran.bytes,
+                        .kind = WorkKind::kMemset,
+                        .destination = static_cast<uint8_t>(ran.destination)});
+  }
+
+  void take(record::GraphRan& ran) {
+    if (is_timed(ran.span)) replays.from_host.push_back(ran);
+  }
+
+  void take(record::DeviceGraphRan& ran) {
+    if (is_timed(ran.span)) replays.from_device.push_back(ran);
+  }
+
+  void take(record::Launched& launched) {
+    process_.launches.push_back({.moment = moment_of(launched.stamp),
+                                 .executable = launched.executable,
+                                 .code = launched.code,
+                                 .stream = launched.stream,
+                                 .from_device = {}});
+  }
+
+  template <class Stamped>
+  void take(Stamped& change) {
+    const Moment moment = moment_of(change.stamp);
+    process_.changes.push_back({.moment = moment, .record = std::move(change)});
+  }
+
+  Process& process_;
+  ThreadId thread_{};
+};
+
+// A live file can show a call in its slot and, a moment later, as returned.
+void sort_calls(Process& process) {
+  std::ranges::sort(process.calls, {},
+                    [](const Call& call) { return std::pair(call.correlation, !call.returned); });
+  const auto repeats = std::ranges::unique(process.calls, [](const Call& a, const Call& b) {
+    return a.correlation == b.correlation && !b.returned;
+  });
+  process.calls.erase(repeats.begin(), repeats.end());
+  for (Call& call : process.calls) {
+    if (!call.returned) call.duration = process.last_time - call.start;
+  }
+}
+
+}  // namespace
+
+Replays read_records(Process& process) {
+  const Reader reader(process.file);
+  process.epoch = std::clamp<int64_t>(reader.header().epoch, 0, 4 * kFurthestTime);
+  process.running = is_being_written(process.file);
+  RecordSorter sorter(process);
+  reader.for_each_record(
+      [&](const ChunkHeader& chunk, record::Record& record) { sorter.take(chunk.thread, record); });
+  sort_calls(process);
+  const auto by_sequence = [](const auto& item) { return item.moment.sequence; };
+  if (!std::ranges::is_sorted(process.changes, {}, by_sequence))
+    std::ranges::sort(process.changes, {}, by_sequence);
+  std::ranges::sort(process.launches, {}, by_sequence);
+  return std::move(sorter.replays);
+}
+
+}  // namespace ctrace

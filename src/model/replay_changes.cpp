@@ -1,0 +1,100 @@
+#include <map>
+
+#include "model/executable_editor.h"
+#include "model/graph_editor.h"
+#include "model/steps.h"
+
+namespace ctrace {
+namespace {
+
+class Replayer {
+ public:
+  explicit Replayer(Process& process) : process_(process), graphs_(process.graphs), executables_(process) {}
+
+  void replay(const Change& change) {
+    const bool known =
+        std::visit([&](const auto& record) { return this->apply(record, change.moment); }, change.record);
+    if (!known) process_.count(Counter::kUnmatchedIds);
+  }
+
+ private:
+  template <class Record>
+  bool apply(const Record& record, const Moment& moment) {
+    if constexpr (requires { graphs_.apply(record, moment); }) {
+      return graphs_.apply(record, moment);
+    } else if constexpr (requires { executables_.apply(record, moment); }) {
+      return executables_.apply(record, moment);
+    } else {
+      return true;
+    }
+  }
+
+  bool apply(const record::NodeParamsSet& set, const Moment& moment) {
+    return set.executable == ExecutableId{} ? graphs_.apply(set, moment) : executables_.apply(set, moment);
+  }
+
+  bool apply(const record::NodeAdded& added, const Moment& moment) {
+    if (std::holds_alternative<UnknownNode>(*added.params)) process_.count(Counter::kUnknownNodes);
+    if (const auto* allocation = std::get_if<AllocationNode>(added.params.get())) {
+      process_.allocations.allocate({.kind = MemoryKind::kGraph,
+                                     .address = allocation->address,
+                                     .bytes = allocation->bytes,
+                                     .node = added.node,
+                                     .allocated = moment,
+                                     .freed = {}});
+    }
+    return graphs_.apply(added, moment);
+  }
+
+  bool apply(const record::CaptureBegan& began, const Moment& moment) {
+    graphs_.create(began.graph, moment);
+    open_captures_[stream_of(began.stream, moment.thread)] = process_.captures.size();
+    process_.captures.push_back(
+        {.began = moment, .ended = {}, .stream = began.stream, .graph = began.graph, .mode = began.mode});
+    return true;
+  }
+
+  bool apply(const record::CaptureEnded& ended, const Moment& moment) {
+    if (!closes_capture(ended.result)) return true;
+    const auto open = open_captures_.extract(stream_of(ended.stream, moment.thread));
+    if (!open) return ended.result != DriverResult{};
+    process_.captures[open.mapped()].ended = moment;
+    process_.captures[open.mapped()].result = ended.result;
+    return true;
+  }
+
+  bool apply(const record::Allocated& made, const Moment& moment) {
+    process_.allocations.allocate({.kind = made.kind,
+                                   .address = made.address,
+                                   .bytes = made.bytes,
+                                   .context = made.context,
+                                   .allocated = moment,
+                                   .freed = {}});
+    return true;
+  }
+
+  bool apply(const record::Freed& freed, const Moment& moment) {
+    process_.allocations.free(freed, moment);
+    return true;
+  }
+
+  bool apply(const record::ContextDestroyed& destroyed, const Moment& moment) {
+    process_.allocations.destroy_context(destroyed.context, moment);
+    return true;
+  }
+
+  Process& process_;
+  GraphEditor graphs_;
+  ExecutableEditor executables_;
+  std::map<Stream, size_t> open_captures_;
+};
+
+}  // namespace
+
+void replay_changes(Process& process) {
+  Replayer replayer(process);
+  for (const Change& change : process.changes) replayer.replay(change);
+  process.allocations.index();
+}
+
+}  // namespace ctrace

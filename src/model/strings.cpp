@@ -1,0 +1,29 @@
+#include "model/strings.h"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+namespace ctrace {
+
+const std::string& Strings::raw(StringId id) const {
+  static const std::string missing = "?";
+  const auto found = texts_.find(id);
+  return found == texts_.end() ? missing : found->second;
+}
+
+const std::string& Strings::readable(StringId id) const {
+  const auto [entry, added] = demangled_.try_emplace(id);
+  if (added) entry->second = demangle(raw(id));
+  return entry->second;
+}
+
+std::string demangle(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  return text ? text.get() : symbol;
+}
+
+}  // namespace ctrace

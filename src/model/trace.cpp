@@ -1,0 +1,67 @@
+#include "model/trace.h"
+
+#include <algorithm>
+#include <set>
+#include <stdexcept>
+
+#include "model/steps.h"
+#include "recording/file.h"
+#include "recording/folder.h"
+
+namespace ctrace {
+
+namespace fs = std::filesystem;
+
+fs::path resolve_recording(const fs::path& argument) {
+  std::string name = argument.string();
+  for (const std::string_view ending : {".gz", ".json"}) {
+    if (name.ends_with(ending)) name.resize(name.size() - ending.size());
+  }
+  std::error_code error;
+  if (fs::is_directory(folder_for(name), error)) return folder_for(name);
+  if (!fs::exists(argument, error)) throw_file_error("open", argument, error ? error.value() : ENOENT);
+  return argument;
+}
+
+std::vector<fs::path> recording_files(std::span<const fs::path> arguments) {
+  std::vector<fs::path> files;
+  std::set<fs::path> seen;
+  for (const fs::path& argument : arguments) {
+    const fs::path path = resolve_recording(argument);
+    const std::vector<fs::path> found = fs::is_directory(path) ? files_in(path) : std::vector{path};
+    if (found.empty()) {
+      throw std::runtime_error(path.string() +
+                               (fs::exists(path / kRunFile)
+                                    ? " holds no recording: no process of that run has used CUDA"
+                                    : " is not a recording; give a .ctrace folder"));
+    }
+    std::ranges::copy_if(found, std::back_inserter(files), [&](const fs::path& file) {
+      return seen.insert(fs::weakly_canonical(file)).second;
+    });
+  }
+  return files;
+}
+
+Process load_process(const fs::path& file) {
+  Process process;
+  process.file = file;
+  const Replays replays = read_records(process);
+  replay_changes(process);
+  find_failures(process);
+  join_work(process, replays);
+  follow_graph_memory(process);
+  return process;
+}
+
+Trace load_trace(std::span<const fs::path> arguments) {
+  Trace trace;
+  const std::vector<fs::path> files = recording_files(arguments);
+  trace.processes.reserve(files.size());
+  for (const fs::path& file : files) trace.processes.push_back(load_process(file));
+  std::ranges::stable_sort(trace.processes, {}, [](const Process& process) {
+    return std::pair(process.info.rank, process.epoch);
+  });
+  return trace;
+}
+
+}  // namespace ctrace

@@ -1,0 +1,2 @@
+add_library(ctrace_report STATIC summary.cpp text.cpp)
+target_link_libraries(ctrace_report PUBLIC ctrace_analysis)

@@ -1,0 +1,158 @@
+#include "report/summary.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/naming.h"
+#include "analysis/statistics.h"
+#include "report/text.h"
+
+namespace ctrace {
+namespace {
+
+constexpr size_t kMostRows = 8;
+
+std::string process_text(const Process& process) {
+  return printable(fmt::format("{} (pid {})", process.name(), process.info.pid));
+}
+
+std::string heading(const Trace& trace) {
+  std::set<std::string> gpus;
+  for (const Process& process : trace.processes) {
+    for (const auto& [index, name] : process.devices) gpus.insert(name);
+  }
+  std::string text = trace.processes.size() == 1 ? process_text(trace.processes.front())
+                                                 : count_text(trace.processes.size(), "process", "processes");
+  if (!gpus.empty()) text += printable(fmt::format(" on {}", fmt::join(gpus, ", ")));
+  if (const auto& cuda = trace.processes.front().cuda)
+    text += printable(fmt::format(", CUPTI {}, graph trace {}", cuda->cupti_version, cuda->graph_trace));
+  return text + "\n";
+}
+
+std::string totals(const Trace& trace) {
+  uint64_t graphs = 0;
+  uint64_t nodes = 0;
+  uint64_t executables = 0;
+  uint64_t launches = 0;
+  uint64_t by_node = 0;
+  uint64_t eager = 0;
+  for (const Process& process : trace.processes) {
+    for (const auto& [id, graph] : process.graphs) {
+      if (graph.parent == NodeId{}) ++graphs;
+      nodes += graph.nodes.size();
+    }
+    executables += process.executables.size();
+    launches += static_cast<uint64_t>(std::ranges::count_if(process.launches, &Launch::succeeded));
+    by_node += static_cast<uint64_t>(std::ranges::count(process.launches, Timing::kByNode, &Launch::timing));
+    eager += static_cast<uint64_t>(std::ranges::count(process.work, false, &Work::replayed));
+  }
+  return fmt::format("  {}, {}, {}, {} ({} timed by node), {}\n", count_text(graphs, "graph"),
+                     count_text(nodes, "node"), count_text(executables, "executable"),
+                     count_text(launches, "launch", "launches"), count_text(by_node),
+                     count_text(eager, "eager operation"));
+}
+
+std::string replay_table(const Trace& trace) {
+  std::multimap<Nanoseconds, std::vector<std::string>, std::greater<>> by_total;
+  for (const Process& process : trace.processes) {
+    for (const auto& [id, executable] : process.executables) {
+      const ReplayTimes times = replay_times(process, executable.launches);
+      const Distribution& typical = times.typical();
+      if (times.launches == 0) continue;
+      const auto time = [&](Nanoseconds value) { return typical.count == 0 ? "-" : duration_text(value); };
+      const std::string owner = trace.processes.size() == 1 ? "" : process_text(process) + ": ";
+      by_total.emplace(times.whole.total + times.by_node.total,
+                       std::vector{owner + graph_label(process, executable.graph),
+                                   count_text(executable.layout.slots.size()), count_text(times.launches),
+                                   time(typical.median), time(typical.p99), time(typical.max)});
+    }
+  }
+  if (by_total.empty()) return "";
+  std::vector<std::vector<std::string>> rows;
+  for (auto& [total, row] : by_total | std::views::take(kMostRows)) rows.push_back(std::move(row));
+  std::string text =
+      "\n" +
+      aligned_table(
+          {{"graph"}, {"nodes", true}, {"launches", true}, {"median", true}, {"p99", true}, {"max", true}},
+          rows, "  ");
+  if (by_total.size() > rows.size())
+    text += fmt::format("  and {} more, which took less time\n", count_text(by_total.size() - rows.size()));
+  return text + "\n";
+}
+
+std::map<Correlation, std::string> refusals(const Process& process) {
+  std::map<Correlation, std::string> details;
+  const auto add = [&](const auto& attempt) {
+    if (attempt.code == DriverResult{}) return;
+    std::string& text = details[attempt.moment.correlation];
+    if (attempt.result) text += ", " + name_of(*attempt.result);
+    if (attempt.error_node != NodeId{}) text += " at node " + node_text(attempt.error_node);
+  };
+  std::ranges::for_each(process.instantiations, add);
+  std::ranges::for_each(process.updates, add);
+  return details;
+}
+
+std::string failures_text(const Trace& trace) {
+  std::vector<std::string> in_order;
+  std::map<std::string, uint64_t> counts;
+  uint64_t total = 0;
+  for (const Process& process : trace.processes) {
+    std::map<Correlation, std::string> details = refusals(process);
+    for (const Failure& failure : process.failures) {
+      const std::string line = fmt::format(
+          "{}: {}{}{}", failure.call, result_name(failure.api, failure.result),
+          details[failure.moment.correlation], failure.reason.empty() ? "" : " (" + failure.reason + ")");
+      if (counts[line]++ == 0) in_order.push_back(line);
+      ++total;
+    }
+  }
+  if (total == 0) return "  no failed calls\n";
+  std::string text = fmt::format("  {}:\n", count_text(total, "failed call"));
+  for (const std::string& line : in_order | std::views::take(kMostRows)) {
+    text +=
+        fmt::format("    {}{}\n", counts[line] == 1 ? "" : count_text(counts[line]) + " x ", printable(line));
+  }
+  if (in_order.size() > kMostRows)
+    text += fmt::format("    and {}\n", count_text(in_order.size() - kMostRows, "other kind"));
+  return text;
+}
+
+}  // namespace
+
+std::string losses_text(const Trace& trace) {
+  std::string text;
+  std::map<Counter, uint64_t> counters;
+  std::set<std::string> notices;
+  size_t unended = 0;
+  for (const Process& process : trace.processes) {
+    if (!process.ended && unended++ < kMostRows) {
+      text += fmt::format(
+          "  {} {}\n", process_text(process),
+          process.running ? "is still running" : "was cut short: the recording holds what had been flushed");
+    }
+    notices.insert(process.notices.begin(), process.notices.end());
+    for (const auto& [counter, amount] : process.counters) counters[counter] += amount;
+  }
+  if (unended > kMostRows)
+    text += fmt::format("  and {} did not end either\n", count_text(unended - kMostRows, "other"));
+  for (const std::string& notice : notices | std::views::take(kMostRows))
+    text += fmt::format("  note: {}\n", printable(notice));
+  for (const auto& [counter, amount] : counters)
+    text += fmt::format("  {}: {} {}\n", name_of(counter), count_text(amount), meaning(counter));
+  return text;
+}
+
+std::string summary_text(const Trace& trace) {
+  const std::string losses = losses_text(trace);
+  if (std::ranges::none_of(trace.processes, [](const Process& process) { return process.cuda.has_value(); }))
+    return heading(trace) + losses;
+  return heading(trace) + totals(trace) + replay_table(trace) + failures_text(trace) +
+         (losses.empty() ? "  nothing lost\n" : losses);
+}
+
+}  // namespace ctrace

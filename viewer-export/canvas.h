@@ -1,0 +1,33 @@
+// One process's share of a timeline, and the parts that draw on it.
+#pragma once
+
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "model/process.h"
+#include "viewer-export/timeline_sink.h"
+
+namespace ctrace {
+
+struct Canvas {
+  const Process& process;
+  TimelineSink& sink;
+  uint32_t pid;        // of its host threads
+  Nanoseconds offset;  // from the process's times to the timeline's
+  std::string prefix;  // for the names of its GPUs, where there are several processes
+  std::function<uint32_t()> new_pid;
+  uint64_t& arrows_used;
+
+  // Sets aside a run of arrow ids, and returns the first.
+  [[nodiscard]] uint64_t reserve_arrows(uint64_t count) const {
+    return std::exchange(arrows_used, arrows_used + count) + 1;
+  }
+};
+
+// The ids of the arrows that leave host calls.
+using CallArrows = std::vector<std::pair<Correlation, uint64_t>>;
+
+void draw_host(const Canvas& canvas, const CallArrows& arrows);
+
+}  // namespace ctrace

@@ -1,0 +1,44 @@
+#include "viewer-export/export.h"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "viewer-export/chrome_json.h"
+
+namespace ctrace {
+namespace {
+
+struct Format {
+  std::string_view ending;
+  void (*write)(const Trace& trace, const std::filesystem::path& path);
+};
+
+constexpr auto kFormats = std::to_array<Format>({
+    {".json", export_chrome_json},
+    {".json.gz", export_chrome_json},
+});
+
+const Format& format_of(const std::filesystem::path& path) {
+  const auto* format = std::ranges::find_if(
+      kFormats, [&](const Format& known) { return path.string().ends_with(known.ending); });
+  if (format != kFormats.end()) return *format;
+  throw std::runtime_error("cannot tell the format of " + path.string() + "; end its name in one of " +
+                           export_endings());
+}
+
+}  // namespace
+
+std::string export_endings() {
+  std::string endings;
+  for (const Format& format : kFormats) endings.append(endings.empty() ? "" : ", ").append(format.ending);
+  return endings;
+}
+
+void check_export_name(const std::filesystem::path& path) { format_of(path); }
+
+void export_trace(const Trace& trace, const std::filesystem::path& path) {
+  format_of(path).write(trace, path);
+}
+
+}  // namespace ctrace

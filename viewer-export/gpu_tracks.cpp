@@ -1,0 +1,81 @@
+#include "viewer-export/gpu_tracks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace ctrace {
+namespace {
+
+template <class Items>
+std::vector<uint32_t> in_order_of_start(const Items& items) {
+  std::vector<uint32_t> order(items.size());
+  std::iota(order.begin(), order.end(), 0U);
+  std::ranges::stable_sort(order, {}, [&](uint32_t index) { return items[index].start; });
+  return order;
+}
+
+}  // namespace
+
+GpuTracks::GpuTracks(const Canvas& canvas)
+    : canvas_(canvas),
+      launch_places_(canvas.process.launches.size()),
+      work_places_(canvas.process.work.size()) {
+  const Process& process = canvas.process;
+  for (const uint32_t index : in_order_of_start(process.launches)) {
+    const Launch& launch = process.launches[index];
+    if (launch.timing == Timing::kNothing) continue;
+    const RowKind kind = launch.from_device ? RowKind::kDeviceLaunches : RowKind::kReplays;
+    launch_places_[index] = place({.device = launch.device, .stream = launch.stream, .kind = kind},
+                                  launch.start, launch.duration);
+  }
+  for (const uint32_t index : in_order_of_start(process.work)) {
+    const Work& work = process.work[index];
+    const uint32_t stream = work.launch == kNone ? work.stream : process.launches[work.launch].stream;
+    work_places_[index] =
+        place({.device = work.device, .stream = stream, .kind = RowKind::kWork}, work.start, work.duration);
+  }
+  declare();
+}
+
+GpuTracks::Place GpuTracks::place(const RowKey& key, Nanoseconds start, Nanoseconds duration) {
+  const auto [entry, added] = row_numbers_.try_emplace(key, rows_.size());
+  if (added) rows_.emplace_back();
+  std::vector<Nanoseconds>& lanes = rows_[entry->second].free_from;
+  const auto lane = static_cast<uint32_t>(
+      std::ranges::find_if(lanes, [&](Nanoseconds free) { return free <= start; }) - lanes.begin());
+  if (lane == lanes.size()) lanes.emplace_back();
+  // An arrow finds its slice by the start time, so no two on a lane may share one.
+  lanes[lane] = start + std::max<Nanoseconds>(duration, 1);
+  return {.row = entry->second, .lane = lane};
+}
+
+void GpuTracks::declare() {
+  constexpr std::array<std::string_view, 3> kSuffixes = {" replays", " launched from the device", ""};
+  Track next;
+  for (const auto& [key, number] : row_numbers_) {
+    if (!pids_.contains(key.device)) {
+      next = {.pid = pids_[key.device] = canvas_.new_pid(), .tid = 1};
+      const auto name = canvas_.process.devices.find(key.device);
+      canvas_.sink.process(
+          next.pid, fmt::format("{}GPU {}{}", canvas_.prefix, key.device,
+                                name == canvas_.process.devices.end() ? "" : " (" + name->second + ")"));
+    }
+    Row& row = rows_[number];
+    row.first = next;
+    for (size_t lane = 0; lane < row.free_from.size(); ++lane, ++next.tid) {
+      canvas_.sink.thread(
+          next, fmt::format("stream {}{}{}", key.stream, kSuffixes.at(static_cast<size_t>(key.kind)),
+                            lane == 0 ? "" : " (parallel)"));
+    }
+  }
+}
+
+uint32_t GpuTracks::pid_of(uint32_t device) const {
+  const auto found = pids_.find(device);
+  return found == pids_.end() ? canvas_.pid : found->second;
+}
+
+}  // namespace ctrace

@@ -1,0 +1,181 @@
+// The host's threads: calls, the nodes that they made, and failures.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/naming.h"
+#include "viewer-export/call_arguments.h"
+#include "viewer-export/canvas.h"
+#include "viewer-export/node_arguments.h"
+
+namespace ctrace {
+namespace {
+
+std::string_view category_of(Api api) { return api == Api::kRuntime ? "cuda_runtime" : "cuda_driver"; }
+
+// Walks a list that is sorted by correlation id, in step with the calls.
+template <class Item>
+class Cursor {
+ public:
+  using List = std::vector<std::pair<Correlation, Item>>;
+  explicit Cursor(List items) : items_(std::move(items)) {
+    std::ranges::stable_sort(items_, {}, &List::value_type::first);
+  }
+
+  std::span<const typename List::value_type> take(Correlation correlation) {
+    while (next_ < items_.size() && items_[next_].first < correlation) ++next_;
+    const size_t first = next_;
+    while (next_ < items_.size() && items_[next_].first == correlation) ++next_;
+    return std::span(items_).subspan(first, next_ - first);
+  }
+
+ private:
+  List items_;
+  size_t next_ = 0;
+};
+
+template <class Items>
+auto by_call(const Items& items) {
+  typename Cursor<const typename Items::value_type*>::List list;
+  list.reserve(items.size());
+  for (const auto& item : items) list.emplace_back(item.moment.correlation, &item);
+  return Cursor<const typename Items::value_type*>(std::move(list));
+}
+
+class HostTimeline {
+ public:
+  HostTimeline(const Canvas& canvas, const CallArrows& arrows)
+      : canvas_(canvas),
+        process_(canvas.process),
+        call_arguments_(process_),
+        arrows_(arrows),
+        changes_(by_call(process_.changes)),
+        launches_(by_call(process_.launches)),
+        failures_(by_call(process_.failures)) {}
+
+  void draw() {
+    for (const Call& call : process_.calls) draw_call(call);
+    for (const Change& change : process_.changes) {
+      if (std::holds_alternative<record::NodeAdded>(change.record) &&
+          process_.call(change.moment.correlation) == nullptr)
+        draw_node(change, change.moment.time, 0);
+    }
+    for (const Failure& failure : process_.failures) {
+      if (failure.moment.correlation != Correlation{}) continue;
+      Style style{.category = category_of(failure.api),
+                  .name = failure.call,
+                  .arguments = {{"result", result_name(failure.api, failure.result)}}};
+      if (!failure.reason.empty()) style.arguments["driver"] = failure.reason;
+      canvas_.sink.instant(style, track_of(failure.moment.thread), canvas_.offset + failure.moment.time);
+    }
+    if (!process_.ended) {
+      canvas_.sink.instant({.category = "cupti_trace", .name = "recording cut short"},
+                           track_of(ThreadId{process_.info.pid}), canvas_.offset + process_.last_time);
+    }
+    draw_live_executables();
+  }
+
+ private:
+  Track track_of(ThreadId thread) {
+    const Track track{.pid = canvas_.pid, .tid = number(thread)};
+    if (declared_.insert(thread).second) {
+      const auto name = process_.threads.find(thread);
+      canvas_.sink.thread(track, name == process_.threads.end() ? "thread" : name->second);
+    }
+    return track;
+  }
+
+  const Style& plain_style(const Call& call) {
+    const auto [entry, added] = plain_styles_.try_emplace({call.name, call.result, call.stream});
+    if (!added) return entry->second;
+    entry->second = {.category = category_of(call.api),
+                     .name = process_.strings.raw(call.name),
+                     .arguments = {{"result", result_name(call.api, call.result)}}};
+    if (call.stream != Address{}) entry->second.arguments["stream handle"] = hex(call.stream);
+    return entry->second;
+  }
+
+  void draw_call(const Call& call) {
+    arguments_ = {{.name = "correlation", .value = number(call.correlation)}};
+    for (const auto& [correlation, launch] : launches_.take(call.correlation)) {
+      const Executable* executable = process_.executable(launch->executable);
+      if (executable == nullptr || launch->from_device) continue;
+      arguments_.push_back({.name = "graph id", .value = number(executable->graph)});
+      arguments_.push_back({.name = "executable id", .value = number(executable->id)});
+    }
+    arrows_out_.clear();
+    for (const auto& [correlation, id] : arrows_.take(call.correlation))
+      arrows_out_.push_back({.id = id, .kind = ArrowKind::kLaunch});
+    const Slice slice{.track = track_of(call.thread),
+                      .start = canvas_.offset + call.start,
+                      .duration = call.duration,
+                      .arguments = arguments_,
+                      .arrows_out = arrows_out_};
+
+    const auto changes = changes_.take(call.correlation);
+    const auto failures = failures_.take(call.correlation);
+    if (changes.empty() && failures.empty() && call.returned)
+      return canvas_.sink.slice(plain_style(call), slice);
+    Style style = plain_style(call);
+    style.serialised.clear();
+    if (!call.returned) style.arguments = {{"result", "did not return"}};
+    for (const auto& [correlation, change] : changes) call_arguments_.add(*change, style.arguments);
+    if (!failures.empty() && !failures.front().second->reason.empty())
+      style.arguments["driver"] = failures.front().second->reason;
+    canvas_.sink.slice(style, slice);
+    for (const auto& [correlation, change] : changes) {
+      if (std::holds_alternative<record::NodeAdded>(change->record))
+        draw_node(*change, call.start, call.duration);
+    }
+  }
+
+  void draw_node(const Change& change, Nanoseconds start, Nanoseconds duration) {
+    const auto& added = std::get<record::NodeAdded>(change.record);
+    Style style{.category = "graph_node",
+                .name = node_label(process_, *added.params),
+                .arguments = {{"graph id", number(graph_of(added.node))},
+                              {"graph node id", number(added.node)},
+                              {"node", node_text(added.node)},
+                              {"captured", added.captured},
+                              {"dependencies", dependency_arguments(added.dependencies)}}};
+    style.arguments.update(params_arguments(process_, *added.params, change.moment.sequence));
+    if (const SharedNode* node = find_node(process_.graphs, added.node)) {
+      for (const GraphId nested : (*node)->nested) style.arguments["nested graphs"].push_back(number(nested));
+    }
+    canvas_.sink.slice(
+        style,
+        {.track = track_of(change.moment.thread), .start = canvas_.offset + start, .duration = duration});
+  }
+
+  void draw_live_executables() const {
+    std::vector<std::pair<Nanoseconds, bool>> steps;  // true: one fewer
+    for (const auto& [id, executable] : process_.executables) {
+      steps.emplace_back(executable.created.time, false);
+      if (executable.destroyed)
+        steps.emplace_back(std::max(executable.destroyed->time, executable.created.time), true);
+    }
+    std::ranges::sort(steps);
+    for (uint64_t live = 0; const auto& [time, destroyed] : steps) {
+      canvas_.sink.counter(canvas_.pid, "live", "executables", canvas_.offset + time,
+                           destroyed ? --live : ++live);
+    }
+  }
+
+  const Canvas& canvas_;
+  const Process& process_;
+  CallArguments call_arguments_;
+  Cursor<uint64_t> arrows_;
+  Cursor<const Change*> changes_;
+  Cursor<const Launch*> launches_;
+  Cursor<const Failure*> failures_;
+  std::set<ThreadId> declared_;
+  std::map<std::tuple<StringId, uint32_t, Address>, Style> plain_styles_;
+  std::vector<Argument> arguments_;
+  std::vector<Arrow> arrows_out_;
+};
+
+}  // namespace
+
+void draw_host(const Canvas& canvas, const CallArrows& arrows) { HostTimeline(canvas, arrows).draw(); }
+
+}  // namespace ctrace

@@ -1,0 +1,37 @@
+#include "viewer-export/node_arguments.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/naming.h"
+
+namespace ctrace {
+
+Json params_arguments(const Process& process, const NodeParams& params, uint64_t sequence) {
+  Json arguments = describe(params, [&](StringId id) { return process.strings.readable(id); });
+  for (const PointerField& pointer : pointers_in(params)) {
+    const Allocation* allocation = process.allocations.find(pointer.address, sequence);
+    if (allocation == nullptr) continue;
+    const bool freed = allocation->freed && allocation->freed->sequence < sequence;
+    arguments["pointers"][pointer.label()] = place_in(*allocation, pointer.address) +
+                                             (freed ? " (freed)" : "") +
+                                             (pointer.offset == kNone ? "" : " (inferred)");
+  }
+  return arguments;
+}
+
+Json dependency_arguments(const std::vector<Dependency>& dependencies) {
+  Json list = Json::array();
+  for (const Dependency& dependency : dependencies) {
+    std::string text = node_text(dependency.node);
+    if (dependency != Dependency{.node = dependency.node}) {
+      text += fmt::format(" {}, from port {} to port {}", name_of(dependency.type), dependency.from_port,
+                          dependency.to_port);
+    }
+    list.push_back(std::move(text));
+  }
+  return list;
+}
+
+}  // namespace ctrace

@@ -1,0 +1,15 @@
+// A node's parameters as the exports show them.
+#pragma once
+
+#include "model/process.h"
+#include "recording/describe.h"
+
+namespace ctrace {
+
+// The decoded parameters, and under "pointers" the allocation that each address lay in at `sequence`.
+Json params_arguments(const Process& process, const NodeParams& params, uint64_t sequence);
+
+// "3:1", with the type and ports of an edge that is not a plain one.
+Json dependency_arguments(const std::vector<Dependency>& dependencies);
+
+}  // namespace ctrace

@@ -1,0 +1,80 @@
+#include "viewer-export/timeline.h"
+
+#include <algorithm>
+#include <set>
+
+#include "viewer-export/gpu_timeline.h"
+
+namespace ctrace {
+namespace {
+
+// A process keeps its own id unless another host's has it. GPUs take the smallest that are free.
+class Pids {
+ public:
+  explicit Pids(const Trace& trace) {
+    for (const Process& process : trace.processes) real_.insert(process.info.pid);
+  }
+
+  uint32_t of(const Process& process) {
+    return process.info.pid <= INT32_MAX && given_.insert(process.info.pid).second ? process.info.pid
+                                                                                   : fresh();
+  }
+
+  uint32_t fresh() {
+    while (real_.contains(next_)) ++next_;
+    return next_++;
+  }
+
+ private:
+  std::set<uint32_t> real_;
+  std::set<uint32_t> given_;
+  uint32_t next_ = 0;
+};
+
+}  // namespace
+
+int64_t timeline_base(const Trace& trace) {
+  int64_t base = std::numeric_limits<int64_t>::max();
+  for (const Process& process : trace.processes) base = std::min(base, process.epoch + process.first_time);
+  return base;
+}
+
+Json provenance(const Trace& trace) {
+  Json processes = Json::array();
+  for (const Process& process : trace.processes) {
+    Json entry = describe(process.info, {});
+    if (process.cuda) entry.update(describe(*process.cuda, {}));
+    entry.erase("type");
+    entry["cut short"] = !process.ended;
+    entry["notices"] = process.notices;
+    entry["counters"] = Json::object();
+    for (const auto& [counter, amount] : process.counters) entry["counters"][name_of(counter)] = amount;
+    processes.push_back(std::move(entry));
+  }
+  return {{"version", CTRACE_VERSION}, {"processes", std::move(processes)}};
+}
+
+void draw_timeline(const Trace& trace, TimelineSink& sink) {
+  const int64_t base = timeline_base(trace);
+  const bool several_hosts = std::ranges::any_of(trace.processes, [&](const Process& process) {
+    return process.info.host != trace.processes.front().info.host;
+  });
+  Pids pids(trace);
+  uint64_t arrows = 0;
+  for (const Process& process : trace.processes) {
+    const std::string name = process.name() + (several_hosts ? " on " + process.info.host : "");
+    const Canvas canvas{.process = process,
+                        .sink = sink,
+                        .pid = pids.of(process),
+                        .offset = process.epoch - base,
+                        .prefix = trace.processes.size() == 1 ? "" : name + ", ",
+                        .new_pid = [&] { return pids.fresh(); },
+                        .arrows_used = arrows};
+    sink.process(canvas.pid, name + (process.ended ? "" : " (cut short)"));
+    GpuTimeline gpu(canvas);
+    draw_host(canvas, gpu.arrows_from_calls());
+    gpu.draw();
+  }
+}
+
+}  // namespace ctrace
