@@ -1,5 +1,6 @@
 #include "injection/activity.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
@@ -63,20 +64,27 @@ class BufferDecoder {
     }
   }
 
-  [[nodiscard]] uint64_t unknown() const { return unknown_; }
+  void finish() const {
+    count(Counter::kUnknownActivity, unknown_);
+    for (const auto& [executable, delivery] : deliveries_) note_delivery(executable, delivery);
+  }
 
  private:
   template <class Activity>
-  static record::GpuSpan span_of(const Activity& activity) {
+  record::GpuSpan span_of(const Activity& activity) {
     record::GpuSpan span{.device = activity.deviceId,
                          .context = activity.contextId,
                          .stream = static_cast<uint32_t>(activity.streamId)};
-    if (activity.start != 0 && activity.end >= activity.start) {
+    if (activity.start != 0 && activity.end > activity.start) {
       span.start = since_epoch(activity.start);
       span.duration = static_cast<Nanoseconds>(activity.end - activity.start);
     }
     if constexpr (requires { activity.correlationId; }) span.correlation = widen(activity.correlationId);
     if constexpr (requires { activity.graphNodeId; }) span.node = NodeId{activity.graphNodeId};
+    if (span.node != NodeId{}) {
+      Correlation& last = deliveries_[ExecutableId{number(graph_of(span.node))}].last_by_node;
+      last = std::max(last, span.correlation);
+    }
     return span;
   }
 
@@ -106,7 +114,7 @@ class BufferDecoder {
     write_evictable(record::KernelRan{.span = span_of(kernel), .shape = shape_of(kernel)});
   }
 
-  static void copy(const auto& copy) {
+  void copy(const auto& copy) {
     write_evictable(record::CopyRan{.span = span_of(copy),
                                     .bytes = copy.bytes,
                                     .kind = CopyKind{copy.copyKind},
@@ -114,18 +122,19 @@ class BufferDecoder {
                                     .destination = CopyMemory{copy.dstKind}});
   }
 
-  static void fill(const CUpti_ActivityMemset4& fill) {
+  void fill(const CUpti_ActivityMemset4& fill) {
     write_evictable(record::MemsetRan{
         .span = span_of(fill), .bytes = fill.bytes, .destination = CopyMemory{fill.memoryKind}});
   }
 
-  static void graph(const CUpti_ActivityGraphTrace2& graph) {
+  void graph(const CUpti_ActivityGraphTrace2& graph) {
     const record::GraphRan ran{.span = span_of(graph), .executable = ExecutableId{graph.graphId}};
     write_evictable(ran);
-    if (ran.span.start) note_replay_time(ran.executable, ran.span.duration);
+    Nanoseconds& longest = deliveries_[ran.executable].longest_replay;
+    longest = std::max(longest, ran.span.duration);
   }
 
-  static void device_graph(const CUpti_ActivityDeviceGraphTrace& graph) {
+  void device_graph(const CUpti_ActivityDeviceGraphTrace& graph) {
     write_evictable(record::DeviceGraphRan{.span = span_of(graph),
                                            .executable = ExecutableId{graph.graphId},
                                            .launcher = ExecutableId{graph.launcherGraphId},
@@ -134,6 +143,7 @@ class BufferDecoder {
 
   // A name's address stands for its text only as long as the buffer lives.
   std::unordered_map<const char*, StringId> names_;
+  std::unordered_map<ExecutableId, Delivery> deliveries_;
   uint64_t unknown_ = 0;
 };
 
@@ -151,8 +161,8 @@ void CUPTIAPI give_buffer(uint8_t** buffer, size_t* size, size_t* most_records) 
   *size = *buffer == nullptr ? 0 : kBufferBytes;
 }
 
-void recycle(uint8_t* buffer) {
-  std::memset(buffer, 0, kBufferBytes);
+void recycle(uint8_t* buffer, size_t used) {
+  std::memset(buffer, 0, used);
   auto& spare = immortal<SpareBuffers>();
   const std::scoped_lock lock(spare.mutex);
   if (spare.zeroed.size() < kMostSpareBuffers) {
@@ -168,14 +178,14 @@ void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, s
     CUpti_Activity* activity = nullptr;
     while (used != 0 && cupti().next_record(buffer, used, &activity) == CUPTI_SUCCESS)
       decoder.decode(*activity);
-    count(Counter::kUnknownActivity, decoder.unknown());
+    decoder.finish();
     if (size_t dropped = 0; cupti().dropped_records(context, stream, &dropped) == CUPTI_SUCCESS) {
       count(Counter::kDroppedRecords, dropped);
     } else {
       count(Counter::kDropCountUnknown);
     }
     // A buffer of another size was handed out by a profiler in the program, and is not ours to free.
-    if (buffer != nullptr && size == kBufferBytes) recycle(buffer);
+    if (buffer != nullptr && size == kBufferBytes) recycle(buffer, used);
     ++delivered;
   });
 }
@@ -187,6 +197,16 @@ void require(CUptiResult result, const char* what) {
 
 }  // namespace
 
+// With MEMCPY2 enabled, CUPTI 13.0 makes some healthy graphs fault on the GPU. 12.8 and 13.2 do not.
+void time_peer_copies() {
+  const Version version = cupti().version;
+  if ((version.major == 13 && version.minor < 2) ||
+      cupti().enable_activity(CUPTI_ACTIVITY_KIND_MEMCPY2) != CUPTI_SUCCESS) {
+    write_durable(
+        record::Notice{.text = "copies between GPUs cannot safely be timed with CUPTI " + version.text()});
+  }
+}
+
 void start_activity() {
   uint8_t zeroed = 1;
   size_t size = sizeof zeroed;
@@ -195,7 +215,7 @@ void start_activity() {
   // With kernels alone, CUPTI 13.0 leaks memory and then loses timestamps.
   require(cupti().enable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "kernels");
   require(cupti().enable_activity(CUPTI_ACTIVITY_KIND_MEMCPY), "copies");
-  require(cupti().enable_activity(CUPTI_ACTIVITY_KIND_MEMCPY2), "copies between GPUs");
+
   require(cupti().enable_activity(CUPTI_ACTIVITY_KIND_MEMSET), "memsets");
 }
 

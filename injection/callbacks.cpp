@@ -5,6 +5,7 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "injection/activity.h"
 #include "injection/calls/call_table.h"
 #include "injection/decode/functions.h"
 #include "injection/guest.h"
@@ -51,7 +52,7 @@ void describe_devices_once() {
   static std::atomic<bool> described = false;
   if (described.load(std::memory_order_relaxed) || described.exchange(true)) return;
   int devices = 0;
-  query(driver().device_count, &devices);
+  if (!query(driver().device_count, &devices) || devices > 1) time_peer_copies();
   for (int index = 0; index < devices; ++index) {
     std::array<char, 256> name{};
     query(driver().device_name, name.data(), static_cast<int>(name.size()) - 1, index);
@@ -180,7 +181,14 @@ void on_driver_log(void* /*user*/, uint32_t level, char* message,
 }
 
 void enable(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  if (cupti().enable_callback(1, subscriber, domain, id) != CUPTI_SUCCESS) count(Counter::kCuptiErrors);
+  const CUptiResult result = cupti().enable_callback(1, subscriber, domain, id);
+  // The second is the answer for a call that is newer than the driver.
+  if (result == CUPTI_SUCCESS || result == CUPTI_ERROR_INVALID_PARAMETER) return;
+  count(Counter::kCuptiErrors);
+  const char* name = "a resource";
+  cupti().get_callback_name(domain, id, &name);
+  write_durable(
+      record::Notice{.text = std::string("CUPTI will not report ") + name + ": " + cupti().describe(result)});
 }
 
 // Calls are matched by name, so the ids are those of the CUPTI in use and not of the headers we were built

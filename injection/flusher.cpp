@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <set>
 
 #include "injection/activity.h"
 #include "injection/guest.h"
@@ -18,6 +19,19 @@ constexpr auto kPeriod = 100ms;
 constexpr int kPeriodsBetweenAnchors = 600;
 constexpr auto kPatience = 3s;
 constexpr int kMostExtensions = 10;
+
+struct BusyStreams {
+  std::mutex mutex;  // held during a flush, so that no launch begins meanwhile
+  std::set<Address> streams;
+  bool flush_due = false;
+
+  void flush_if_idle() {
+    flush_due = !streams.empty();
+    if (!flush_due) cupti().flush(0);
+  }
+};
+
+bool flush_spoils_replays() { return cupti().version.major < 13; }
 
 struct Flusher {
   std::mutex mutex;
@@ -35,7 +49,7 @@ bool wait_for_next_period(Flusher& flusher) {
 void run() {
   auto& flusher = immortal<Flusher>();
   for (uint64_t period = 1; wait_for_next_period(flusher); ++period) {
-    cupti().flush(0);
+    flush_if_harmless();
     if (period % kPeriodsBetweenAnchors == 0) write_clock_anchor();
     sync_recording();
   }
@@ -48,6 +62,28 @@ void run() {
 }  // namespace
 
 void start_flusher() { start_thread("cupti-trace", run); }
+
+void note_launch(Address stream) {
+  if (!flush_spoils_replays()) return;
+  auto& busy = immortal<BusyStreams>();
+  const std::scoped_lock lock(busy.mutex);
+  busy.streams.insert(stream);
+}
+
+void note_wait(Address stream) {
+  if (!flush_spoils_replays()) return;
+  auto& busy = immortal<BusyStreams>();
+  const std::scoped_lock lock(busy.mutex);
+  std::erase_if(busy.streams, [&](Address one) { return stream == Address{} || one == stream; });
+  if (busy.flush_due) busy.flush_if_idle();
+}
+
+void flush_if_harmless() {
+  if (!flush_spoils_replays()) return static_cast<void>(cupti().flush(0));
+  auto& busy = immortal<BusyStreams>();
+  const std::scoped_lock lock(busy.mutex);
+  busy.flush_if_idle();
+}
 
 void flush_for_the_last_time() {
   auto& flusher = immortal<Flusher>();

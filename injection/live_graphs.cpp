@@ -21,7 +21,7 @@ struct Graphs {
   std::mutex mutex;
   std::unordered_map<CUgraph, GraphId> ids;
   std::unordered_map<GraphId, GraphFacts> facts;  // only of the graphs that have any
-  std::unordered_map<ExecutableId, SharedExecutable> loops;
+  std::unordered_map<ExecutableId, SharedExecutable> executables;
 };
 
 // Every launch looks its executable up, so threads are spread over many locks.
@@ -50,7 +50,7 @@ void register_executable(CUgraphExec handle, const SharedExecutable& executable,
     for (const auto& [address, nodes] : balance) {
       if (nodes != 0) (nodes > 0 ? executable->leaves_allocated : executable->frees).push_back(address);
     }
-    if (executable->has_loop) graphs.loops[executable->id] = executable;
+    graphs.executables[executable->id] = executable;
   }
   ExecutableShard& shard = shard_of(handle);
   const std::scoped_lock lock(shard.mutex);
@@ -109,14 +109,16 @@ void update_executable(CUgraphExec handle, const LiveExecutable& old, GraphId so
   executable->auto_free = old.auto_free;
   executable->launches = old.launches.load();
   executable->sample_due = old.sample_due.load();
+  executable->unread = old.unread.load();
+  executable->sample = old.sample.load();
   register_executable(handle, executable, {&source, 1});
 }
 
 void remove_executable(CUgraphExec handle, const SharedExecutable& executable) {
-  if (executable->has_loop) {
+  {
     auto& graphs = immortal<Graphs>();
     const std::scoped_lock lock(graphs.mutex);
-    graphs.loops.erase(executable->id);
+    graphs.executables.erase(executable->id);
   }
   ExecutableShard& shard = shard_of(handle);
   const std::scoped_lock lock(shard.mutex);
@@ -131,12 +133,14 @@ SharedExecutable find_executable(CUgraphExec handle) {
   return entry == shard.executables.end() ? nullptr : entry->second;
 }
 
-void note_replay_time(ExecutableId executable, Nanoseconds duration) {
+void note_delivery(ExecutableId executable, const Delivery& delivery) {
   auto& graphs = immortal<Graphs>();
   const std::scoped_lock lock(graphs.mutex);
-  const auto loop = graphs.loops.find(executable);
-  if (loop != graphs.loops.end())
-    loop->second->longest_replay = std::max(loop->second->longest_replay.load(), duration);
+  const auto found = graphs.executables.find(executable);
+  if (found == graphs.executables.end()) return;
+  LiveExecutable& live = *found->second;
+  live.longest_replay = std::max(live.longest_replay.load(), delivery.longest_replay);
+  live.last_delivered = std::max(live.last_delivered.load(), delivery.last_by_node);
 }
 
 }  // namespace ctrace::injection

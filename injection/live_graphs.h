@@ -22,7 +22,10 @@ struct LiveExecutable {
 
   std::atomic<uint64_t> launches = 0;
   std::atomic<uint64_t> sample_due = 0;
-  std::atomic<Nanoseconds> longest_replay = 0;  // kept only if it has a loop
+  std::atomic<Nanoseconds> longest_replay = 0;
+  std::atomic<bool> unread = false;           // its last launch was timed by node
+  std::atomic<Correlation> sample{};          // its last launch, if that was a sample
+  std::atomic<Correlation> last_delivered{};  // the last launch of which CUPTI has given node records
 };
 using SharedExecutable = std::shared_ptr<LiveExecutable>;
 
@@ -42,6 +45,11 @@ void remove_executable(CUgraphExec handle, const SharedExecutable& executable);
 // Null if the handle is not a live executable's.
 SharedExecutable find_executable(CUgraphExec handle);
 
-void note_replay_time(ExecutableId executable, Nanoseconds duration);
+// What one of CUPTI's buffers held about an executable.
+struct Delivery {
+  Nanoseconds longest_replay = 0;
+  Correlation last_by_node{};
+};
+void note_delivery(ExecutableId executable, const Delivery& delivery);
 
 }  // namespace ctrace::injection

@@ -1,9 +1,9 @@
 // Chooses, launch by launch, whether CUPTI times a replay as a whole or by its nodes.
 //
-// The choice is one process-wide switch, the GRAPH_TRACE activity: on gives one record for a replay, off
-// gives one for each node. It rests on, and CUPTI 12.8 to 13.1 crash the process if
-//   - an executable that was instantiated while it was off is launched while it is on, or
-//   - a launch that fails because of a graph allocation meets it on.
+// An executable that was timed by node goes on writing its kernels' times to the same place in later whole
+// replays, and CUPTI reads them only when it is flushed. So a sample is flushed before the next whole replay.
+// If it is still running then, the next launch is timed by node as well, which gives it a place of its own:
+// that companion's times are overwritten in the sample's stead.
 #pragma once
 
 #include <cstdint>
@@ -16,12 +16,9 @@ namespace ctrace::injection {
 // Returns the mode in force, which is `node` where switching is not known to be safe.
 GraphTrace start_replay_timing(const RecordingOptions& options);
 
-// What a call asked of the switch at its entry; give it back to release() at the call's exit.
-enum class SwitchHold : uint8_t { kNone, kWhole, kByNode };
-
-SwitchHold hold_for_instantiation();
-SwitchHold hold_for_launch(LiveExecutable& executable);
-void release(SwitchHold hold);
+// Call at the entry and the exit of a launch or, with null, of an upload.
+void before_replay(LiveExecutable* executable, Correlation call);
+void after_replay();
 
 // Call before a launch that is bound to fail because of a graph allocation.
 void prepare_for_refused_launch();

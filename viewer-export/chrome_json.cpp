@@ -116,7 +116,8 @@ class ChromeJson final : public TimelineSink {
 
 }  // namespace
 
-void export_chrome_json(const Trace& trace, const std::filesystem::path& path) {
+void export_chrome_json(const Trace& trace, const ExportChoice& /*choice*/,
+                        const std::filesystem::path& path) {
   Output output(path);
   output.buffer() = R"({"displayTimeUnit":"ns","baseTimeNanoseconds":)" +
                     std::to_string(timeline_base(trace)) + R"(,"cuptiTrace":)" + to_text(provenance(trace)) +

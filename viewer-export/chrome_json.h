@@ -3,10 +3,10 @@
 
 #include <filesystem>
 
-#include "model/trace.h"
+#include "viewer-export/export.h"
 
 namespace ctrace {
 
-void export_chrome_json(const Trace& trace, const std::filesystem::path& path);
+void export_chrome_json(const Trace& trace, const ExportChoice& choice, const std::filesystem::path& path);
 
 }  // namespace ctrace

@@ -5,18 +5,21 @@
 #include <stdexcept>
 
 #include "viewer-export/chrome_json.h"
+#include "viewer-export/dot.h"
 
 namespace ctrace {
 namespace {
 
 struct Format {
   std::string_view ending;
-  void (*write)(const Trace& trace, const std::filesystem::path& path);
+  bool draws_graphs;
+  void (*write)(const Trace& trace, const ExportChoice& choice, const std::filesystem::path& path);
 };
 
 constexpr auto kFormats = std::to_array<Format>({
-    {".json", export_chrome_json},
-    {".json.gz", export_chrome_json},
+    {".json", false, export_chrome_json},
+    {".json.gz", false, export_chrome_json},
+    {".dot", true, export_dot},
 });
 
 const Format& format_of(const std::filesystem::path& path) {
@@ -35,10 +38,13 @@ std::string export_endings() {
   return endings;
 }
 
-void check_export_name(const std::filesystem::path& path) { format_of(path); }
+void check_export(const ExportChoice& choice, const std::filesystem::path& path) {
+  if (!format_of(path).draws_graphs && !choice.graph.empty())
+    throw std::runtime_error("a timeline shows all graphs; use --graph with a .dot file");
+}
 
-void export_trace(const Trace& trace, const std::filesystem::path& path) {
-  format_of(path).write(trace, path);
+void export_trace(const Trace& trace, const ExportChoice& choice, const std::filesystem::path& path) {
+  format_of(path).write(trace, choice, path);
 }
 
 }  // namespace ctrace

@@ -8,12 +8,16 @@
 
 namespace ctrace {
 
-// ".json, .json.gz"
+struct ExportChoice {
+  std::string graph;  // for select_graphs(); only pictures take it
+};
+
+// ".json, .json.gz, ..."
 std::string export_endings();
 
-// Throws if the name has none of those endings.
-void check_export_name(const std::filesystem::path& path);
+// Throws if the name has none of those endings, or its format does not take the choice.
+void check_export(const ExportChoice& choice, const std::filesystem::path& path);
 
-void export_trace(const Trace& trace, const std::filesystem::path& path);
+void export_trace(const Trace& trace, const ExportChoice& choice, const std::filesystem::path& path);
 
 }  // namespace ctrace

@@ -21,6 +21,7 @@ Style launch_style(const Process& process, const Launch& launch, GraphId update)
     style.arguments["nodes"] = executable->layout.slots.size();
   }
   if (update != GraphId{}) style.arguments["updated from"] = number(update);
+  if (launch.timing == Timing::kBounded) style.arguments["inferred"] = "end";
   if (launch.from_device) {
     style.arguments["device launch"] = name_of(*launch.from_device);
     style.arguments["inferred"] = "launcher";

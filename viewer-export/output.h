@@ -7,7 +7,7 @@
 
 #include "recording/file.h"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace ctrace {
 

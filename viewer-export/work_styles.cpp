@@ -21,8 +21,8 @@ const Style& WorkStyles::of(const Work& work) {
                 .update = executable == nullptr ? GraphId{} : executable->update_at(sequence),
                 .stream = work.stream,
                 .device = work.device,
-                .small_fields = {number(work.kind), number(work.certainty), work.copy_kind, work.source,
-                                 work.destination}};
+                .small_fields = {static_cast<uint8_t>(work.slot == kNone), number(work.kind),
+                                 number(work.certainty), work.copy_kind, work.source, work.destination}};
   if (const auto known = styles_.find(key); known != styles_.end()) return known->second;
   if (styles_.size() >= kMostStyles) styles_.clear();
   return styles_[key] = make(work, state.node.get(), key.update);
@@ -49,11 +49,12 @@ Style WorkStyles::make(const Work& work, const Node* node, GraphId update) const
   if (!work.replayed()) return style;
 
   const Executable* executable = process_.executable(work.executable());
-  if (executable != nullptr) arguments["graph id"] = number(executable->graph);
   if (executable == nullptr || node == nullptr) {
-    arguments["unmatched"] = "no node is known to run as " + node_text(work.running_as);
+    arguments["unmatched"] =
+        "CUPTI calls it " + node_text(work.running_as) + ", which is no live node; its name may be wrong too";
     return style;
   }
+  arguments["graph id"] = number(executable->graph);
   arguments["graph node id"] = number(executable->layout.slots[work.slot].node->made_as);
   if (executable->layout.parent_of(work.slot) != kNone)
     arguments["node path"] = executable->layout.path_of(work.slot);

@@ -24,7 +24,7 @@ class WorkStyles {
     GraphId update;
     uint32_t stream;
     uint16_t device;
-    std::array<uint8_t, 5> small_fields;
+    std::array<uint8_t, 6> small_fields;
     bool operator==(const Key&) const = default;
   };
   struct Hash {

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "injection/construction.h"
+#include "injection/live_graphs.h"
 #include "injection/recorder.h"
-#include "injection/replay_timing.h"
 
 namespace ctrace::injection {
 
@@ -36,7 +36,7 @@ struct DriverCall {
   SharedExecutable executable{};
   GraphId graph{};
   uint64_t sequence = 0;
-  SwitchHold hold = SwitchHold::kNone;
+
   bool changed_graph_memory = false;
 
   [[nodiscard]] bool succeeded() const { return result == DriverResult{}; }

@@ -3,8 +3,11 @@
 #include <array>
 
 #include "injection/calls/call_table.h"
+#include "injection/flusher.h"
 #include "injection/graph_memory.h"
 #include "injection/guest.h"
+#include "injection/replay_timing.h"
+#include "injection/timing_switch.h"
 #include "injection/vendor.h"
 
 namespace ctrace::injection {
@@ -26,7 +29,7 @@ Address read_error_node(const DriverCall& call, const CUgraphNode* pointer) {
 }
 
 void before_instantiate(DriverCall& call, const auto& params) {
-  call.hold = hold_for_instantiation();
+  begin_instantiation();
   call.graph = find_graph(params.hGraph);
   call.built->begin_instantiation();
 }
@@ -45,7 +48,7 @@ void register_executable(const DriverCall& call, CUgraphExec handle, record::Ins
 
 template <class Params>
 void after_instantiate(DriverCall& call, const Params& params) {
-  release(call.hold);
+  end_instantiation();
   record::Instantiated made{.stamp = call.stamp(), .graph = call.graph, .code = call.result};
   if constexpr (requires { params.flags; }) made.flags = static_cast<InstantiateFlags>(params.flags);
   if constexpr (requires { params.phErrorNode; }) made.error_node = read_error_node(call, params.phErrorNode);
@@ -62,14 +65,17 @@ void after_instantiate(DriverCall& call, const Params& params) {
 
 void before_launch(DriverCall& call, const cuGraphLaunch_params& params) {
   call.executable = find_executable(params.hGraph);
-  if (!call.executable) return;
-  call.changed_graph_memory = begin_launch_memory(*call.executable);
-  if (!call.changed_graph_memory) prepare_for_refused_launch();
-  call.hold = hold_for_launch(*call.executable);
+  if (call.executable) {
+    call.changed_graph_memory = begin_launch_memory(*call.executable);
+    if (!call.changed_graph_memory) prepare_for_refused_launch();
+  }
+  before_replay(call.executable.get(), call.outermost->record.correlation);
+  call.set_stream(params.hStream);
+  if (!is_switch_off_for_good()) note_launch(call.stream());
 }
 
 void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
-  release(call.hold);
+  after_replay();
   record::Launched launched{.executable = call.executable ? call.executable->id : ExecutableId{},
                             .code = call.result};
   if (!call.succeeded()) {
@@ -78,16 +84,22 @@ void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
     return write_durable(launched);
   }
   const record::Call& outermost = call.outermost->record;
+
   launched.stamp = {
       .sequence = next_sequence(), .correlation = outermost.correlation, .time = outermost.start};
   cupti().get_stream_id(call.data->context, params.hStream, call.per_thread_stream ? 1 : 0, &launched.stream);
   write_evictable(launched);
 }
 
-void upload(DriverCall& call, const cuGraphUpload_params& params) {
-  if (const SharedExecutable executable = find_executable(params.hGraph)) {
-    write_durable(record::Uploaded{.stamp = call.stamp(), .executable = executable->id});
-  }
+void before_upload(DriverCall& call, const cuGraphUpload_params& params) {
+  call.executable = find_executable(params.hGraph);
+  before_replay(nullptr, {});
+}
+
+void after_upload(DriverCall& call, const cuGraphUpload_params& /*params*/) {
+  after_replay();
+  if (call.succeeded() && call.executable)
+    write_durable(record::Uploaded{.stamp = call.stamp(), .executable = call.executable->id});
 }
 
 void find_target(DriverCall& call, const auto& params) {
@@ -143,7 +155,7 @@ std::span<const CallHandler> executable_calls() {
       CTRACE_AROUND(cuGraphExecUpdate, find_target, after_update),
       CTRACE_AROUND(cuGraphExecUpdate_v2, find_target, after_update),
       CTRACE_AROUND(cuGraphExecDestroy, find_target, after_destroy),
-      CTRACE_ON_SUCCESS(cuGraphUpload, upload),
+      CTRACE_AROUND(cuGraphUpload, before_upload, after_upload),
       CTRACE_ON_SUCCESS(cuGraphNodeSetEnabled, set_enabled),
   };
   return kCalls;

@@ -7,6 +7,7 @@
 #include "injection/decode/attributes.h"
 #include "injection/decode/kernel.h"
 #include "injection/decode/nodes.h"
+#include "injection/flusher.h"
 
 namespace ctrace::injection {
 namespace {
@@ -145,6 +146,8 @@ void semaphores(DriverCall& call, const auto& params) {
   record_captured_node(call, decode_semaphores(params.extSemArray, params.paramsArray, params.numExtSems));
 }
 
+void waited(DriverCall& call, const auto& /*params*/) { note_wait(call.stream()); }
+
 // For calls whose parameters differ between the headers that we build with, or that take none.
 void without_parameters(DriverCall& call) {
   if (call.succeeded()) record_captured_nodes_by_query(call);
@@ -186,11 +189,11 @@ std::span<const CallHandler> stream_calls() {
       CTRACE_ON_SUCCESS(cuStreamBatchMemOp_v2, memory_operations),
       CTRACE_ON_SUCCESS(cuSignalExternalSemaphoresAsync, semaphores),
       CTRACE_ON_SUCCESS(cuWaitExternalSemaphoresAsync, semaphores),
-      CTRACE_ON_SUCCESS(cuStreamSynchronize, nothing_more),
-      CTRACE_ON_SUCCESS(cuEventSynchronize, nothing_more),
+      CTRACE_ON_SUCCESS(cuStreamSynchronize, waited),
+      CTRACE_ON_SUCCESS(cuEventSynchronize, waited),
       CallHandler{"cuLaunchHostFunc_v2", host_function_v2},
-      CallHandler{"cuCtxSynchronize", without_parameters},
-      CallHandler{"cuCtxSynchronize_v2", without_parameters},
+      CallHandler{"cuCtxSynchronize", [](DriverCall&) { note_wait({}); }},
+      CallHandler{"cuCtxSynchronize_v2", [](DriverCall&) { note_wait({}); }},
       CallHandler{"cuLaunch", without_parameters},
       CallHandler{"cuLaunchGrid", without_parameters},
       CallHandler{"cuLaunchGridAsync", without_parameters},
@@ -198,7 +201,7 @@ std::span<const CallHandler> stream_calls() {
       CallHandler{"cuMemcpy", without_parameters},
       CallHandler{"cuMemcpyPeer", without_parameters},
       CallHandler{"cuMemcpyHtoD_v2", without_parameters},
-      CallHandler{"cuMemcpyDtoH_v2", without_parameters},
+      CallHandler{"cuMemcpyDtoH_v2", [](DriverCall&) { note_wait({}); }},
       CallHandler{"cuMemcpyDtoD_v2", without_parameters},
       CallHandler{"cuMemcpyDtoA_v2", without_parameters},
       CallHandler{"cuMemcpyAtoD_v2", without_parameters},

@@ -75,6 +75,11 @@ std::string size_text(uint64_t bytes) {
   return scaled(static_cast<double>(bytes), 1024, kUnits);
 }
 
+std::string size_text(const Dim3& size) {
+  if (size.z != 1) return fmt::format("{}x{}x{}", size.x, size.y, size.z);
+  return size.y != 1 ? fmt::format("{}x{}", size.x, size.y) : std::to_string(size.x);
+}
+
 std::string count_text(uint64_t count) {
   std::string digits = std::to_string(count);
   for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');

@@ -1,18 +1,19 @@
 #include "analysis/statistics.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace ctrace {
 
 Distribution distribution_of(std::vector<Nanoseconds> values) {
   if (values.empty()) return {};
   std::ranges::sort(values);
+  uint64_t total = 0;  // unsigned, because a damaged recording can overflow it
+  for (const Nanoseconds value : values) total += static_cast<uint64_t>(value);
   const auto percentile = [&](size_t percent) {
     return values[(((values.size() * percent) + 99) / 100) - 1];
   };
   return {.count = values.size(),
-          .total = static_cast<Nanoseconds>(std::accumulate(values.begin(), values.end(), uint64_t{0})),
+          .total = static_cast<Nanoseconds>(total),
           .min = values.front(),
           .median = percentile(50),
           .p99 = percentile(99),
@@ -26,8 +27,8 @@ ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& la
   for (const uint32_t index : launches) {
     const Launch& launch = process.launches[index];
     if (launch.succeeded()) ++succeeded;
-    if (launch.timing != Timing::kNothing)
-      (launch.timing == Timing::kWhole ? whole : by_node).push_back(launch.duration);
+    if (launch.timing == Timing::kWhole) whole.push_back(launch.duration);
+    if (launch.timing == Timing::kByNode) by_node.push_back(launch.duration);
   }
   return {.launches = succeeded,
           .whole = distribution_of(std::move(whole)),

@@ -21,6 +21,7 @@ int run(const RunRequest& request);
 struct ExportRequest {
   std::vector<std::filesystem::path> recordings;
   std::filesystem::path output;
+  std::string graph;
 };
 int export_recordings(const ExportRequest& request);
 

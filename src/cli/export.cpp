@@ -7,9 +7,10 @@
 namespace ctrace::cli {
 
 int export_recordings(const ExportRequest& request) {
-  check_export_name(request.output);
+  const ExportChoice choice{.graph = request.graph};
+  check_export(choice, request.output);
   const Trace trace = load_trace(request.recordings);
-  export_trace(trace, request.output);
+  export_trace(trace, choice, request.output);
   say("wrote " + request.output.string());
   say_verbatim(losses_text(trace));
   return 0;

@@ -73,7 +73,7 @@ int finish(const FinishRequest& request) {
     return 0;
   }
   const fs::path output = name_of_folder(recording) + "." + request.export_format;
-  export_trace(trace, output);
+  export_trace(trace, {}, output);
   say_verbatim("  wrote " + short_path(output) + " and " + short_path(recording) +
                "\n  open the first at https://ui.perfetto.dev\n");
   return 0;

@@ -72,6 +72,7 @@ void add_export(CLI::App& app, Action& action) {
   command->add_option("-o,--output", request->output, "The format goes by the ending: " + export_endings())
       ->required()
       ->type_name("FILE");
+  command->add_option("--graph", request->graph, "Draw only this graph: ID, or RANK:ID")->type_name("GRAPH");
 }
 
 void add_finish(CLI::App& app, Action& action) {

@@ -11,6 +11,15 @@ void insert(Graph& graph, Node node) {
   graph.nodes.insert(place, std::make_shared<const Node>(std::move(node)));
 }
 
+// The driver fills the gap with the last dependency, and their order decides how an update pairs nodes.
+void remove_dependencies(Node& node, const auto& matches) {
+  for (auto gap = node.dependencies.end();
+       (gap = std::ranges::find_if(node.dependencies, matches)) != node.dependencies.end();) {
+    *gap = node.dependencies.back();
+    node.dependencies.pop_back();
+  }
+}
+
 }  // namespace
 
 // Replays the driver's copy of a graph and of those nested in it.
@@ -176,7 +185,7 @@ bool GraphEditor::apply(const record::NodeDestroyed& destroyed, const Moment& mo
   const auto is_gone = [&](const Dependency& dependency) { return dependency.node == gone->id; };
   for (const SharedNode& other : nodes) {
     if (std::ranges::any_of(other->dependencies, is_gone))
-      edit(other->id, [&](Node& node) { std::erase_if(node.dependencies, is_gone); });
+      edit(other->id, [&](Node& node) { remove_dependencies(node, is_gone); });
   }
   return true;
 }
@@ -187,7 +196,9 @@ bool GraphEditor::apply(const record::EdgesChanged& changed, const Moment& momen
     if (changed.added) {
       known &= edit(edge.to, [&](Node& node) { node.dependencies.push_back(edge.from); });
     } else {
-      known &= edit(edge.to, [&](Node& node) { std::erase(node.dependencies, edge.from); });
+      known &= edit(edge.to, [&](Node& node) {
+        remove_dependencies(node, [&](const Dependency& one) { return one == edge.from; });
+      });
       known &= edit(edge.from.node, [&](Node& node) { node.last_freed = moment.sequence; });
     }
   }
@@ -203,8 +214,8 @@ bool GraphEditor::apply(const record::UserObjectChanged& changed, const Moment& 
   if (changed.graph == GraphId{}) return true;
   std::map<Address, int64_t>& held = create(changed.graph, moment).user_objects;
   const int64_t count = changed.count;
-  if ((held[changed.object] += changed.action == UserObjectAction::kRelease ? -count : count) <= 0)
-    held.erase(changed.object);
+  held[changed.object] += changed.action == UserObjectAction::kRelease ? -count : count;
+  if (held[changed.object] <= 0) held.erase(changed.object);
   return true;
 }
 

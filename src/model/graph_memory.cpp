@@ -6,19 +6,19 @@
 namespace ctrace {
 namespace {
 
+bool is_memory_node(const Layout::Slot& slot) {
+  return slot.node->as<AllocationNode>() != nullptr || slot.node->as<FreeNode>() != nullptr;
+}
+
 class GraphMemory {
  public:
   explicit GraphMemory(Process& process) : process_(process) {
     for (const auto& [id, executable] : process.executables) {
-      const auto is_memory_node = [&](uint32_t slot) {
-        const Node& node = *executable.layout.slots[slot].node;
-        return node.as<AllocationNode>() != nullptr || node.as<FreeNode>() != nullptr;
-      };
-      if (std::ranges::none_of(std::views::iota(0U, static_cast<uint32_t>(executable.layout.slots.size())),
-                               is_memory_node))
-        continue;
-      std::ranges::copy_if(precedence_of(executable.layout).order, std::back_inserter(memory_slots_[id]),
-                           is_memory_node);
+      if (std::ranges::none_of(executable.layout.slots, is_memory_node)) continue;
+      const Precedence precedence = precedence_of(executable.layout);
+      for (const uint32_t slot : precedence.order) {
+        if (is_memory_node(executable.layout.slots[slot])) memory_slots_[id].push_back(slot);
+      }
     }
   }
 

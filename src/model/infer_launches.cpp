@@ -4,45 +4,16 @@
 #include <map>
 
 #include "model/steps.h"
+#include "model/waits.h"
 
 namespace ctrace {
 namespace {
-
-constexpr Nanoseconds kNever = std::numeric_limits<Nanoseconds>::max();
 
 struct Window {
   uint32_t launch = kNone;
   Nanoseconds opens = -kNever;
   Nanoseconds closes = kNever;
 };
-
-// The calls that wait for a stream, or (under the null stream) for all of them, in order of their start.
-using Waits = std::map<Stream, std::vector<const Call*>>;
-
-Waits find_waits(const Process& process) {
-  Waits waits;
-  for (const Call& call : process.calls) {
-    if (!call.returned || call.result != 0) continue;
-    const std::string& name = process.strings.raw(call.name);
-    if (name.ends_with("StreamSynchronize")) waits[stream_of(call.stream, call.thread)].push_back(&call);
-    if (name == "cudaDeviceSynchronize" || name == "cuCtxSynchronize")
-      waits[{Address{}, call.thread}].push_back(&call);
-  }
-  return waits;
-}
-
-Nanoseconds waited_for_by(const Process& process, const Waits& waits, const Launch& launch) {
-  const Call* call = process.call(launch.moment.correlation);
-  if (call == nullptr) return kNever;
-  Nanoseconds earliest = kNever;
-  for (const Stream& stream : {stream_of(call->stream, call->thread), Stream{Address{}, call->thread}}) {
-    const auto calls = waits.find(stream);
-    if (calls == waits.end()) continue;
-    const auto next = std::ranges::lower_bound(calls->second, call->end(), {}, &Call::start);
-    if (next != calls->second.end()) earliest = std::min(earliest, (*next)->end());
-  }
-  return earliest;
-}
 
 enum class Relation : uint8_t { kUnordered, kBefore, kAfter };
 
@@ -72,8 +43,7 @@ class Inference {
     for (const uint32_t index : executable.launches) {
       const Launch& launch = process.launches[index];
       if (launch.succeeded())
-        windows_.push_back(
-            {.launch = index, .opens = launch.moment.time, .closes = waited_for_by(process, waits, launch)});
+        windows_.push_back({.launch = index, .opens = launch.moment.time, .closes = waits.over_by(launch)});
     }
     bound_by_neighbours(process);
     std::erase_if(windows_, [&](const Window& window) {
@@ -82,8 +52,7 @@ class Inference {
   }
 
   void place(Work& work) {
-    const std::vector<Window>& windows =
-        windows_of(work.slot == kNone ? kNone : executable_.layout.conditional_around(work.slot));
+    const std::vector<Window>& windows = windows_of(executable_.layout.conditional_around(work.slot));
     const auto opened = std::ranges::upper_bound(windows, work.start, {}, &Window::opens);
     if (windows.empty()) return;
     // The clocks of GPU and host differ a little, so work may lie just outside every window.
@@ -121,16 +90,14 @@ class Inference {
     const auto [entry, added] = narrowed_.try_emplace(conditional, windows_);
     if (!added || conditional == kNone) return entry->second;
     const std::vector<Relation> relations = relations_to(precedence_, conditional);
-    std::vector<Window>& windows = entry->second;
-    for (size_t i = 0; i < windows.size(); ++i) {
-      for (const Work* work : reported_[windows[i].launch]) {
+    for (Window& window : entry->second) {
+      for (const Work* work : reported_[window.launch]) {
         const Relation relation = work->slot == kNone ? Relation::kUnordered : relations[work->slot];
-        if (relation == Relation::kBefore) windows[i].opens = std::max(windows[i].opens, work->start);
-        if (relation != Relation::kAfter) continue;
-        windows[i].closes = std::min(windows[i].closes, work->start);
+        if (relation == Relation::kBefore) window.opens = std::max(window.opens, work->start);
+        if (relation == Relation::kAfter) window.closes = std::min(window.closes, work->start);
       }
     }
-    return windows;
+    return entry->second;
   }
 
   const Executable& executable_;
@@ -144,18 +111,18 @@ class Inference {
 
 void infer_launches(Process& process) {
   const auto is_orphan = [](const Work& work) {
-    return work.replayed() && work.correlation == Correlation{};
+    return work.slot != kNone && work.correlation == Correlation{};
   };
   std::map<ExecutableId, std::vector<Work*>> affected;
   for (const Work& work : process.work) {
-    if (is_orphan(work) && process.executable(work.executable()) != nullptr) affected[work.executable()];
+    if (is_orphan(work)) affected[work.executable()];
   }
   if (affected.empty()) return;
   for (Work& work : process.work) {
     if (const auto list = affected.find(work.executable()); list != affected.end())
       list->second.push_back(&work);
   }
-  const Waits waits = find_waits(process);
+  const Waits waits(process);
   for (const auto& [id, work] : affected) {
     Inference inference(process, waits, *process.executable(id), work);
     for (Work* one : work) {

@@ -53,20 +53,23 @@ void time_by_node(Process& process) {
   }
 }
 
-// CUPTI names the launching executable, not its launch. That is the last one to have started.
+// CUPTI names the launching executable, not its launch. That is the last one to have started. It names
+// none if the launcher was timed by node, so such launches are listed under 0 as well.
 void add_device_launches(Process& process, std::vector<record::DeviceGraphRan> ran) {
   if (ran.empty()) return;
   std::ranges::sort(ran, {}, [](const record::DeviceGraphRan& one) { return one.span.start; });
   std::map<std::pair<ExecutableId, Nanoseconds>, uint32_t> started;
   for (uint32_t i = 0; i < process.launches.size(); ++i) {
-    if (process.launches[i].timing != Timing::kNothing)
-      started[{process.launches[i].executable, process.launches[i].start}] = i;
+    const Launch& launch = process.launches[i];
+    if (launch.timing == Timing::kNothing) continue;
+    started[{launch.executable, launch.start}] = i;
+    if (launch.timing != Timing::kWhole) started[{ExecutableId{}, launch.start}] = i;
   }
   for (const record::DeviceGraphRan& one : ran) {
     Launch launch{.moment = {}, .executable = one.executable, .from_device = one.mode};
     time_whole(launch, one.span);
-    auto before = started.upper_bound({one.launcher, launch.start});
-    if (before != started.begin() && (--before)->first.first == one.launcher) {
+    const auto before = std::make_reverse_iterator(started.upper_bound({one.launcher, launch.start}));
+    if (before != started.rend() && before->first.first == one.launcher) {
       launch.launcher = before->second;
       launch.moment = process.launches[launch.launcher].moment;
       launch.stream = process.launches[launch.launcher].stream;
@@ -123,7 +126,7 @@ void list_launches(Process& process, size_t first) {
 
 }  // namespace
 
-void join_work(Process& process, const Replays& replays) {
+void join_work(Process& process, Replays replays) {
   LaunchIndex index(process.launches.size());
   for (uint32_t i = 0; i < process.launches.size(); ++i) index[process.launches[i].moment.correlation] = i;
   index.erase(Correlation{});
@@ -136,7 +139,11 @@ void join_work(Process& process, const Replays& replays) {
   }
   list_launches(process, 0);
   tie_by_id(process, index);
+  disown_mislabelled_work(process);
   infer_launches(process);
+  correct_updated_bodies(process);
+  bound_overwritten_samples(process, replays);
+  for (const auto& [call, operations] : replays.untimed) process.count(Counter::kUntimedWork, operations);
   time_by_node(process);
   const size_t from_host = process.launches.size();
   add_device_launches(process, replays.from_device);

@@ -9,7 +9,12 @@
 namespace ctrace {
 
 // Decided by the records that arrived, never by the mode that was asked for.
-enum class Timing : uint8_t { kNothing, kWhole, kByNode };
+enum class Timing : uint8_t {
+  kNothing,
+  kWhole,
+  kByNode,
+  kBounded,  // by node, but a later replay overwrote the times: the start is measured and the end inferred
+};
 
 // How something was tied to its launch.
 enum class Certainty : uint8_t { kReported, kInferred, kAmbiguous };

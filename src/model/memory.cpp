@@ -66,8 +66,9 @@ void Allocations::index() {
 
 const Allocation* Allocations::find(Address address, uint64_t sequence) const {
   const Allocation* latest = nullptr;
-  auto range = std::ranges::upper_bound(ranges_, number(address), {}, &Range::begin);
-  while (range != ranges_.begin() && (--range)->furthest_end > number(address)) {
+  for (auto range =
+           std::make_reverse_iterator(std::ranges::upper_bound(ranges_, number(address), {}, &Range::begin));
+       range != ranges_.rend() && range->furthest_end > number(address); ++range) {
     if (range->end <= number(address)) continue;
     const auto later = std::ranges::upper_bound(range->allocations, sequence, {},
                                                 [&](uint32_t i) { return all_[i].allocated.sequence; });

@@ -13,6 +13,7 @@ namespace ctrace {
 inline constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
 // A sequence number after all others.
 inline constexpr uint64_t kAtTheEnd = std::numeric_limits<uint64_t>::max();
+inline constexpr Nanoseconds kNever = std::numeric_limits<Nanoseconds>::max();
 
 struct Moment : record::Stamp {
   ThreadId thread{};

@@ -36,7 +36,7 @@ class RecordSorter {
 
   bool is_timed(record::GpuSpan& span) {
     if (span.start) bound(*span.start, span.duration);
-    if (!span.start) process_.count(Counter::kUntimedWork);
+    if (!span.start) ++replays.untimed[span.correlation];
     return span.start.has_value();
   }
 

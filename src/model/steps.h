@@ -1,16 +1,18 @@
 // The steps that turn a file's records into a Process, in the order in which load() takes them.
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "model/process.h"
 
 namespace ctrace {
 
-// The records of whole replays, which have no place of their own in a Process.
+// GPU records that have no place of their own in a Process.
 struct Replays {
   std::vector<record::GraphRan> from_host;
   std::vector<record::DeviceGraphRan> from_device;
+  std::unordered_map<Correlation, uint64_t> untimed;  // operations without times, by their call
 };
 
 // Fills in and sorts the plain lists: calls, changes, launches and work.
@@ -19,9 +21,13 @@ Replays read_records(Process& process);
 void replay_changes(Process& process);
 void find_failures(Process& process);
 // Ties GPU work to its launch and node, and gives launches their times.
-void join_work(Process& process, const Replays& replays);
-// Part of join_work(): places the work that CUPTI reported without a correlation id.
-void infer_launches(Process& process);
+void join_work(Process& process, Replays replays);
 void follow_graph_memory(Process& process);
+
+// Parts of join_work(), each of which makes up for a fault of CUPTI's that its file describes.
+void disown_mislabelled_work(Process& process);
+void infer_launches(Process& process);
+void correct_updated_bodies(Process& process);
+void bound_overwritten_samples(Process& process, Replays& replays);
 
 }  // namespace ctrace

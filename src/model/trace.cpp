@@ -45,10 +45,10 @@ std::vector<fs::path> recording_files(std::span<const fs::path> arguments) {
 Process load_process(const fs::path& file) {
   Process process;
   process.file = file;
-  const Replays replays = read_records(process);
+  Replays replays = read_records(process);
   replay_changes(process);
   find_failures(process);
-  join_work(process, replays);
+  join_work(process, std::move(replays));
   follow_graph_memory(process);
   return process;
 }

@@ -38,9 +38,8 @@ bool parse_switch(std::string_view value) {
 
 uint64_t parse_count(std::string_view value) {
   uint64_t count = 0;
-  const char* end = value.data() + value.size();
-  const auto [stop, error] = std::from_chars(value.data(), end, count);
-  if (error != std::errc() || stop != end || count == 0)
+  const auto [stop, error] = std::from_chars(value.begin(), value.end(), count);
+  if (error != std::errc() || stop != value.end() || count == 0)
     throw std::invalid_argument("expected a whole number above 0");
   return count;
 }

@@ -18,7 +18,7 @@ constexpr record::Count kDamage{.counter = Counter::kDamagedChunks, .amount = 1}
 template <class T>
 bool load(std::string_view bytes, T& value) {
   if (bytes.size() < sizeof value) return false;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return true;
 }
 

@@ -46,6 +46,13 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::string shortened(std::string text, size_t longest) {
+  if (text.size() <= longest) return text;
+  size_t kept = longest - 3;
+  while (kept > 0 && is_continuation(text[kept])) --kept;
+  return text.replace(kept, std::string::npos, "...");
+}
+
 std::string aligned_table(const std::vector<TextColumn>& columns,
                           const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
   std::vector<std::vector<std::string>> lines(1);

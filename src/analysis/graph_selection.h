@@ -1,0 +1,20 @@
+// What `--graph` stands for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/trace.h"
+
+namespace ctrace {
+
+struct SelectedGraph {
+  const Process* process;
+  GraphId graph;
+};
+
+// `selector` is ID or RANK:ID, or empty for all graphs that are not nested in another. A process without a
+// rank goes by its position in the trace. Throws, listing the choices, if nothing matches.
+std::vector<SelectedGraph> select_graphs(const Trace& trace, const std::string& selector);
+
+}  // namespace ctrace

@@ -1,0 +1,53 @@
+// CUPTI 12.8 to 13.2 describe the work in conditional bodies from a table of their own, which goes stale.
+#include <algorithm>
+#include <map>
+
+#include "model/steps.h"
+#include "model/waits.h"
+
+namespace ctrace {
+
+// Once an executable with conditional nodes is destroyed, work of later ones may be given its nodes' ids.
+void disown_mislabelled_work(Process& process) {
+  constexpr Nanoseconds kClockSkew = 100'000;
+  std::optional<Waits> waits;
+  std::map<ExecutableId, Nanoseconds> over;
+  for (Work& work : process.work) {
+    if (work.launch != kNone || work.slot == kNone) continue;
+    const Executable& executable = process.executables.at(work.executable());
+    if (!executable.destroyed || executable.layout.conditional_around(work.slot) == kNone) continue;
+    const auto [entry, added] = over.try_emplace(executable.id, executable.destroyed->time);
+    if (added && !executable.launches.empty()) {
+      if (!waits) waits.emplace(process);
+      entry->second = std::max(entry->second, waits->over_by(process.launches[executable.launches.back()]));
+    }
+    if (work.correlation != Correlation{} || work.start - kClockSkew > entry->second) work.slot = kNone;
+  }
+}
+
+// After an update they still give a kernel the name and sizes that it had at instantiation.
+void correct_updated_bodies(Process& process) {
+  std::map<const Node*, ShapeId> corrected;
+  uint32_t next_id = kNone;
+  for (Work& work : process.work) {
+    if (work.launch == kNone || work.slot == kNone || work.kind != WorkKind::kKernel) continue;
+    const Executable& executable = process.executables.at(work.executable());
+    if (executable.changes.empty() || executable.layout.conditional_around(work.slot) == kNone) continue;
+    const SharedNode node =
+        executable.state_at(work.slot, process.launches[work.launch].moment.sequence).node;
+    const auto* kernel = node->as<KernelNode>();
+    if (kernel == nullptr || node == executable.layout.slots[work.slot].node) continue;
+    const auto [entry, added] = corrected.try_emplace(node.get(), ShapeId{next_id});
+    if (added) {
+      process.shapes[entry->second] = {.id = ShapeId{next_id--},
+                                       .name = kernel->function,
+                                       .grid = kernel->grid,
+                                       .block = kernel->block,
+                                       .cluster = kernel->attributes.cluster_dimension.value_or(Dim3()),
+                                       .dynamic_shared_memory = kernel->shared_memory};
+    }
+    work.bytes_or_shape = number(entry->second);
+  }
+}
+
+}  // namespace ctrace

@@ -1,0 +1,79 @@
+// A whole replay writes its kernels' times over those of the executable's last launch by node, if CUPTI has
+// not read them yet (injection/replay_timing.h). Replays of one executable never overlap, so times that
+// reach into the next replay give it away. Only the first start is out of harm's way.
+#include <algorithm>
+#include <map>
+
+#include "model/steps.h"
+#include "model/waits.h"
+
+namespace ctrace {
+namespace {
+
+struct Extent {
+  Nanoseconds start = kNever;
+  Nanoseconds end = -kNever;
+  uint32_t device = 0;
+};
+
+// By launch: the start of the next whole replay of its executable, for each launch that was overwritten.
+std::map<uint32_t, Nanoseconds> find_overwritten(const Process& process, const Replays& replays,
+                                                 const std::vector<Extent>& extents) {
+  std::map<uint32_t, Nanoseconds> overwritten;
+  for (const auto& [id, executable] : process.executables) {
+    uint32_t previous = kNone;
+    for (const uint32_t index : executable.launches) {
+      const Launch& launch = process.launches[index];
+      if (launch.timing == Timing::kWhole && previous != kNone &&
+          (extents[previous].end > launch.start ||
+           replays.untimed.contains(process.launches[previous].moment.correlation))) {
+        overwritten[previous] = launch.start;
+      }
+      if (launch.succeeded()) previous = extents[index].start == kNever ? kNone : index;
+    }
+  }
+  return overwritten;
+}
+
+}  // namespace
+
+void bound_overwritten_samples(Process& process, Replays& replays) {
+  std::vector<Extent> extents(process.launches.size());
+  for (const Work& work : process.work) {
+    if (work.launch != kNone)
+      extents[work.launch] = {.start = std::min(extents[work.launch].start, work.start),
+                              .end = std::max(extents[work.launch].end, work.end()),
+                              .device = work.device};
+  }
+  const std::map<uint32_t, Nanoseconds> overwritten = find_overwritten(process, replays, extents);
+  if (overwritten.empty()) return;
+  std::erase_if(process.work, [&](const Work& work) { return overwritten.contains(work.launch); });
+
+  // Such a launch was still running when the next was made, so it ended as the next thing in its stream
+  // began.
+  std::map<uint32_t, std::vector<Nanoseconds>> starts;
+  for (const Work& work : process.work) {
+    if (!work.replayed()) starts[work.stream].push_back(work.start);
+  }
+  for (size_t i = 0; i < extents.size(); ++i) {
+    const Launch& launch = process.launches[i];
+    starts[launch.stream].push_back(launch.timing == Timing::kWhole ? launch.start : extents[i].start);
+  }
+  for (auto& [stream, times] : starts) std::ranges::sort(times);
+  const Waits waits(process);
+  for (const auto& [index, next_replay] : overwritten) {
+    Launch& launch = process.launches[index];
+    replays.untimed.erase(launch.moment.correlation);
+    if (extents[index].start >= next_replay) continue;
+    launch.timing = Timing::kBounded;
+    launch.start = extents[index].start;
+    launch.device = extents[index].device;
+    const std::vector<Nanoseconds>& times = starts[launch.stream];
+    const auto next = std::ranges::upper_bound(times, launch.start);
+    launch.duration = std::max<Nanoseconds>(
+        std::min({next_replay, next == times.end() ? kNever : *next, waits.over_by(launch)}) - launch.start,
+        0);
+  }
+}
+
+}  // namespace ctrace

@@ -1,0 +1,12 @@
+// Graphs as the user built them, in Graphviz's DOT language.
+#pragma once
+
+#include <filesystem>
+
+#include "viewer-export/export.h"
+
+namespace ctrace {
+
+void export_dot(const Trace& trace, const ExportChoice& choice, const std::filesystem::path& path);
+
+}  // namespace ctrace
