@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <vector>
 
-constexpr int kCount = 1 << 16;
+constexpr size_t kCount = 1 << 16;
 constexpr size_t kBytes = kCount * sizeof(float);
 
 // Stands for real work of a known length.

@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# Functions that install what the other scripts need, on Debian or Ubuntu. Each says what it installs.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/cupti-trace
+PATH=$PATH:$cache/bin
+
+say() { printf '\n==> %s\n' "$*" >&2; }
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+install_packages() {
+  local missing=() package as_root=()
+  command -v dpkg-query >/dev/null || fail "this script needs Debian or Ubuntu; docs/development.md lists what to install elsewhere"
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing with apt-get: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "install these as root, and run this again: ${missing[*]}"
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_packages() {
+  install_packages g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev \
+    libzstd-dev zlib1g-dev
+}
+
+install_micromamba() {
+  command -v micromamba >/dev/null && return
+  local platform=linux-64
+  [[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
+  install_packages ca-certificates curl
+  say "installing micromamba, a conda-forge client, into $cache/bin"
+  mkdir -p "$cache/bin"
+  curl -fsSL -o "$cache/bin/micromamba.part" \
+    "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-$platform" ||
+    fail "cannot download micromamba; install it or the CUDA toolkit, and run this again"
+  chmod +x "$cache/bin/micromamba.part"
+  mv "$cache/bin/micromamba.part" "$cache/bin/micromamba"
+}
+
+# conda_environment NAME PACKAGE...: makes $cache/NAME hold the packages.
+conda_environment() {
+  local prefix=$cache/$1
+  shift
+  [[ -f $prefix/.packages && $(<"$prefix/.packages") == "$*" ]] && return
+  install_micromamba
+  say "installing from conda-forge into $prefix: $*"
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+  echo "$*" >"$prefix/.packages"
+}
+
+# cuda_environment NAME VERSION [PACKAGE...]: CUDA's, CUPTI's and NVTX's headers, and CUPTI itself.
+cuda_environment() {
+  local platform=linux-64
+  [[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
+  conda_environment "$1" "cuda-version=$2" cuda-cupti-dev "cuda-cudart-dev_$platform" "cuda-crt-dev_$platform" \
+    cuda-nvtx-dev "${@:3}"
+}
+
+has_gpu() { nvidia-smi -L 2>/dev/null | grep -q '^GPU'; }
+
+is_usable_toolkit() {
+  local version
+  version=$(sed -n 's/^#define CUDA_VERSION //p' "$1/include/cuda.h" 2>/dev/null) || return 1
+  ((version >= 12080)) && [[ -f $1/include/cupti.h || -f $1/extras/CUPTI/include/cupti.h ]]
+}
+
+# Sets CUDA_HOME to the machine's toolkit, or to what stands in for one.
+find_cuda() {
+  local candidate
+  for candidate in "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /opt/cuda; do
+    if [[ -n $candidate ]] && is_usable_toolkit "$candidate"; then
+      export CUDA_HOME=$candidate
+      return
+    fi
+  done
+  if has_gpu; then
+    cuda_environment cuda-compiler 12.8 cuda-nvcc-impl cuda-cudart-static cuda-driver-dev
+    export CUDA_HOME=$cache/cuda-compiler
+  else
+    cuda_environment cuda-12.8 12.8
+    export CUDA_HOME=$cache/cuda-12.8
+  fi
+}
+
+# build PRESET: into build/PRESET.
+build() {
+  install_build_packages
+  find_cuda
+  say "building into build/$1 with the CUDA headers in $CUDA_HOME"
+  (cd "$root" && cmake --preset "$1" -DCTRACE_CUDA_ROOT="$CUDA_HOME" --log-level=WARNING && cmake --build --preset "$1")
+}

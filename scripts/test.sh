@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the linters and all tests. GPU tests are skipped without a GPU.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+cd "$root"
+
+install_packages binutils graphviz gzip libbenchmark-dev libgmock-dev libgtest-dev
+install_micromamba # scripts/perfetto fetches Perfetto with it
+if ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then
+  conda_environment node nodejs=20
+  PATH=$cache/node/bin:$PATH
+fi
+build dev
+
+headers=()
+for version in 12.8 13.2; do
+  cuda_environment "cuda-$version" "$version"
+  say "building the library with the CUDA $version headers"
+  cmake --preset release -B "build/cuda-$version" -DCTRACE_CUDA_ROOT="$cache/cuda-$version" -DCTRACE_WERROR=ON \
+    -DCMAKE_CXX_FLAGS_RELEASE=-O0 --log-level=WARNING
+  cmake --build "build/cuda-$version" --target cupti_trace
+  headers+=("$cache/cuda-$version"/targets/*/include)
+done
+
+scripts/lint.sh
+
+say "testing"
+CTRACE_TEST_HEADERS=$(IFS=: && echo "${headers[*]}") ctest --preset dev --parallel "$(nproc)"

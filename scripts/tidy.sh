@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Runs clang-tidy on one file, for lint.sh.
+set -euo pipefail
+file=$1
+
+if grep -q "\"file\": \".*/$file\"" build/dev/compile_commands.json; then
+  arguments=(-p build/dev --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
+  # nvcc's command line means nothing to clang.
+  [[ $file == *.cu ]] && arguments=(-- -x cuda --cuda-host-only --cuda-path="$CUDA_HOME" -nocudalib -std=c++17 -w
+    --sysroot=/ --gcc-install-dir="$(dirname "$(g++ -print-libgcc-file-name)")")
+  clang-tidy --quiet "$file" "${arguments[@]}" 2>&1 | { grep -v ' generated' || true; }
+else
+  echo "$file is not built without nvcc, and was not checked"
+fi

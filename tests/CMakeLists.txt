@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(ctrace_test_support STATIC support/queries.cpp support/subprocess.cpp)
+target_link_libraries(ctrace_test_support PUBLIC ctrace_export GTest::gmock_main)
+target_compile_definitions(ctrace_test_support PUBLIC
+  CTRACE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" CTRACE_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+# Tests compare sizes with plain numbers, and are quicker to build than to run.
+target_compile_options(ctrace_test_support PUBLIC -Wno-sign-compare -O0)
+add_dependencies(ctrace_test_support cupti-trace cupti_trace)
+
+add_subdirectory(benchmarks)
+add_subdirectory(gpu)
+add_subdirectory(injection)
+
+add_executable(anonymise recordings/anonymise.cpp)
+target_link_libraries(anonymise PRIVATE ctrace_recording)
+add_executable(signal_counter cli/signal_counter.cpp)
+target_link_libraries(signal_counter PRIVATE ctrace_settings)
+
+add_executable(tool_tests
+  cli/commands_test.cpp cli/run_test.cpp options/options_test.cpp recording/codec_test.cpp
+  recording/file_test.cpp report/summary_test.cpp viewer-export/dot_test.cpp viewer-export/perfetto_test.cpp)
+target_link_libraries(tool_tests PRIVATE ctrace_test_support ctrace_options)
+target_compile_definitions(tool_tests PRIVATE CTRACE_CMAKE="${CMAKE_COMMAND}")
+add_dependencies(tool_tests signal_counter standin_program)
+gtest_discover_tests(tool_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

@@ -1,0 +1,16 @@
+if(CMAKE_CUDA_COMPILER)
+  find_package(CUDAToolkit REQUIRED)
+  add_executable(scenes programs/scene.cu programs/building.cu programs/launching.cu programs/nesting.cu
+    programs/changing.cu programs/random_graphs.cu programs/account.cpp)
+  target_link_libraries(scenes PRIVATE CUDA::cuda_driver ctrace_recording)
+  target_compile_options(scenes PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-g -O1>)
+  # Without this, the driver's stub would be found at run time.
+  set_target_properties(scenes PROPERTIES CUDA_SEPARABLE_COMPILATION ON SKIP_BUILD_RPATH ON)
+endif()
+
+add_executable(gpu_tests 
+  building_test.cpp changing_test.cpp clients_test.cpp driver_account_test.cpp launching_test.cpp traced.cpp)
+target_link_libraries(gpu_tests PRIVATE ctrace_test_support)
+gtest_discover_tests(gpu_tests TEST_FILTER Recorded.* DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(gpu_tests TEST_PREFIX gpu. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+  PROPERTIES LABELS gpu ENVIRONMENT CTRACE_TEST_GPU=1 RESOURCE_LOCK gpu)

@@ -1,0 +1,276 @@
+// Random graphs against the driver's own account of them.
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "analysis/ran_before.h"
+#include "recording/describe.h"
+#include "tests/gpu/traced.h"
+
+namespace ctrace::test {
+namespace {
+
+using Nodes = std::vector<SharedNode>;  // by slot
+
+// Spells out the defaults, and drops what the getters do not give.
+NodeParams as_getters_give(NodeParams params) {
+  std::visit(
+      Overloaded{[](KernelNode& kernel) {
+                   LaunchAttributes all{.access_policy_window = AccessPolicyWindow(),
+                                        .cooperative = false,
+                                        .cluster_dimension = Dim3(),
+                                        .cluster_scheduling_policy = ClusterPolicy(),
+                                        .priority = 0,
+                                        .memory_sync_domain_map = SyncDomainMap{0, 1},
+                                        .memory_sync_domain = SyncDomain(),
+                                        .shared_memory_carveout = 0};
+                   overlay(all, kernel.attributes);
+                   all.programmatic_stream_serialization.reset();
+                   kernel.attributes = all;
+                   kernel.arguments_from = {};
+                 },
+                 [](CopyNode& copy) { copy.context = {}; }, [](MemsetNode& memset) { memset.context = {}; },
+                 [](ChildGraphNode& child) { child = {}; }, [](auto&) {}},
+      params);
+  return params;
+}
+
+Json account_of(const Process& process, const Layout& layout, const Nodes& nodes) {
+  std::map<NodeId, Address> handles;
+  for (const SharedNode& node : nodes) handles[node->id] = node->handle;
+  Json all = Json::object();
+  for (uint32_t slot = 0; slot < nodes.size(); ++slot) {
+    Json& entry = all[hex(nodes[slot]->handle)];
+    entry = {{"params", describe(as_getters_give(*nodes[slot]->params),
+                                 [&](StringId id) { return process.strings.raw(id); })},
+             {"dependencies", Json::array()},
+             {"nested", Json::array()}};
+    for (const Dependency& edge : nodes[slot]->dependencies)
+      entry["dependencies"].push_back(
+          {hex(handles[edge.node]), number(edge.type), edge.from_port, edge.to_port});
+    for (const uint32_t body : layout.slots[slot].bodies) {
+      std::map<Address, std::string> sorted;
+      for (const uint32_t inner : layout.scopes[body].slots)
+        sorted[nodes[inner]->handle] = hex(nodes[inner]->handle);
+      Json& list = entry["nested"].emplace_back(Json::array());
+      for (const auto& [handle, text] : sorted) list.push_back(text);
+    }
+  }
+  return all;
+}
+
+std::string dot_name(NodeId node) {
+  return fmt::format(R"("graph_{}_node_{}")", number(graph_of(node)), index_of(node));
+}
+std::string dot_hex(Address address) { return fmt::format("0x{:016X}", number(address)); }
+
+// What the node's label in the driver's DOT must contain.
+std::vector<std::string> dot_pieces(const Process& process, const Node& node) {
+  using Pieces = std::vector<std::string>;
+  return std::visit(
+      Overloaded{
+          [&](const KernelNode& kernel) -> Pieces {
+            const auto size = [](const Dim3& d) {
+              if (d.z != 1) return fmt::format(R"(\{{{},{},{}\}})", d.x, d.y, d.z);
+              return d.y != 1 ? fmt::format(R"(\{{{},{}\}})", d.x, d.y) : std::to_string(d.x);
+            };
+            return {fmt::format(R"({}\<\<\<{},{},{}\>)", process.strings.raw(kernel.function),
+                                size(kernel.grid), size(kernel.block), kernel.shared_memory),
+                    dot_hex(kernel.function_handle),
+                    fmt::format("{{priority | {}}}", kernel.attributes.priority.value_or(0))};
+          },
+          [](const CopyNode& copy) -> Pieces {
+            return {"MEMCPY", dot_hex(copy.source.address), dot_hex(copy.destination.address),
+                    fmt::format("{{{} | {} | {}}}", copy.width_bytes, copy.height, copy.depth)};
+          },
+          [](const MemsetNode& fill) -> Pieces {
+            return {fmt::format("{} | {} | {} | {} | {} | {}}}", dot_hex(fill.destination), fill.pitch,
+                                fill.value, fill.element_size, fill.width, fill.height)};
+          },
+          [](const HostNode& host) -> Pieces {
+            return {"fn: " + dot_hex(host.function), "userData: " + dot_hex(host.user_data)};
+          },
+          [&](const ChildGraphNode&) -> Pieces {
+            return {fmt::format("graph_{}\n", number(node.nested.at(0)))};
+          },
+          [](const EventRecordNode& record) -> Pieces { return {"EVENT_RECORD", dot_hex(record.event)}; },
+          [](const EventWaitNode& wait) -> Pieces { return {"EVENT_WAIT", dot_hex(wait.event)}; },
+          [](const AllocationNode& memory) -> Pieces {
+            return {"MEM_ALLOC", fmt::format("{{{} | {}}}", memory.bytes, dot_hex(memory.address))};
+          },
+          [](const FreeNode& memory) -> Pieces { return {"MEM_FREE", dot_hex(memory.address)}; },
+          [](const BatchMemoryNode& batch) -> Pieces {
+            return {"BATCH_MEM_OP", dot_hex(batch.operations.back().address.value_or(Address{}))};
+          },
+          [&](const ConditionalNode& conditional) -> Pieces {
+            Pieces pieces = {fmt::format("Handle|{}}}", conditional.handle),
+                             std::array{" IF}", " WHILE}", " SWITCH}"}.at(number(conditional.condition))};
+            for (const GraphId body : node.nested) pieces.push_back(fmt::format("graph_{}}}", number(body)));
+            return pieces;
+          },
+          [](const auto&) -> Pieces { return {"EMPTY"}; }},
+      *node.params);
+}
+
+size_t occurrences(const std::string& text, const std::string& piece) {
+  size_t count = 0;
+  for (size_t at = 0; (at = text.find(piece, at)) != std::string::npos; ++at) ++count;
+  return count;
+}
+
+void expect_in_dot(const Process& process, const Nodes& nodes, const std::string& dot) {
+  size_t edges = 0;
+  for (const SharedNode& node : nodes) {
+    const size_t start = dot.find("\n" + dot_name(node->id) + "[");
+    ASSERT_NE(start, std::string::npos) << node_text(node->id) << dot;
+    const std::string label = dot.substr(start, dot.find("];", start) - start);
+    ASSERT_THAT(label, testing::HasSubstr(dot_hex(node->handle)));
+    for (const std::string& piece : dot_pieces(process, *node)) ASSERT_THAT(label, testing::HasSubstr(piece));
+    for (const Dependency& edge : node->dependencies)
+      ASSERT_THAT(dot, testing::HasSubstr(dot_name(edge.node) + " -> " + dot_name(node->id)));
+    edges += node->dependencies.size();
+  }
+  ASSERT_EQ(occurrences(dot, "\"[style="), nodes.size());
+  ASSERT_EQ(occurrences(dot, "\" -> \""), edges);
+}
+
+void expect_matches(const Process& process, const Layout& layout, const Nodes& nodes,
+                    const nlohmann::json& account) {
+  const nlohmann::json ours = nlohmann::json::parse(account_of(process, layout, nodes).dump());
+  const nlohmann::json differences = nlohmann::json::diff(ours, account["nodes"]);
+  ASSERT_TRUE(differences.empty()) << differences << "\nours: "
+                                   << ours[differences[0]["path"].get<std::string>().substr(1, 14)];
+  expect_in_dot(process, nodes, account["dot"]);
+}
+
+Nodes nodes_at(const Executable& executable, uint64_t sequence) {
+  Nodes nodes;
+  for (uint32_t slot = 0; slot < executable.layout.slots.size(); ++slot)
+    nodes.push_back(executable.state_at(slot, sequence).node);
+  return nodes;
+}
+
+// CUPTI's conversion of GPU times wavers by some microseconds now and then, so a few edges seem to overlap.
+struct Tally {
+  size_t checked = 0;
+  size_t overlapping = 0;
+  Nanoseconds worst = 0;
+  size_t untimed_array_copies = 0;
+};
+
+void expect_replay_follows_graph(const Process& process, const Launch& launch, Tally& tally) {
+  const Executable& executable = process.executables.at(launch.executable);
+  const Layout& layout = executable.layout;
+  std::vector<const Work*> by_slot(layout.slots.size());
+  std::vector<bool> ran(layout.slots.size());
+  for (const Work& work : process.work_of(launch)) {
+    ASSERT_FALSE(ran.at(work.slot)) << "no loop here runs twice";
+    ran[work.slot] = true;
+    by_slot[work.slot] = &work;
+  }
+  const auto before = ran_before(precedence_of(layout), ran);
+  for (uint32_t slot = 0; slot < ran.size(); ++slot) {
+    const NodeState state = executable.state_at(slot, launch.moment.sequence);
+    const auto* copy = state.node->as<CopyNode>();
+    // CUPTI 12.8 and 13.2 give no times for a replayed copy into an array. That must be counted.
+    if (copy != nullptr && copy->destination.memory == MemoryType::kArray && !ran[slot]) {
+      ++tally.untimed_array_copies;
+    } else if (layout.conditional_around(slot) == kNone) {
+      ASSERT_EQ(ran[slot], state.enabled && state.node->is_timed()) << node_text(state.node->id);
+    }
+    for (const Precedence::Edge& edge : before[slot]) {
+      if (!ran[slot] || edge.programmatic) continue;
+      const Nanoseconds overlap = by_slot[edge.slot]->end() - by_slot[slot]->start;
+      ++tally.checked;
+      tally.overlapping += overlap > 0 ? 1 : 0;
+      tally.worst = std::max(tally.worst, overlap);
+    }
+  }
+}
+
+void expect_no_loss_but_array_copies(const Process& process, size_t untimed) {
+  if (process.cuda.value_or(record::Cuda()).cupti_version == "13.0") {
+    EXPECT_EQ(untimed, 0);
+  }
+  if (untimed == 0) {
+    EXPECT_THAT(losses(process), testing::IsEmpty());
+  }
+  // A launch whose only work is such a copy has no times at all.
+  EXPECT_THAT(losses(process), testing::Each(testing::AnyOf("untimed-work=" + std::to_string(untimed),
+                                                            testing::StartsWith("launches-without-work"))));
+}
+
+void expect_as_the_driver_says(const Traced& run, size_t graphs) {
+  const Process& process = run.process;
+  std::vector<nlohmann::json> accounts;
+  for (const std::string& line : lines_of(run.out)) {
+    if (line.starts_with("account ")) accounts.push_back(nlohmann::json::parse(line.substr(line.find('{'))));
+  }
+  ASSERT_EQ(accounts.size(), 2 * graphs);
+  ASSERT_EQ(process.updates.size(), graphs);
+  std::map<std::string_view, size_t> types;
+  Tally tally;
+  for (size_t i = 0; i < graphs; ++i) {
+    SCOPED_TRACE("seed " + std::to_string(i + 1));
+    const Executable& executable = process.executables.at(process.instantiations.at(i).executable);
+    const Update& update = process.updates[i];
+    Nodes newer = nodes_at(executable, update.moment.sequence);
+    if (update.code != DriverResult{})
+      std::ranges::transform(update.refused.slots, newer.begin(), &Layout::Slot::node);
+    expect_matches(process, executable.layout, nodes_at(executable, 0), accounts[2 * i]);
+    expect_matches(process, executable.layout, newer, accounts[(2 * i) + 1]);
+    for (const uint32_t launch : executable.launches)
+      expect_replay_follows_graph(process, process.launches[launch], tally);
+    for (const SharedNode& node : newer) ++types[type_name(*node->params)];
+    if (testing::Test::HasFailure()) return;
+  }
+  const auto updated = std::ranges::count(process.updates, DriverResult{}, &Update::code);
+  EXPECT_GT(updated, graphs / 2);
+  EXPECT_EQ(types.size(), 12) << "all but the two semaphore nodes";
+  fmt::print("{} graphs, {} updated, {} operations replayed, nodes: {}\n", graphs, updated,
+             process.work.size(), testing::PrintToString(types));
+  fmt::print("{} of {} full dependencies overlap, by at most {} ns\n", tally.overlapping, tally.checked,
+             tally.worst);
+  EXPECT_LE(tally.overlapping, 3 + (tally.checked / 100));
+  EXPECT_LT(tally.worst, 20'000);
+  expect_all_work_tied(process);
+  expect_no_loss_but_array_copies(process, tally.untimed_array_copies);
+}
+
+TEST_F(Recorded, RandomGraphsMatchTheDriversAccount) {
+  expect_as_the_driver_says(recorded("random", scene("few_random_graphs", {"--graph-trace=node"})), 12);
+}
+
+TEST_F(OnGpu, AThousandRandomGraphsMatchTheDriversAccount) {
+  // Freed memory is overwritten, so that following a dead handle shows.
+  expect_as_the_driver_says(
+      trace_now(scene("random_graphs", {"--graph-trace=node", "env", "MALLOC_PERTURB_=165"})), 1000);
+}
+
+TEST_F(OnGpu, WorkThatCuptiMislabelsIsCountedAndNeverTiedToTheWrongNode) {
+  Traced run = trace_now(scene("random_graphs_destroyed", {"--graph-trace=node"}));
+  const size_t disowned =
+      std::erase_if(run.process.work, [](const Work& work) { return work.replayed() && work.slot == kNone; });
+  EXPECT_EQ(run.process.counters[Counter::kWorkWithoutNode], disowned);
+  EXPECT_EQ(run.process.counters[Counter::kAmbiguousLaunches], 0);
+  expect_all_work_tied(run.process);
+}
+
+TEST_F(OnGpu, AThousandRandomGraphsLoseNothingWhenSampled) {
+  const Traced run = trace_now(scene("random_graphs"));
+  EXPECT_EQ(run.process.launches.size(), 3000);
+  expect_all_work_tied(run.process);
+  size_t untimed = 0;
+  for (const Launch& launch : run.process.launches) {
+    Tally tally;
+    if (launch.timing != Timing::kWhole && launch.timing != Timing::kBounded)
+      expect_replay_follows_graph(run.process, launch, tally);
+    untimed += tally.untimed_array_copies;
+  }
+  expect_no_loss_but_array_copies(run.process, untimed);
+}
+
+}  // namespace
+}  // namespace ctrace::test

@@ -1,0 +1,192 @@
+// The real libcupti_trace.so, loaded against the stand-in.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "tests/support/standin.h"
+
+namespace ctrace::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class Library : public WithStandin {
+ protected:
+  // Whatever happens to us, the program must run to its end and keep its status.
+  Process trace(const std::string& script, std::vector<std::string> variables = {}) {
+    outcome_ = run(injected(script, std::move(variables)));
+    EXPECT_EQ(outcome_.status, kProgramStatus) << outcome_.err;
+    EXPECT_THAT(outcome_.out, testing::EndsWith("done\n"));
+    return load_one(folder_ / "out");
+  }
+
+  Outcome outcome_;
+};
+
+TEST_F(Library, RecordsAGraphAndLeavesItsTraceAtExit) {
+  const Process process = trace("basic");
+  const Graph& graph = instantiated(process, 0);
+  EXPECT_THAT(edges_of(graph), ElementsAre("0<-", "1<-0"));
+  EXPECT_EQ(process.strings.readable(params_of<KernelNode>(graph, 1).function), "fill(int*, int)");
+  EXPECT_EQ(params_of<KernelNode>(graph, 1).arguments,
+            (std::vector{bytes_like(uint64_t{0x7000}), bytes_like(2)}));
+  EXPECT_THAT(sampled_launches(process), ElementsAre(0, 8, 40));
+  expect_all_work_tied(process);
+  EXPECT_THAT(losses(process), IsEmpty());
+  EXPECT_TRUE(process.ended);
+  EXPECT_TRUE(fs::exists(folder_ / "out.json"));
+  EXPECT_EQ(outcome_.out, "done\n");
+}
+
+TEST_F(Library, RecordsEachCallOnceUnderTheNameThatTheUserWrote) {
+  const Process process = trace("basic");
+  std::multiset<std::string> names;
+  for (const Call& call : process.calls) names.insert(process.strings.raw(call.name));
+  EXPECT_THAT(std::set(names.begin(), names.end()),
+              ElementsAre("cuGraphAddKernelNode", "cuGraphCreate", "cuGraphInstantiateWithParams",
+                          "cudaGraphLaunch"));
+  EXPECT_EQ(names.count("cudaGraphLaunch"), 50);
+}
+
+TEST_F(Library, EightThreadsNeverMeetTheSwitchWhereCuptiWouldCrash) {
+  const Process process = trace("threads");
+  EXPECT_EQ(process.launches.size(), 8 * 40 * 12);
+  EXPECT_EQ(std::ranges::count(process.launches, Timing::kNothing, &Launch::timing), 0);
+  expect_all_work_tied(process);
+  EXPECT_THAT(losses(process), IsEmpty());
+}
+
+TEST_F(Library, RelaunchWithAnUnfreedAllocationFailsWithoutACrash) {
+  const Process process = trace("unfreed-allocation", {"CUPTI_TRACE_GRAPH_TRACE=graph"});
+  EXPECT_EQ(outcome_.out, "1\ndone\n");
+  EXPECT_THAT(sampled_launches(process), ElementsAre(2, 3, 4));
+  EXPECT_THAT(process.notices, ElementsAre(HasSubstr("every replay is timed by node")));
+}
+
+TEST_F(Library, PointersOfFailedCallsAreNotFollowed) {
+  const Process process = trace("bad-pointers");
+  EXPECT_EQ(process.failures.size(), 4);
+  EXPECT_EQ(process.call(process.failures.at(2).moment.correlation)->stream, Address{16});
+}
+
+TEST_F(Library, NodesOfUnknownTypesAndCallsAreKeptAndCounted) {
+  const Process process = trace("from-the-future");
+  EXPECT_THAT(types_of(process.graphs.begin()->second), ElementsAre("unknown", "unknown"));
+  EXPECT_EQ(params_of<UnknownNode>(process.graphs.begin()->second, 0).type_number, 15);
+  EXPECT_THAT(losses(process), ElementsAre("unknown-nodes=2"));
+}
+
+TEST_F(Library, CorrelationIdsGoOnPastTheirWrap) {
+  const Process process = trace("basic", {"STANDIN_FIRST_CORRELATION=4294967280"});
+  EXPECT_GT(number(process.launches.back().moment.correlation), uint64_t{1} << 32U);
+  EXPECT_THAT(losses(process), IsEmpty());
+}
+
+TEST_F(Library, ForkedChildLeavesItsParentsRecordingAlone) {
+  const Process process = trace("forks");
+  EXPECT_EQ(process.graphs.size(), 1);
+  EXPECT_EQ(process.launches.size(), 6);
+  EXPECT_THAT(losses(process), IsEmpty());
+}
+
+TEST_F(Library, KillLeavesTheCallThatWasUnderWayAndAnExportMarkedCutShort) {
+  Subprocess program(injected("hangs"));
+  program.await_output("waiting");
+  EXPECT_THAT(command({"finish", "out"}).err, HasSubstr("is still running"));
+  kill(program.pid(), SIGKILL);
+  EXPECT_EQ(program.wait().signal, SIGKILL);
+  const Outcome exported = command({"export", "out.ctrace/", "-o", "cut.json"});
+  EXPECT_THAT(exported.err, HasSubstr("was cut short"));
+  EXPECT_THAT(read_file(folder_ / "cut.json"), HasSubstr(R"("cut short":true)"));
+  EXPECT_FALSE(load_one(folder_ / "out").ended);
+}
+
+TEST_F(Library, FileSizeLimitStopsTheRecordingAndNotTheProgram) {
+  EXPECT_FALSE(trace("outgrows-file-size-limit").ended);
+  EXPECT_THAT(lines_of(outcome_.err), ElementsAre(HasSubstr("File too large; recording has stopped")));
+}
+
+TEST_F(Library, ProgramsFileUnderOurOldDescriptorIsNotWritten) {
+  trace("closes-all-descriptors");
+  EXPECT_EQ(fs::file_size(folder_ / "own-file"), 0);
+  EXPECT_THAT(outcome_.err, HasSubstr("recording has stopped"));
+}
+
+TEST_F(Library, RelativeOutputSurvivesAChangeOfFolder) {
+  trace("changes-folder");
+  EXPECT_TRUE(fs::exists(folder_ / "out.json"));
+}
+
+TEST_F(Library, LastFlushIsBounded) {
+  EXPECT_THAT(losses(trace("basic", {"STANDIN_FLUSH_HANGS=1"})), testing::Contains("flush-timed-out=1"));
+}
+
+TEST_F(Library, StepsAsideForAnotherSubscriber) {
+  const Process process = trace("basic", {"STANDIN_TAKEN=1"});
+  EXPECT_FALSE(process.cuda);
+  EXPECT_THAT(process.notices, ElementsAre(HasSubstr("another tool is using CUPTI")));
+}
+
+TEST_F(Library, MissingCuptiIsExplained) {
+  EXPECT_THAT(trace("basic", {"CUPTI_TRACE_CUPTI=/no/such/libcupti.so"}).notices,
+              ElementsAre(HasSubstr("cannot load CUPTI: /no/such/libcupti.so")));
+}
+
+TEST_F(Library, CuptiOutsideTheKnownLayoutsIsNotUsed) {
+  for (const char* version : {"18", "140000"}) {
+    EXPECT_THAT(trace("basic", {std::string("STANDIN_VERSION=") + version}).notices,
+                ElementsAre(HasSubstr("works with 12.3 to 13.x")));
+    fs::remove_all(folder_ / "out.ctrace");
+  }
+}
+
+TEST_F(Library, UntriedCuptiIsNeverSwitched) {
+  const Process process = trace("basic", {"STANDIN_VERSION=130400"});
+  EXPECT_EQ(sampled_launches(process).size(), 50);
+  EXPECT_THAT(process.notices, ElementsAre(HasSubstr("has not been tried with CUPTI 13.4")));
+}
+
+TEST_F(Library, UnwritableOutputIsExplainedInOneLine) {
+  const Outcome outcome = run(injected("basic", {"CUPTI_TRACE_OUTPUT=/proc/nowhere/out"}));
+  EXPECT_EQ(outcome.status, kProgramStatus);
+  EXPECT_THAT(lines_of(outcome.err),
+              ElementsAre(HasSubstr("not tracing: cannot create /proc/nowhere/out.ctrace")));
+}
+
+TEST_F(Library, TakenNameGivesWayToTheNextFreeOne) {
+  trace("basic");
+  trace("forks");
+  EXPECT_THAT(outcome_.err, HasSubstr("out is taken by another run; recording to out-1.ctrace"));
+  EXPECT_EQ(load_one(folder_ / "out").launches.size(), 50);
+  EXPECT_EQ(load_one(folder_ / "out-1").launches.size(), 6);
+}
+
+TEST_F(Library, ProcessesUnderOneVariableShareARecording) {
+  Invocation invocation = injected("basic");
+  invocation.words = {"sh", "-c", R"("$0" basic & "$0" basic; wait)", kStandinProgram};
+  run(invocation);
+  const fs::path recording = folder_ / "out";
+  EXPECT_EQ(load_trace({&recording, 1}).processes.size(), 2);
+}
+
+#ifndef CTRACE_SANITIZED
+TEST_F(Library, ExportsOnlyItsEntryPoints) {
+  EXPECT_THAT(lines_of(run({.words = {"nm", "-D", "--defined-only", "--format=just-symbols", kLibrary}}).out),
+              ElementsAre("CuptiTraceProbeSetup", "InitializeInjection"));
+}
+
+TEST_F(Library, NeedsOnlyTheCAndCxxRuntimes) {
+  std::vector<std::string> needed = lines_of(run({.words = {"objdump", "-p", kLibrary}}).out);
+  std::erase_if(needed, [](const std::string& line) { return line.find("NEEDED") == std::string::npos; });
+  EXPECT_THAT(needed, testing::AllOf(
+                          testing::Not(IsEmpty()),
+                          testing::Each(testing::ContainsRegex(R"( (libc|libm|libgcc_s|ld-linux.*)\.so)"))));
+}
+#endif
+
+}  // namespace
+}  // namespace ctrace::test

@@ -1,0 +1,194 @@
+// A program to trace against the stand-in: `standin_program SCRIPT`.
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "tests/injection/standin/standin.h"
+
+namespace {
+
+using standin::call;
+
+template <class T>
+T* bad_pointer() {
+  return reinterpret_cast<T*>(16);  // NOLINT(performance-no-int-to-ptr)
+}
+
+template <class Params, class Body>
+void succeed(std::string_view name, const Params& params, Body body) {
+  call(name, &params, [&] {
+    body();
+    return CUDA_SUCCESS;
+  });
+}
+
+CUgraph create() {
+  CUgraph graph = nullptr;
+  succeed("cuGraphCreate", cuGraphCreate_params{&graph, 0}, [&] { graph = standin::make_graph(); });
+  return graph;
+}
+
+CUgraphNode add_kernel(CUgraph graph, const std::vector<CUgraphNode>& after, int value) {
+  uint64_t pointer = 0x7000;
+  std::array<void*, 2> arguments = {&pointer, &value};
+  const CUDA_KERNEL_NODE_PARAMS kernel{standin::fill_kernel(), 1,       1,       1,      1, 1, 1, 0,
+                                       arguments.data(),       nullptr, nullptr, nullptr};
+  CUgraphNode node = nullptr;
+  succeed("cuGraphAddKernelNode_v2",
+          cuGraphAddKernelNode_v2_params{&node, graph, after.data(), after.size(), &kernel},
+          [&] { node = standin::make_node(graph, after, true); });
+  return node;
+}
+
+void add_generic(CUgraph graph, CUgraphNodeParams params) {
+  CUgraphNode node = nullptr;
+  succeed("cuGraphAddNode_v2", cuGraphAddNode_v2_params{&node, graph, nullptr, nullptr, 0, &params},
+          [&] { node = standin::make_node(graph, {}, false, params.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC); });
+}
+
+CUgraphExec instantiate(CUgraph graph) {
+  CUgraphExec executable = nullptr;
+  CUDA_GRAPH_INSTANTIATE_PARAMS details{};
+  succeed("cuGraphInstantiateWithParams", cuGraphInstantiateWithParams_params{&executable, graph, &details},
+          [&] { executable = standin::make_executable(graph); });
+  return executable;
+}
+
+CUgraphExec two_kernels() {
+  CUgraph graph = create();
+  add_kernel(graph, {add_kernel(graph, {}, 1)}, 2);
+  return instantiate(graph);
+}
+
+CUresult launch(CUgraphExec executable, int times = 1) {
+  const cuGraphLaunch_params params{executable, nullptr};
+  CUresult result = CUDA_SUCCESS;
+  for (int i = 0; i < times; ++i) {
+    result = call("cudaGraphLaunch_v10000", nullptr, [&] {
+      return call("cuGraphLaunch", &params, [&] { return standin::launch(executable); });
+    });
+  }
+  return result;
+}
+
+void basic() {
+  call("cudaGetDevice_v3020", nullptr,
+       [] { return call("cuCtxGetDevice", nullptr, [] { return CUDA_SUCCESS; }); });
+  CUgraphExec executable = two_kernels();
+  errno = ENOTTY;
+  launch(executable, 50);
+  if (errno != ENOTTY) std::abort();
+}
+
+void threads() {
+  std::array<std::jthread, 8> all;
+  for (std::jthread& thread : all) {
+    thread = std::jthread([] {
+      for (int round = 0; round < 40; ++round) launch(two_kernels(), 12);
+    });
+  }
+}
+
+void unfreed_allocation() {
+  CUgraph graph = create();
+  add_kernel(graph, {}, 0);
+  CUgraphNodeParams params{};
+  params.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC;
+  params.alloc.dptr = 0x302000000;
+  params.alloc.bytesize = 4096;
+  add_generic(graph, params);
+  std::printf("%d\n", launch(instantiate(graph), 2));
+  launch(two_kernels(), 3);
+}
+
+void bad_pointers() {
+  const auto fail = [](std::string_view name, const auto& params) {
+    call(name, &params, [] { return CUDA_ERROR_INVALID_VALUE; });
+  };
+  fail("cuGraphAddKernelNode_v2",
+       cuGraphAddKernelNode_v2_params{bad_pointer<CUgraphNode>(), bad_pointer<CUgraph_st>(),
+                                      bad_pointer<CUgraphNode>(), 5, bad_pointer<CUDA_KERNEL_NODE_PARAMS>()});
+  fail("cuGraphInstantiateWithParams",
+       cuGraphInstantiateWithParams_params{bad_pointer<CUgraphExec>(), bad_pointer<CUgraph_st>(),
+                                           bad_pointer<CUDA_GRAPH_INSTANTIATE_PARAMS>()});
+  fail("cuGraphLaunch", cuGraphLaunch_params{bad_pointer<CUgraphExec_st>(), bad_pointer<CUstream_st>()});
+  fail("cuLaunchKernelEx_ptsz",
+       cuLaunchKernelEx_params{bad_pointer<CUlaunchConfig>(), nullptr, bad_pointer<void*>(), nullptr});
+}
+
+void from_the_future() {
+  CUgraph graph = create();
+  CUgraphNodeParams params{};
+  const uint32_t type = 15;
+  params.type = static_cast<CUgraphNodeType>(type);
+  add_generic(graph, params);
+  succeed("cuLaunchFromTheFuture", 0, [&] { standin::make_node(graph, {}, false); });
+}
+
+void forks() {
+  CUgraphExec executable = two_kernels();
+  launch(executable, 3);
+  if (const pid_t child = fork(); child != 0) {
+    waitpid(child, nullptr, 0);
+  } else {
+    two_kernels();
+    std::exit(0);
+  }
+  launch(executable, 3);
+}
+
+void hangs() {
+  launch(two_kernels(), 5);
+  succeed("cuStreamSynchronize", cuStreamSynchronize_params{nullptr}, [] {
+    std::puts("waiting");
+    pause();
+  });
+}
+
+void outgrows_file_size_limit() {
+  const rlimit limit{.rlim_cur = 64U << 10U, .rlim_max = 64U << 10U};
+  setrlimit(RLIMIT_FSIZE, &limit);
+  launch(two_kernels(), 20'000);
+}
+
+void closes_all_descriptors() {
+  CUgraphExec executable = two_kernels();
+  closefrom(STDERR_FILENO + 1);
+  for (int i = 0; i < 8; ++i) open("own-file", O_RDWR | O_CREAT, 0600);
+  launch(executable, 20'000);
+}
+
+void changes_folder() {
+  if (chdir("/") == 0) basic();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> scripts = {{"basic", basic},
+                                                     {"threads", threads},
+                                                     {"unfreed-allocation", unfreed_allocation},
+                                                     {"bad-pointers", bad_pointers},
+                                                     {"from-the-future", from_the_future},
+                                                     {"forks", forks},
+                                                     {"hangs", hangs},
+                                                     {"outgrows-file-size-limit", outgrows_file_size_limit},
+                                                     {"closes-all-descriptors", closes_all_descriptors},
+                                                     {"changes-folder", changes_folder}};
+  if (argc != 2 || !scripts.contains(argv[1])) return 2;
+  (void)std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  standin::initialise();
+  scripts.find(argv[1])->second();
+  std::puts("done");
+  return 7;  // not 0, so that a test can tell that it is the program's
+}

@@ -1,0 +1,33 @@
+// A scripted stand-in for the driver and CUPTI, in one library. Its callbacks come in the order seen on a
+// real GPU, and it aborts where CUPTI crashes. It proves nothing about a GPU.
+//
+// STANDIN_VERSION (130001), STANDIN_FIRST_CORRELATION, STANDIN_TAKEN and STANDIN_FLUSH_HANGS steer it.
+#pragma once
+
+#include <cupti.h>
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace standin {
+
+// Loads the library in CUDA_INJECTION64_PATH, as cuInit does.
+void initialise();
+
+// Runs `body` between the callbacks of a call. A driver call inside a runtime call shares its correlation id.
+CUresult call(std::string_view name, const void* params, const std::function<CUresult()>& body);
+
+// These belong inside a call.
+CUgraph make_graph();
+CUgraphNode make_node(CUgraph graph, const std::vector<CUgraphNode>& after, bool is_kernel,
+                      bool allocates = false);
+CUgraphExec make_executable(CUgraph graph);
+CUresult launch(CUgraphExec executable);
+
+// A kernel "_Z4fillPii" that takes a pointer and an int.
+CUfunction fill_kernel();
+
+}  // namespace standin
+#pragma GCC visibility pop

@@ -1,0 +1,64 @@
+#include "options/options.h"
+
+#include <gmock/gmock.h>
+
+#include "options/output_name.h"
+
+namespace ctrace {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+EnvironmentOptions read(std::vector<const char*> entries) {
+  entries.push_back(nullptr);
+  return read_options(entries.data());
+}
+
+TEST(Options, AreReadInAnyCase) {
+  const EnvironmentOptions read_back =
+      read({"PATH=/bin", "CUPTI_TRACE_GRAPH_TRACE=Node", "CUPTI_TRACE_DRIVER_QUERIES=FALSE",
+            "CUPTI_TRACE_SAMPLE_EVERY=5", "CUPTI_TRACE_EXPORT="});
+  EXPECT_EQ(read_back.options.graph_trace, GraphTrace::kNode);
+  EXPECT_FALSE(read_back.options.driver_queries);
+  EXPECT_EQ(read_back.options.sample_every, 5);
+  EXPECT_EQ(read_back.options.export_format, "json");
+  EXPECT_THAT(read_back.errors, testing::IsEmpty());
+}
+
+TEST(Options, BadValueKeepsTheDefaultAndSaysWhatWasExpected) {
+  const EnvironmentOptions read_back =
+      read({"CUPTI_TRACE_GRAPH_TRACE=nodes", "CUPTI_TRACE_SAMPLE_EVERY=-1", "CUPTI_TRACE_OUPUT=x"});
+  EXPECT_EQ(read_back.options.graph_trace, GraphTrace::kSampled);
+  EXPECT_THAT(read_back.errors,
+              ElementsAre("CUPTI_TRACE_GRAPH_TRACE=nodes: expected one of sampled, node, graph",
+                          HasSubstr("above 0")));
+  EXPECT_THAT(read_back.warnings, ElementsAre(HasSubstr("CUPTI_TRACE_OUPUT is not an option")));
+}
+
+TEST(OutputName, ExpandsAsInNsightSystems) {
+  setenv("CTRACE_TEST_RANK", "3", 1);
+  EXPECT_EQ(expand_output_name("out/%h-%p-%q{CTRACE_TEST_RANK}-100%%.json", 42),
+            "out/" + host_name() + "-42-3-100%");
+}
+
+TEST(OutputName, RefusesWhatItCannotExpand) {
+  for (const char* pattern : {"50%", "%x", "%q{CTRACE_TEST_UNSET}", "%q{OPEN", "folder/", ".json", "."}) {
+    EXPECT_THROW(expand_output_name(pattern, 1), std::invalid_argument) << pattern;
+  }
+}
+
+TEST(OutputName, LiteralPatternGivesTheNameBack) {
+  for (const char* name : {"/a%p/b", "trace.json", "x.ctrace"})
+    EXPECT_EQ(expand_output_name(literal_pattern(name), 1), name);
+}
+
+TEST(OutputName, InterpreterIsNamedByItsScript) {
+  using Words = std::vector<std::string>;
+  EXPECT_EQ(program_name(Words{"/usr/bin/python3", "-u", "models/decode.py", "x.py"}), "decode");
+  EXPECT_EQ(program_name(Words{"python", "-m", "vllm"}), "vllm");
+  EXPECT_EQ(program_name(Words{"./app", "data.py"}), "app");
+}
+
+}  // namespace
+}  // namespace ctrace

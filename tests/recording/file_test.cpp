@@ -1,0 +1,137 @@
+#include <gmock/gmock.h>
+
+#include <map>
+#include <ranges>
+#include <thread>
+
+#include "recording/finished_writer.h"
+#include "recording/folder.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
+#include "tests/support/subprocess.h"
+
+namespace ctrace::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+struct Contents {
+  std::map<ThreadId, std::vector<uint32_t>> strings;
+  std::vector<record::OpenCall> open_calls;
+  size_t damage = 0;
+};
+
+Contents contents_of(const fs::path& file) {
+  Contents contents;
+  Reader(file).for_each_record([&](const ChunkHeader& chunk, const record::Record& record) {
+    if (const auto* string = std::get_if<record::String>(&record))
+      contents.strings[chunk.thread].push_back(string->id);
+    if (const auto* call = std::get_if<record::OpenCall>(&record)) contents.open_calls.push_back(*call);
+    if (std::holds_alternative<record::Count>(record)) ++contents.damage;
+  });
+  return contents;
+}
+
+void write_strings(Writer& writer, uint32_t thread, uint32_t count) {
+  ThreadWriter output(writer, ThreadId{thread});
+  for (uint32_t id = 0; id < count; ++id)
+    output.write(ChunkClass::kDurable,
+                 record::String{.id = id, .text = std::string(id == 5000 ? 1 << 20 : 20, 'x')});
+}
+
+bool counts_up(const std::vector<uint32_t>& ids) {
+  return std::ranges::equal(ids, std::views::iota(0U, static_cast<uint32_t>(ids.size())));
+}
+
+class RecordingFile : public testing::TestWithParam<Writer::Storage> {
+ protected:
+  TemporaryFolder folder_;
+  fs::path file_ = folder_ / "a.rec";
+  Writer writer_{file_, 1000, GetParam()};
+};
+
+TEST_P(RecordingFile, ThreadsRecordsAreReadBackInOrderWhileItIsOpen) {
+  {
+    std::array<std::jthread, 4> threads;
+    for (uint32_t i = 0; i < threads.size(); ++i)
+      threads[i] = std::jthread(write_strings, std::ref(writer_), i, 30'000);
+  }
+  writer_.sync();
+  const Contents contents = contents_of(file_);
+  EXPECT_EQ(contents.strings.size(), 4);
+  for (const auto& [thread, ids] : contents.strings) EXPECT_TRUE(ids.size() == 30'000 && counts_up(ids));
+  EXPECT_EQ(contents.damage, 0);
+}
+
+TEST_P(RecordingFile, CallUnderWayIsLeftBehindAndAFinishedOneIsNot) {
+  ThreadWriter output(writer_, ThreadId{1});
+  output.enter_call({.name = StringId{4}, .start = 99});
+  writer_.sync();
+  EXPECT_EQ(contents_of(file_).open_calls.at(0).start, 99);
+  output.leave_call();
+  writer_.sync();
+  EXPECT_EQ(contents_of(file_).open_calls.size(), 0);
+}
+
+TEST_P(RecordingFile, IsLockedUntilItIsHandedOver) {
+  EXPECT_TRUE(is_being_written(file_));
+  writer_.unlock();
+  EXPECT_FALSE(is_being_written(file_));
+}
+
+TEST_P(RecordingFile, CutAnywhereGivesTheRecordsBeforeTheCut) {
+  write_strings(writer_, 1, 400);
+  writer_.sync();
+  FinishedWriter finished(folder_ / "finished.rec", 1000);
+  Reader(file_).for_each_chunk(
+      [&](const ChunkHeader& header, std::string_view records) { finished.add_chunk(header, records); });
+  finished.commit();
+  for (const fs::path& file : {file_, folder_ / "finished.rec"}) {
+    const std::string whole = read_file(file);
+    EXPECT_EQ(contents_of(file).strings[ThreadId{1}].size(), 400);
+    for (size_t size = sizeof(FileHeader); size < whole.size(); size += 37) {
+      write_file(folder_ / "cut.rec", whole.substr(0, size));
+      ASSERT_TRUE(counts_up(contents_of(folder_ / "cut.rec").strings[ThreadId{1}])) << size;
+    }
+  }
+}
+
+TEST_P(RecordingFile, ChunksAfterADamagedOneAreStillRead) {
+  write_strings(writer_, 1, 10);
+  write_strings(writer_, 2, 10);
+  writer_.sync();
+  std::string bytes = read_file(file_);
+  bytes[bytes.find("CHNK")] = '?';
+  write_file(folder_ / "damaged.rec", bytes);
+  Contents contents = contents_of(folder_ / "damaged.rec");
+  EXPECT_EQ(contents.strings[ThreadId{2}].size(), 10);
+  EXPECT_EQ(contents.damage, 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Storage, RecordingFile,
+                         testing::Values(Writer::Storage::kAutomatic, Writer::Storage::kBuffered),
+                         [](const auto& test) { return test.index == 0 ? "Mapped" : "Buffered"; });
+
+TEST(Reader, RefusesOtherFilesAndNewerFormats) {
+  const TemporaryFolder folder;
+  write_file(folder / "text", "not a recording, although long enough to be one");
+  write_file(folder / "newer", bytes_of(FileHeader{.version = kFormatVersion + 1}));
+  EXPECT_THAT([&] { Reader(folder / "text"); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("is not a cupti-trace recording")));
+  EXPECT_THAT([&] { Reader(folder / "newer"); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("use a newer release")));
+}
+
+TEST(Folder, NameIsSharedWithinARunOnly) {
+  const TemporaryFolder folder;
+  const std::string name = folder / "deep/out";
+  EXPECT_TRUE(claim_name(name, "first"));
+  EXPECT_TRUE(claim_name(name, "first"));
+  EXPECT_FALSE(claim_name(name, "second"));
+  write_file(name + "-1.json", "{}");
+  EXPECT_EQ(claim_numbered_name(name, "second"), name + "-2");
+}
+
+}  // namespace
+}  // namespace ctrace::test

@@ -1,0 +1,60 @@
+#include "report/summary.h"
+
+#include <gmock/gmock.h>
+
+#include "analysis/naming.h"
+#include "analysis/statistics.h"
+#include "report/text.h"
+#include "tests/support/queries.h"
+
+namespace ctrace::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+std::string summary_of(const std::string& name) {
+  const fs::path recording = fixture(name);
+  return summary_text(load_trace({&recording, 1}));
+}
+
+TEST(Summary, NamesGraphsLaunchesTimesAndFailures) {
+  const std::string summary = summary_of("example");
+  EXPECT_THAT(
+      summary,
+      HasSubstr("2 graphs, 11 nodes, 1 executable, 100 launches (3 timed by node), 0 eager operations"));
+  EXPECT_THAT(summary, ContainsRegex(" 9 +100 +2[0-9][0-9] us"));
+  EXPECT_THAT(summary, HasSubstr("cudaGraphInstantiateWithParams: cudaErrorInvalidValue, "
+                                 "CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE at node"));
+  EXPECT_THAT(summary, HasSubstr("nothing lost"));
+}
+
+TEST(Summary, NamesWhatAKillLost) {
+  const std::string summary = summary_of("killed");
+  EXPECT_THAT(summary, HasSubstr("was cut short"));
+  EXPECT_THAT(summary, ContainsRegex("launches-without-work: [0-9]+ graph launches with no completion seen"));
+}
+
+TEST(Statistics, PercentilesAreMeasuredValues) {
+  std::vector<Nanoseconds> values;
+  for (Nanoseconds value = 200; value > 0; --value) values.push_back(value);
+  const Distribution distribution = distribution_of(values);
+  EXPECT_EQ(std::tuple(distribution.min, distribution.median, distribution.p99, distribution.max),
+            std::tuple(1, 100, 198, 200));
+}
+
+TEST(Text, NumbersAreShort) {
+  EXPECT_EQ(duration_text(999), "999 ns");
+  EXPECT_EQ(duration_text(999'600), "1.00 ms");
+  EXPECT_EQ(duration_text(14'349), "14.3 us");
+  EXPECT_EQ(size_text(768U << 10U), "768 KiB");
+  EXPECT_EQ(size_text(1536), "1.50 KiB");
+  EXPECT_EQ(count_text(1'234'567, "launch", "launches"), "1,234,567 launches");
+}
+
+TEST(Text, ProgramsTextCannotSteerTheTerminal) {
+  EXPECT_EQ(printable("\x1b[2J caf\xc3\xa9 \xc2\x9b \xff\n"), "\\x1b[2J caf\xc3\xa9 \\xc2\\x9b \\xff\\x0a");
+}
+
+}  // namespace
+}  // namespace ctrace::test

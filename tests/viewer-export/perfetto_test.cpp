@@ -1,0 +1,148 @@
+// Real Perfetto judges the exports of real recordings.
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "analysis/naming.h"
+#include "tests/support/queries.h"
+#include "viewer-export/export.h"
+
+namespace ctrace::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::UnorderedElementsAreArray;
+using Rows = std::vector<std::string>;
+
+class Perfetto {
+ public:
+  explicit Perfetto(const std::vector<fs::path>& recordings, const std::string& name = "trace.json")
+      : trace_(load_trace(recordings)), file_(folder_ / name) {
+    export_trace(trace_, {}, file_);
+  }
+
+  [[nodiscard]] const Trace& trace() const { return trace_; }
+
+  // Every query also checks that the import lost and misplaced nothing.
+  [[nodiscard]] Rows query(const std::string& sql) const {
+    const Outcome outcome = run(
+        {.words = {kSourceFolder / "scripts/perfetto/query", "--check", "--tsv", "--no-header", file_, sql}});
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return lines_of(outcome.out);
+  }
+
+ private:
+  TemporaryFolder folder_;
+  Trace trace_;
+  fs::path file_;
+};
+
+std::string argument(const std::string& slice, const std::string& name) {
+  return fmt::format("extract_arg({}.arg_set_id, 'args.{}')", slice, name);
+}
+
+const std::string kArrows = " FROM flow JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in ";
+
+TEST(Perfetto, ExampleHasExactlyTheExpectedSlices) {
+  const Rows slices = Perfetto({fixture("example")})
+                          .query(
+                              "SELECT category, name, depth, count(*) FROM slice WHERE category != "
+                              "'graph_launch' GROUP BY 1, 2, 3");
+  EXPECT_THAT(slices, UnorderedElementsAreArray<std::string>(
+                          {"cuda_runtime\tcudaHostAlloc\t0\t1",
+                           "cuda_runtime\tcudaGraphCreate\t0\t2",
+                           "cuda_runtime\tcudaGraphAddMemAllocNode\t0\t1",
+                           "cuda_runtime\tcudaGraphAddMemsetNode\t0\t1",
+                           "cuda_runtime\tcudaGraphAddNode\t0\t6",
+                           "cuda_runtime\tcudaGraphAddMemcpyNode1D\t0\t2",
+                           "cuda_runtime\tcudaGraphAddMemFreeNode\t0\t1",
+                           "cuda_runtime\tcudaGraphInstantiate\t0\t1",
+                           "cuda_runtime\tcudaGraphLaunch\t0\t100",
+                           "cuda_runtime\tcudaStreamSynchronize\t0\t100",
+                           "cuda_runtime\tcudaGraphExecDestroy\t0\t1",
+                           "cuda_runtime\tcudaGraphAddDependencies\t0\t1",
+                           "cuda_runtime\tcudaGraphInstantiateWithParams\t0\t1",
+                           "graph_node\tallocation 768 KiB\t1\t1",
+                           "graph_node\tmemset 768 KiB\t1\t1",
+                           "graph_node\tembed(float*)\t1\t1",
+                           "graph_node\tscale(float*, float)\t1\t2",
+                           "graph_node\tactivate(float*)\t1\t2",
+                           "graph_node\treduce(float*, float const*, float const*)\t1\t1",
+                           "graph_node\tmemcpy 256 KiB\t1\t2",
+                           "graph_node\tfree\t1\t1",
+                           "kernel\tembed(float*)\t0\t3",
+                           "kernel\tscale(float*, float)\t0\t3",
+                           "kernel\tactivate(float*)\t0\t3",
+                           "kernel\treduce(float*, float const*, float const*)\t0\t3",
+                           "gpu_memset\tMemset (Unknown)\t0\t3",
+                           "gpu_memcpy\tMemcpy HtoD (Pinned -> Device)\t0\t3",
+                           "gpu_memcpy\tMemcpy DtoH (Device -> Pinned)\t0\t3"}));
+}
+
+TEST(Perfetto, ExampleHasExactlyTheExpectedArrows) {
+  const auto end = [](const std::string& slice) {
+    return fmt::format("coalesce({} & 255, {}.category)", argument(slice, "graph node id"), slice);
+  };
+  const Rows arrows = Perfetto({fixture("example")})
+                          .query(fmt::format("SELECT {}, {}, {} = {}, count(*)", end("a"), end("b"),
+                                             argument("a", "correlation"), argument("b", "correlation")) +
+                                 kArrows + "GROUP BY 1, 2, 3");
+  EXPECT_THAT(arrows,
+              ElementsAre("1\t2\t1\t3", "1\t3\t1\t3", "1\t5\t1\t3", "2\t6\t1\t3", "3\t4\t1\t3", "4\t6\t1\t3",
+                          "5\t6\t1\t3", "6\t7\t1\t3", "cuda_runtime\tgraph_launch\t1\t100"));
+}
+
+TEST(Perfetto, RefusedInstantiationAndAllocationShowTheirDetails) {
+  const Perfetto perfetto({fixture("example")});
+  EXPECT_THAT(perfetto.query(fmt::format(
+                  "SELECT {}, {}, {} FROM slice s WHERE name = 'cudaGraphInstantiateWithParams'",
+                  argument("s", "result"), argument("s", "instantiate result"), argument("s", "error node"))),
+              ElementsAre("cudaErrorInvalidValue\tCUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE\t4:0"));
+  EXPECT_THAT(perfetto.query(fmt::format("SELECT {}, {} FROM slice s WHERE name GLOB 'allocation*'",
+                                         argument("s", "bytes"), argument("s", "pool.location.type"))),
+              ElementsAre("786432\tCU_MEM_LOCATION_TYPE_DEVICE"));
+}
+
+TEST(Perfetto, EagerWorkHasAnArrowFromItsCall) {
+  EXPECT_THAT(Perfetto({fixture("eager")}, "trace.json.gz")
+                  .query("SELECT a.name, b.category" + kArrows + "ORDER BY a.ts"),
+              ElementsAre("cudaLaunchKernel\tkernel", "cudaMemsetAsync\tgpu_memset", "cudaMemcpy\tgpu_memcpy",
+                          "cudaLaunchKernel\tkernel"));
+}
+
+TEST(Perfetto, KilledRunIsMarkedCutShort) {
+  EXPECT_THAT(Perfetto({fixture("killed")})
+                  .query("SELECT name FROM process WHERE name GLOB '*cut short*' UNION ALL SELECT name FROM "
+                         "slice WHERE category = 'cupti_trace'"),
+              ElementsAre("scenes (cut short)", "recording cut short"));
+}
+
+TEST(Perfetto, AllRecordingsTogetherKeepEveryGpuSliceToTheNanosecond) {
+  std::vector<fs::path> recordings;
+  for (const auto& entry : fs::directory_iterator(kSourceFolder / "tests/recordings")) {
+    if (entry.path().extension() == ".ctrace") recordings.push_back(entry);
+  }
+  const Perfetto perfetto(recordings);
+  Rows expected;
+  for (const Process& process : perfetto.trace().processes) {
+    for (const Work& work : process.work)
+      expected.push_back(fmt::format("{}\t{}\t0", work_label(process, work), work.duration));
+    for (const Launch& launch : process.launches) {
+      if (launch.timing != Timing::kNothing)
+        expected.push_back(fmt::format("{}\t{}\t0",
+                                       graph_label(process, process.executables.at(launch.executable).graph),
+                                       launch.duration));
+    }
+  }
+  Rows found = perfetto.query(
+      "SELECT name, dur, depth FROM slice WHERE category IN ('kernel', 'gpu_memcpy', 'gpu_memset', "
+      "'graph_launch')");
+  std::ranges::sort(expected);
+  std::ranges::sort(found);
+  EXPECT_GT(found.size(), 2000);
+  EXPECT_TRUE(found == expected);
+}
+
+}  // namespace
+}  // namespace ctrace::test
