@@ -8,8 +8,9 @@ endif()
 set(cuda_suffixes include extras/CUPTI/include targets/x86_64-linux/include targets/sbsa-linux/include)
 find_path(CTRACE_CUDA_INCLUDE cuda.h ${cuda_search} PATH_SUFFIXES ${cuda_suffixes} NO_CACHE)
 find_path(CTRACE_CUPTI_INCLUDE cupti.h ${cuda_search} PATH_SUFFIXES ${cuda_suffixes} NO_CACHE)
-if(NOT CTRACE_CUDA_INCLUDE OR NOT CTRACE_CUPTI_INCLUDE)
-  message(FATAL_ERROR "cuda.h and cupti.h were not found. Set CTRACE_CUDA_ROOT to a CUDA toolkit, "
+find_path(CTRACE_NVTX_INCLUDE nvtx3/nvToolsExt.h ${cuda_search} PATH_SUFFIXES ${cuda_suffixes} NO_CACHE)
+if(NOT CTRACE_CUDA_INCLUDE OR NOT CTRACE_CUPTI_INCLUDE OR NOT CTRACE_NVTX_INCLUDE)
+  message(FATAL_ERROR "cuda.h, cupti.h and NVTX's headers were not found. Set CTRACE_CUDA_ROOT to a CUDA toolkit, "
                       "or run scripts/build.sh, which fetches the headers.")
 endif()
 
@@ -21,7 +22,8 @@ if(CTRACE_CUDA_VERSION LESS 12080)
 endif()
 
 add_library(ctrace_cuda_headers INTERFACE)
-target_include_directories(ctrace_cuda_headers SYSTEM INTERFACE ${CTRACE_CUDA_INCLUDE} ${CTRACE_CUPTI_INCLUDE})
+target_include_directories(ctrace_cuda_headers SYSTEM INTERFACE
+  ${CTRACE_CUDA_INCLUDE} ${CTRACE_CUPTI_INCLUDE} ${CTRACE_NVTX_INCLUDE})
 
 find_program(CTRACE_NVCC nvcc ${cuda_search} PATH_SUFFIXES bin)
 if(CTRACE_NVCC)

@@ -4,7 +4,9 @@ add_library(ctrace_injection OBJECT
   graph_memory.cpp guest.cpp live_graphs.cpp log.cpp recorder.cpp replay_timing.cpp timing_switch.cpp vendor.cpp
   calls/call_table.cpp calls/capture_calls.cpp calls/executable_calls.cpp calls/graph_calls.cpp
   calls/memory_calls.cpp calls/new_node.cpp calls/node_calls.cpp calls/stream_calls.cpp
-  decode/attributes.cpp decode/functions.cpp decode/kernel.cpp decode/nodes.cpp)
+  decode/attributes.cpp decode/functions.cpp decode/kernel.cpp decode/nodes.cpp
+  origins/annotations.cpp origins/native_stack.cpp origins/nvtx.cpp origins/origins.cpp
+  origins/python_frames.cpp)
 target_link_libraries(ctrace_injection PUBLIC ctrace_options ctrace_records ctrace_cuda_headers ${CMAKE_DL_LIBS})
 # spdlog and fmt are compiled in. Their CMake targets would link the shared fmt.
 target_include_directories(ctrace_injection SYSTEM PRIVATE

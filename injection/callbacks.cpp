@@ -96,6 +96,7 @@ void on_exit(ThreadCalls& thread, const EnabledCall& enabled, const CUpti_Callba
   record::Call& call = thread.call.record;
   call.duration = now() - call.start;
   call.result = result;
+  if (is_failure(result)) thread.call.origin();
   (thread.call.durable || is_failure(result) ? write_durable : write_evictable)(call);
   leave_call();
   if (is_failure(result)) sync_recording();  // the program may be about to abort
@@ -173,9 +174,9 @@ void on_driver_log(void* /*user*/, uint32_t level, char* message,
   unless_reentered([&](ThreadCalls& thread) {
     std::string text(message, strnlen(message, length));
     while (text.ends_with('\n')) text.pop_back();
-    write_durable(record::DriverLog{.stamp = stamp_in(thread.outermost != nullptr ? &thread.call : nullptr),
-                                    .level = LogLevel{level},
-                                    .text = text});
+    record::Stamp stamp = stamp_in(thread.outermost != nullptr ? &thread.call : nullptr);
+    if (thread.outermost == nullptr) stamp.origin = current_origin();
+    write_durable(record::DriverLog{.stamp = stamp, .level = LogLevel{level}, .text = text});
     if (thread.outermost == nullptr) sync_recording();
   });
 }

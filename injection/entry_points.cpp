@@ -12,6 +12,9 @@
 #include "injection/flusher.h"
 #include "injection/guest.h"
 #include "injection/log.h"
+#include "injection/origins/annotations.h"
+#include "injection/origins/nvtx.h"
+#include "injection/origins/origins.h"
 #include "injection/recorder.h"
 #include "injection/replay_timing.h"
 #include "injection/vendor.h"
@@ -32,6 +35,7 @@ void at_exit() {
   as_guest([] {
     const auto& run = immortal<Run>();
     if (getpid() != run.pid) return;  // a child made without fork's handlers
+    end_open_ranges();
     if (run.flushing) flush_for_the_last_time();
     if (close_recording() && run.options.finish)
       finish_if_last(run.command, run.folder, run.options.export_format);
@@ -54,6 +58,8 @@ void begin_tracing(Run& run) {
   use(std::move(loaded), std::move(driver), run.options.driver_queries);
   subscribe();
   use_cupti_clock();
+  start_origins(run.options.origins);
+  if (run.options.origins.nvtx) offer_nvtx_handler();
   start_activity();
   start_flusher();
   run.flushing = true;
@@ -128,6 +134,12 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
   static std::once_flag once;
   ctrace::injection::as_guest([] { std::call_once(once, ctrace::injection::start); });
   return 1;
+}
+
+// Each library's copy of NVTX calls this at its first use, on any thread.
+extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
+    ctrace::injection::GetNvtxTable get_table) {
+  return ctrace::injection::attach_to_nvtx(get_table);
 }
 
 extern "C" __attribute__((visibility("default"))) void CuptiTraceProbeSetup(bool with_gpus,

@@ -142,12 +142,14 @@ Correlation widen(uint32_t correlation) {
 
 Nanoseconds since_epoch(uint64_t cupti_time) { return static_cast<Nanoseconds>(cupti_time) - epoch; }
 
-Nanoseconds now() {
+uint64_t absolute_time() {
   const auto read = cupti_clock.load(std::memory_order_acquire);
   uint64_t time = 0;
-  return read != nullptr && read(&time) == CUPTI_SUCCESS ? since_epoch(time)
-                                                         : read_clock(CLOCK_REALTIME) - epoch;
+  return read != nullptr && read(&time) == CUPTI_SUCCESS ? time
+                                                         : static_cast<uint64_t>(read_clock(CLOCK_REALTIME));
 }
+
+Nanoseconds now() { return since_epoch(absolute_time()); }
 
 void use_cupti_clock() {
   cupti_clock = cupti().get_timestamp;

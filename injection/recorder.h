@@ -31,9 +31,10 @@ uint64_t next_sequence();
 // Extends one of CUPTI's 32-bit ids, which wrap, by the ids seen so far.
 Correlation widen(uint32_t correlation);
 
-// Both on CUPTI's clock, counted from the file's epoch.
+// All on CUPTI's clock; the first two count from the file's epoch.
 Nanoseconds now();
 Nanoseconds since_epoch(uint64_t cupti_time);
+uint64_t absolute_time();
 // Until this is called, now() reads the wall clock, which CUPTI's follows.
 void use_cupti_clock();
 void write_clock_anchor();

@@ -12,11 +12,12 @@ MAY_INCLUDE = {
     "src/options": [],
     "src/recording": [],
     "injection": ["src/options", "src/recording"],
+    "src/symbols": ["src/recording"],
     "src/model": ["src/recording"],
     "src/analysis": ["src/model"],
     "src/report": ["src/analysis"],
     "viewer-export": ["src/report"],
-    "src/cli": ["src/options", "viewer-export"],
+    "src/cli": ["src/options", "src/symbols", "viewer-export"],
 }
 READING_SIDE = {"recording/reader.h", "recording/describe.h", "recording/finished_writer.h"}
 VENDOR = re.compile(r"cuda|cupti|nvtx|vulkan", re.IGNORECASE)

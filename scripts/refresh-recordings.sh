@@ -14,6 +14,6 @@ for recording in "$work"/*.ctrace; do
   name=$(basename "$recording" .ctrace)
   rm -rf "tests/recordings/$name.ctrace"
   build/dev/tests/anonymise "$recording" "tests/recordings/$name.ctrace" \
-    "$root/" /project/ "$environment/" /environment/ "$work" /scratch "$HOME/" /home/user/
+    "$root/" /project/ "$environment/" /environment/ "$work" /scratch /usr/local/nvidia/ /usr/ "$HOME/" /home/user/
   cp "$work/$name.out" tests/recordings/
 done

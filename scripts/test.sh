@@ -4,7 +4,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
 
-install_packages binutils graphviz gzip libbenchmark-dev libgmock-dev libgtest-dev
+install_packages binutils graphviz gzip libgmock-dev libgtest-dev python3
 install_micromamba # scripts/perfetto fetches Perfetto with it
 if ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then
   conda_environment node nodejs=20
@@ -22,7 +22,16 @@ for version in 12.8 13.2; do
   headers+=("$cache/cuda-$version"/targets/*/include)
 done
 
+pythons=()
+for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.13t 3.14t; do
+  package=python
+  [[ $version == *t ]] && package=python-freethreading
+  conda_environment "python-$version" "$package=${version%t}"
+  pythons+=("$cache/python-$version/bin/python3")
+done
+
 scripts/lint.sh
 
 say "testing"
-CTRACE_TEST_HEADERS=$(IFS=: && echo "${headers[*]}") ctest --preset dev --parallel "$(nproc)"
+CTRACE_TEST_HEADERS=$(IFS=: && echo "${headers[*]}") CTRACE_TEST_PYTHONS=$(IFS=: && echo "${pythons[*]}") \
+  ctest --preset dev --parallel "$(nproc)"

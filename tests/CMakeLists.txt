@@ -19,7 +19,8 @@ add_executable(signal_counter cli/signal_counter.cpp)
 target_link_libraries(signal_counter PRIVATE ctrace_settings)
 
 add_executable(tool_tests
-  cli/commands_test.cpp cli/run_test.cpp options/options_test.cpp recording/codec_test.cpp
+  cli/commands_test.cpp cli/run_test.cpp model/origins_test.cpp symbols/symbols_test.cpp
+  options/options_test.cpp recording/codec_test.cpp
   recording/file_test.cpp report/summary_test.cpp viewer-export/dot_test.cpp viewer-export/perfetto_test.cpp)
 target_link_libraries(tool_tests PRIVATE ctrace_test_support ctrace_options)
 target_compile_definitions(tool_tests PRIVATE CTRACE_CMAKE="${CMAKE_COMMAND}")

@@ -29,5 +29,6 @@ struct Canvas {
 using CallArrows = std::vector<std::pair<Correlation, uint64_t>>;
 
 void draw_host(const Canvas& canvas, const CallArrows& arrows);
+void draw_annotations(const Canvas& canvas, const std::function<Track(ThreadId)>& track_of);
 
 }  // namespace ctrace

@@ -53,6 +53,8 @@ class DotWriter {
         escaped(node_text(node.made_as) + "  " + node_label(process_, *node.params), kLongestLine);
     if (const auto* kernel = node.as<KernelNode>())
       label += fmt::format("\\ngrid {}, block {}", size_text(kernel->grid), size_text(kernel->block));
+    if (const std::string& origin = process_.origin(node.created.origin).text; !origin.empty())
+      label += "\\n" + escaped(origin, kLongestLine);
     std::string tooltip;
     const Json fields = params_arguments(process_, *node.params, node.params_set.sequence);
     for (const auto& field : fields.items()) {

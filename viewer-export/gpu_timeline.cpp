@@ -34,7 +34,8 @@ Style launch_style(const Process& process, const Launch& launch, GraphId update)
 GpuTimeline::GpuTimeline(const Canvas& canvas)
     : canvas_(canvas),
       process_(canvas.process),
-      tracks_(canvas),
+      ranges_(gpu_ranges(process_)),
+      tracks_(canvas, ranges_),
       work_styles_(process_),
       first_launch_arrow_(canvas.reserve_arrows(process_.launches.size())),
       first_work_arrow_(canvas.reserve_arrows(process_.work.size())) {}
@@ -84,6 +85,12 @@ void GpuTimeline::draw() {
     if (work.launch != kNone) continue;
     const Arrow arrow{.id = first_work_arrow_ + index, .kind = ArrowKind::kLaunch};
     draw_work(index, work.correlation, {&arrow, has_arrow(work) ? 1U : 0U}, {});
+  }
+  for (size_t index = 0; const GpuRange& range : ranges_) {
+    canvas_.sink.slice({.category = "gpu_user_annotation", .name = *range.name},
+                       {.track = tracks_.of_range(index++),
+                        .start = canvas_.offset + range.start,
+                        .duration = range.end - range.start});
   }
   draw_graph_memory();
 }

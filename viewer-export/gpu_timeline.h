@@ -39,6 +39,7 @@ class GpuTimeline {
 
   const Canvas& canvas_;
   const Process& process_;
+  std::vector<GpuRange> ranges_;
   GpuTracks tracks_;
   WorkStyles work_styles_;
   uint64_t first_launch_arrow_;

@@ -19,10 +19,11 @@ std::vector<uint32_t> in_order_of_start(const Items& items) {
 
 }  // namespace
 
-GpuTracks::GpuTracks(const Canvas& canvas)
+GpuTracks::GpuTracks(const Canvas& canvas, const std::vector<GpuRange>& ranges)
     : canvas_(canvas),
       launch_places_(canvas.process.launches.size()),
-      work_places_(canvas.process.work.size()) {
+      work_places_(canvas.process.work.size()),
+      range_places_(ranges.size()) {
   const Process& process = canvas.process;
   for (const uint32_t index : in_order_of_start(process.launches)) {
     const Launch& launch = process.launches[index];
@@ -36,6 +37,13 @@ GpuTracks::GpuTracks(const Canvas& canvas)
     const uint32_t stream = work.launch == kNone ? work.stream : process.launches[work.launch].stream;
     work_places_[index] =
         place({.device = work.device, .stream = stream, .kind = RowKind::kWork}, work.start, work.duration);
+  }
+  for (const uint32_t index : in_order_of_start(ranges)) {
+    const GpuRange& range = ranges[index];
+    const RowKind kind = range.from_capture ? RowKind::kCaptureRanges : RowKind::kHostRanges;
+    range_places_[index] =
+        place({.device = range.device, .stream = range.stream, .kind = kind, .depth = range.depth},
+              range.start, range.end - range.start);
   }
   declare();
 }
@@ -53,7 +61,8 @@ GpuTracks::Place GpuTracks::place(const RowKey& key, Nanoseconds start, Nanoseco
 }
 
 void GpuTracks::declare() {
-  constexpr std::array<std::string_view, 3> kSuffixes = {" replays", " launched from the device", ""};
+  constexpr std::array<std::string_view, 5> kSuffixes = {" ranges", " replays", " launched from the device",
+                                                         " captured ranges", ""};
   Track next;
   for (const auto& [key, number] : row_numbers_) {
     if (!pids_.contains(key.device)) {
@@ -65,10 +74,12 @@ void GpuTracks::declare() {
     }
     Row& row = rows_[number];
     row.first = next;
+    const auto named = canvas_.process.stream_names.find(key.stream);
+    const std::string stream =
+        named == canvas_.process.stream_names.end() ? fmt::format("stream {}", key.stream) : named->second;
     for (size_t lane = 0; lane < row.free_from.size(); ++lane, ++next.tid) {
-      canvas_.sink.thread(
-          next, fmt::format("stream {}{}{}", key.stream, kSuffixes.at(static_cast<size_t>(key.kind)),
-                            lane == 0 ? "" : " (parallel)"));
+      canvas_.sink.thread(next, fmt::format("{}{}{}", stream, kSuffixes.at(static_cast<size_t>(key.kind)),
+                                            lane == 0 ? "" : " (parallel)"));
     }
   }
 }

@@ -7,6 +7,7 @@
 #include <map>
 #include <vector>
 
+#include "analysis/gpu_ranges.h"
 #include "viewer-export/canvas.h"
 
 namespace ctrace {
@@ -14,19 +15,21 @@ namespace ctrace {
 class GpuTracks {
  public:
   // Declares the GPUs and their tracks to the sink.
-  explicit GpuTracks(const Canvas& canvas);
+  GpuTracks(const Canvas& canvas, const std::vector<GpuRange>& ranges);
 
   [[nodiscard]] Track of_launch(size_t launch) const { return track(launch_places_[launch]); }
   [[nodiscard]] Track of_work(size_t work) const { return track(work_places_[work]); }
+  [[nodiscard]] Track of_range(size_t range) const { return track(range_places_[range]); }
   // The host's own pid for a GPU that ran nothing.
   [[nodiscard]] uint32_t pid_of(uint32_t device) const;
 
  private:
-  enum class RowKind : uint8_t { kReplays, kDeviceLaunches, kWork };
+  enum class RowKind : uint8_t { kHostRanges, kReplays, kDeviceLaunches, kCaptureRanges, kWork };
   struct RowKey {
     uint32_t device;
     uint32_t stream;
     RowKind kind;
+    uint32_t depth = 0;
     auto operator<=>(const RowKey&) const = default;
   };
   struct Row {
@@ -51,6 +54,7 @@ class GpuTracks {
   std::map<uint32_t, uint32_t> pids_;
   std::vector<Place> launch_places_;
   std::vector<Place> work_places_;
+  std::vector<Place> range_places_;
 };
 
 }  // namespace ctrace

@@ -54,6 +54,7 @@ class HostTimeline {
         failures_(by_call(process_.failures)) {}
 
   void draw() {
+    draw_annotations(canvas_, [this](ThreadId thread) { return track_of(thread); });
     for (const Call& call : process_.calls) draw_call(call);
     for (const Change& change : process_.changes) {
       if (std::holds_alternative<record::NodeAdded>(change.record) &&
@@ -66,6 +67,7 @@ class HostTimeline {
                   .name = failure.call,
                   .arguments = {{"result", result_name(failure.api, failure.result)}}};
       if (!failure.reason.empty()) style.arguments["driver"] = failure.reason;
+      style.arguments.update(origin_arguments(failure.moment.origin));
       canvas_.sink.instant(style, track_of(failure.moment.thread), canvas_.offset + failure.moment.time);
     }
     if (!process_.ended) {
@@ -83,6 +85,12 @@ class HostTimeline {
       canvas_.sink.thread(track, name == process_.threads.end() ? "thread" : name->second);
     }
     return track;
+  }
+
+  const Json& origin_arguments(OriginId id) {
+    const auto [entry, added] = origins_.try_emplace(id);
+    if (added) entry->second = whole_origin_arguments(process_, id);
+    return entry->second;
   }
 
   const Style& plain_style(const Call& call) {
@@ -122,10 +130,13 @@ class HostTimeline {
     for (const auto& [correlation, change] : changes) call_arguments_.add(*change, style.arguments);
     if (!failures.empty() && !failures.front().second->reason.empty())
       style.arguments["driver"] = failures.front().second->reason;
+    const auto adds_node = [](const auto& change) {
+      return std::holds_alternative<record::NodeAdded>(change.second->record);
+    };
+    if (std::ranges::none_of(changes, adds_node)) style.arguments.update(origin_arguments(call.origin));
     canvas_.sink.slice(style, slice);
-    for (const auto& [correlation, change] : changes) {
-      if (std::holds_alternative<record::NodeAdded>(change->record))
-        draw_node(*change, call.start, call.duration);
+    for (const auto& change : changes) {
+      if (adds_node(change)) draw_node(*change.second, call.start, call.duration);
     }
   }
 
@@ -139,6 +150,7 @@ class HostTimeline {
                               {"captured", added.captured},
                               {"dependencies", dependency_arguments(added.dependencies)}}};
     style.arguments.update(params_arguments(process_, *added.params, change.moment.sequence));
+    style.arguments.update(origin_arguments(change.moment.origin));
     if (const SharedNode* node = find_node(process_.graphs, added.node)) {
       for (const GraphId nested : (*node)->nested) style.arguments["nested graphs"].push_back(number(nested));
     }
@@ -169,6 +181,7 @@ class HostTimeline {
   Cursor<const Launch*> launches_;
   Cursor<const Failure*> failures_;
   std::set<ThreadId> declared_;
+  std::map<OriginId, Json> origins_;
   std::map<std::tuple<StringId, uint32_t, Address>, Style> plain_styles_;
   std::vector<Argument> arguments_;
   std::vector<Arrow> arrows_out_;

@@ -9,6 +9,9 @@ namespace ctrace {
 // The decoded parameters, and under "pointers" the allocation that each address lay in at `sequence`.
 Json params_arguments(const Process& process, const NodeParams& params, uint64_t sequence);
 
+// "origin", and where they are known "source", "ranges" and "stack".
+Json whole_origin_arguments(const Process& process, OriginId id);
+
 // "3:1", with the type and ports of an edge that is not a plain one.
 Json dependency_arguments(const std::vector<Dependency>& dependencies);
 

@@ -40,6 +40,8 @@ Style WorkStyles::make(const Work& work, const Node* node, GraphId update) const
     arguments["block"] = json_of(shape.block);
     if (shape.cluster.x != 0) arguments["cluster"] = json_of(shape.cluster);
     if (!work.replayed()) {
+      if (const std::string& full = process_.strings.readable(shape.name); full != style.name)
+        arguments["function"] = full;
       arguments["shared memory"] = uint64_t{shape.static_shared_memory} + shape.dynamic_shared_memory;
       arguments["registers per thread"] = shape.registers;
     }
@@ -56,6 +58,8 @@ Style WorkStyles::make(const Work& work, const Node* node, GraphId update) const
   }
   arguments["graph id"] = number(executable->graph);
   arguments["graph node id"] = number(executable->layout.slots[work.slot].node->made_as);
+  if (const std::string& origin = process_.origin(node->created.origin).text; !origin.empty())
+    arguments["origin"] = origin;
   if (executable->layout.parent_of(work.slot) != kNone)
     arguments["node path"] = executable->layout.path_of(work.slot);
   if (update != GraphId{}) arguments["updated from"] = number(update);

@@ -13,7 +13,7 @@ std::atomic<int> open_captures = 0;
 
 template <class Params>
 void begin(DriverCall& call, const Params& params) {
-  record::CaptureBegan began{.stamp = call.stamp(), .stream = call.stream()};
+  record::CaptureBegan began{.stamp = call.stamp_with_origin(), .stream = call.stream()};
   if constexpr (requires { params.mode; }) began.mode = static_cast<CaptureMode>(params.mode);
   if constexpr (requires { params.hGraph; }) {
     began.graph = id_of(params.hGraph);

@@ -7,6 +7,7 @@
 
 #include "injection/construction.h"
 #include "injection/live_graphs.h"
+#include "injection/origins/origins.h"
 #include "injection/recorder.h"
 
 namespace ctrace::injection {
@@ -15,6 +16,11 @@ namespace ctrace::injection {
 struct OutermostCall {
   record::Call record{};
   bool durable = false;
+
+  OriginId origin() {
+    if (record.origin == OriginId{}) record.origin = current_origin();
+    return record.origin;
+  }
 };
 
 // Stamps a durable record, which makes the call that it belongs to, if any, durable too.
@@ -41,6 +47,12 @@ struct DriverCall {
 
   [[nodiscard]] bool succeeded() const { return result == DriverResult{}; }
   [[nodiscard]] record::Stamp stamp() const { return stamp_in(outermost); }
+  // Not for the calls that some programs make before every launch.
+  [[nodiscard]] record::Stamp stamp_with_origin() const {
+    record::Stamp made = stamp();
+    made.origin = outermost->origin();
+    return made;
+  }
   [[nodiscard]] Address stream() const { return outermost->record.stream; }
 
   void set_stream(CUstream stream) const {

@@ -49,7 +49,7 @@ void register_executable(const DriverCall& call, CUgraphExec handle, record::Ins
 template <class Params>
 void after_instantiate(DriverCall& call, const Params& params) {
   end_instantiation();
-  record::Instantiated made{.stamp = call.stamp(), .graph = call.graph, .code = call.result};
+  record::Instantiated made{.stamp = call.stamp_with_origin(), .graph = call.graph, .code = call.result};
   if constexpr (requires { params.flags; }) made.flags = static_cast<InstantiateFlags>(params.flags);
   if constexpr (requires { params.phErrorNode; }) made.error_node = read_error_node(call, params.phErrorNode);
   if constexpr (requires { params.instantiateParams; }) {

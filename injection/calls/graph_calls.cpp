@@ -8,12 +8,13 @@ namespace ctrace::injection {
 namespace {
 
 void create(DriverCall& call, const cuGraphCreate_params& params) {
-  write_durable(record::GraphCreated{.stamp = call.stamp(), .graph = id_of(*params.phGraph)});
+  write_durable(record::GraphCreated{.stamp = call.stamp_with_origin(), .graph = id_of(*params.phGraph)});
 }
 
 void clone(DriverCall& call, const cuGraphClone_params& params) {
-  write_durable(record::GraphCloned{
-      .stamp = call.stamp(), .original = id_of(params.originalGraph), .copies = call.built->copies()});
+  write_durable(record::GraphCloned{.stamp = call.stamp_with_origin(),
+                                    .original = id_of(params.originalGraph),
+                                    .copies = call.built->copies()});
 }
 
 void before_destroy(DriverCall& call, const cuGraphDestroy_params& params) {

@@ -13,7 +13,8 @@ namespace {
 
 template <MemoryKind Kind, class Params>
 void allocate(DriverCall& call, const Params& params) {
-  record::Allocated allocated{.stamp = call.stamp(), .kind = Kind, .context = address_of(call.data->context)};
+  record::Allocated allocated{
+      .stamp = call.stamp_with_origin(), .kind = Kind, .context = address_of(call.data->context)};
   if constexpr (requires { params.dptr; }) allocated.address = address_of(*params.dptr);
   if constexpr (requires { params.pp; }) allocated.address = address_of(*params.pp);
   if constexpr (requires { params.p; }) allocated.address = address_of(params.p);
@@ -49,7 +50,7 @@ void after_free(DriverCall& call, const Params& params) {
   if (captured_node(call) != nullptr) return record_captured_node(call, FreeNode{freed.address});
   if (freed.address == Address{}) return;
   note_free(freed.address);
-  freed.stamp = call.stamp();
+  freed.stamp = call.stamp_with_origin();
   freed.stamp.sequence = call.sequence;
   write_durable(freed);
 }

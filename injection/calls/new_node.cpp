@@ -8,7 +8,7 @@ namespace {
 
 void record_node(const DriverCall& call, record::NodeAdded added, NodeParams params) {
   note_node(graph_of(added.node), params);
-  added.stamp = call.stamp();
+  added.stamp = call.stamp_with_origin();
   added.params = share(std::move(params));
   added.nested = call.built->copies();
   write_durable(std::move(added));

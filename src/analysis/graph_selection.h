@@ -13,8 +13,8 @@ struct SelectedGraph {
   GraphId graph;
 };
 
-// `selector` is ID or RANK:ID, or empty for all graphs that are not nested in another. A process without a
-// rank goes by its position in the trace. Throws, listing the choices, if nothing matches.
+// `selector` is ID, RANK:ID, or a shell pattern for a part of a label; empty for all outermost graphs. A
+// process without a rank goes by its position in the trace. Throws, listing the choices, if nothing matches.
 std::vector<SelectedGraph> select_graphs(const Trace& trace, const std::string& selector);
 
 }  // namespace ctrace

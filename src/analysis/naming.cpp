@@ -31,13 +31,22 @@ std::string_view condition_word(ConditionalType type) {
 
 }  // namespace
 
-std::string graph_label(const Process& /*process*/, GraphId graph) {
-  return fmt::format("graph {}", number(graph));
+std::string graph_label(const Process& process, GraphId graph) {
+  const auto found = process.graphs.find(graph);
+  return found == process.graphs.end() || found->second.label.empty() ? fmt::format("graph {}", number(graph))
+                                                                      : found->second.label;
+}
+
+std::string ranges_text(const Process& process, const Origin& origin) {
+  std::string text;
+  for (const uint32_t path : origin.ranges)
+    text.append(text.empty() ? "" : " / ").append(process.range_name(path));
+  return text;
 }
 
 std::string node_label(const Process& process, const NodeParams& params) {
   return std::visit(
-      Overloaded{[&](const KernelNode& kernel) { return process.strings.readable(kernel.function); },
+      Overloaded{[&](const KernelNode& kernel) { return process.strings.short_name(kernel.function); },
                  [](const CopyNode& copy) {
                    return "memcpy " + size_text(copy.width_bytes * copy.height * copy.depth);
                  },
@@ -53,7 +62,7 @@ std::string node_label(const Process& process, const NodeParams& params) {
 }
 
 std::string work_label(const Process& process, const Work& work) {
-  if (work.kind == WorkKind::kKernel) return process.strings.readable(process.shape_of(work).name);
+  if (work.kind == WorkKind::kKernel) return process.strings.short_name(process.shape_of(work).name);
   const std::string destination = name_of(CopyMemory{work.destination});
   if (work.kind == WorkKind::kMemset) return fmt::format("Memset ({})", destination);
   return fmt::format("Memcpy {} ({} -> {})", name_of(CopyKind{work.copy_kind}),

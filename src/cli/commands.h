@@ -14,6 +14,7 @@ inline constexpr int kBadInput = 2;
 struct RunRequest {
   std::map<std::string, std::string> variables;  // the recording options that were given as flags
   bool force = false;
+  std::vector<std::string> user_code;
   std::vector<std::string> command;
 };
 int run(const RunRequest& request);
@@ -22,12 +23,14 @@ struct ExportRequest {
   std::vector<std::filesystem::path> recordings;
   std::filesystem::path output;
   std::string graph;
+  std::vector<std::string> user_code;
 };
 int export_recordings(const ExportRequest& request);
 
 struct FinishRequest {
   std::filesystem::path recording;
   std::string export_format = "none";
+  std::vector<std::string> user_code{};
 };
 int finish(const FinishRequest& request);
 

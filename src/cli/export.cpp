@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/loading.h"
 #include "report/summary.h"
 
 namespace ctrace::cli {
@@ -9,7 +10,7 @@ namespace ctrace::cli {
 int export_recordings(const ExportRequest& request) {
   const ExportChoice choice{.graph = request.graph};
   check_export(choice, request.output);
-  const Trace trace = load_trace(request.recordings);
+  const Trace trace = load(request.recordings, request.user_code).trace;
   export_trace(trace, choice, request.output);
   say("wrote " + request.output.string());
   say_verbatim(losses_text(trace));

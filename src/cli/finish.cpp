@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 #include <optional>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "model/trace.h"
+#include "cli/loading.h"
+#include "recording/codec.h"
 #include "recording/finished_writer.h"
 #include "recording/folder.h"
 #include "recording/reader.h"
@@ -29,9 +32,36 @@ bool has_ended(const Reader& reader) {
   return ended;
 }
 
-void finish_file(const fs::path& file) {
+// So that the recording can show them on any machine.
+void add_source_lines(Process& process, std::vector<record::Record>& records) {
+  constexpr size_t kLongestLine = 300;
+  std::map<std::string, std::set<uint32_t>> wanted;
+  for (const auto& [id, origin] : process.origins) {
+    if (origin.frame) wanted[origin.frame->file].insert(origin.frame->line);
+  }
+  for (const auto& [file, lines] : wanted) {
+    std::error_code error;
+    // A file that was edited after the run began may have other lines there.
+    if (!fs::is_regular_file(file, error) ||
+        std::chrono::file_clock::to_sys(fs::last_write_time(file, error)).time_since_epoch().count() >
+            process.epoch)
+      continue;
+    std::ifstream source(file);
+    std::string text;
+    for (uint32_t line = 1; line <= *lines.rbegin() && std::getline(source, text); ++line) {
+      if (!lines.contains(line)) continue;
+      text = shortened(text.erase(0, text.find_first_not_of(" \t")), kLongestLine);
+      records.emplace_back(record::SourceLine{
+          .file = file, .line = line, .text = process.stacks.source_lines[{file, line}] = text});
+    }
+  }
+}
+
+void finish_file(Process& process, std::vector<record::Record> additions) {
+  const fs::path& file = process.file;
   const Reader reader(file);
-  if (reader.header().finished != 0) return;
+  // One that was running when it was loaded may have stacks by now that have no symbols.
+  if (reader.header().finished != 0 || process.running) return;
   const File lock(file, O_RDONLY);
   // Where the file system has no locks, only a clean end shows that the writer is gone.
   if (flock(lock.descriptor(), LOCK_SH | LOCK_NB) != 0 && (errno == EWOULDBLOCK || !has_ended(reader)))
@@ -39,6 +69,14 @@ void finish_file(const fs::path& file) {
   FinishedWriter writer(file, reader.header().epoch);
   reader.for_each_chunk(
       [&](const ChunkHeader& header, std::string_view records) { writer.add_chunk(header, records); });
+  add_source_lines(process, additions);
+  RecordEncoder encoder;
+  std::string encoded;
+  for (const record::Record& record : additions) {
+    encoded += encoder.encode(record);
+    if (encoded.size() >= kLargestChunk / 16 || &record == &additions.back())
+      writer.add_chunk({}, std::exchange(encoded, {}));
+  }
   writer.commit();
 }
 
@@ -61,9 +99,9 @@ int finish(const FinishRequest& request) {
     flock(turn.emplace(folder / kRunFile, access((folder / kRunFile).c_str(), W_OK) == 0 ? O_RDWR : O_RDONLY)
               .descriptor(),
           LOCK_EX);
-  std::ranges::for_each(recording_files({&recording, 1}), finish_file);
+  auto [trace, symbols] = load({&recording, 1}, request.user_code);
+  for (Process& process : trace.processes) finish_file(process, std::move(symbols[process.file]));
 
-  const Trace trace = load_trace({&recording, 1});
   say_verbatim("cupti-trace: " + summary_text(trace));
   if (request.export_format == "none" || std::ranges::none_of(trace.processes, [](const Process& process) {
         return process.cuda.has_value();

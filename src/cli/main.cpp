@@ -37,6 +37,14 @@ CLI::Validator validator_of(const Option& option) {
           ""};
 }
 
+void add_user_code(CLI::App& command, std::vector<std::string>& patterns) {
+  command
+      .add_option("--user-code", patterns,
+                  "Take origins from the files whose path holds this shell pattern; may be repeated")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false);
+}
+
 void add_run(CLI::App& app, Action& action, const std::vector<std::string>& program) {
   const auto [command, request] =
       add_command(app, action, "run", "Trace a program; the word `run` may be left out", run);
@@ -60,6 +68,7 @@ void add_run(CLI::App& app, Action& action, const std::vector<std::string>& prog
         ->check(validator_of(option));
   }
   command->add_flag("-f,--force", request->force, "Replace an older run of the same name");
+  add_user_code(*command, request->user_code);
   command->footer(footer);
 }
 
@@ -72,18 +81,24 @@ void add_export(CLI::App& app, Action& action) {
   command->add_option("-o,--output", request->output, "The format goes by the ending: " + export_endings())
       ->required()
       ->type_name("FILE");
-  command->add_option("--graph", request->graph, "Draw only this graph: ID, or RANK:ID")->type_name("GRAPH");
+  command
+      ->add_option("--graph", request->graph,
+                   "Draw only these graphs: ID, RANK:ID, or a pattern in their label")
+      ->type_name("GRAPH");
+  add_user_code(*command, request->user_code);
 }
 
 void add_finish(CLI::App& app, Action& action) {
   const auto [command, request] = add_command(
-      app, action, "finish", "Compress a recording and print its summary; safe to repeat", finish);
+      app, action, "finish",
+      "Resolve symbols into a recording, compress it and print its summary; safe to repeat", finish);
   command->add_option("RECORDING", request->recording, "A .ctrace folder, or a file in one")
       ->required()
       ->type_name("");
   command->add_option("--export", request->export_format, "Also write the trace beside it [none]")
       ->type_name("FORMAT")
       ->transform(CLI::IsMember({"json", "json.gz", "none"}, CLI::ignore_case));
+  add_user_code(*command, request->user_code);
 }
 
 void add_dump(CLI::App& app, Action& action) {
@@ -102,7 +117,7 @@ bool takes_next_word(std::string_view word) {
                       ("," + std::string(option.flags) + ",").find("," + std::string(word) + ",") !=
                           std::string::npos;
              }) ||
-         word == "-fo";
+         word == "-fo" || word == "--user-code";
 }
 
 // Takes the program and its arguments off the words of `run`, so that they are never read as ours.

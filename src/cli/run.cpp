@@ -90,7 +90,8 @@ void discard_if_empty(const fs::path& folder) {
   rmdir(folder.c_str());
 }
 
-void conclude(const fs::path& folder, const RecordingOptions& options, bool has_driver) {
+void conclude(const fs::path& folder, const RunRequest& request, const RecordingOptions& options,
+              bool has_driver) {
   try {
     if (files_in(folder).empty()) {
       discard_if_empty(folder);
@@ -99,7 +100,8 @@ void conclude(const fs::path& folder, const RecordingOptions& options, bool has_
               ? "nothing was recorded: the program did not initialise CUDA, or cleared its environment first"
               : "nothing was recorded, as there is no driver");
     }
-    if (options.finish) finish({.recording = folder, .export_format = options.export_format});
+    if (options.finish)
+      finish({.recording = folder, .export_format = options.export_format, .user_code = request.user_code});
   } catch (const std::exception& error) {
     say(error.what());
     if (std::error_code ignored; fs::exists(folder, ignored))
@@ -115,6 +117,7 @@ int run(const RunRequest& request) {
   const RecordingOptions options = options_in_force(request);
   const fs::path library = injection_library();
   const bool has_driver = say_what_is_missing(library);
+  if (options.origins.nvtx) setenv("NVTX_INJECTION64_PATH", library.c_str(), /*replace=*/0);
   std::string run_id = options.run_id.empty() ? launcher_job() : options.run_id;
   if (run_id.empty()) run_id = new_run_id();
 
@@ -134,7 +137,7 @@ int run(const RunRequest& request) {
     status = program.wait();
   }
   (void)std::signal(SIGPIPE, SIG_IGN);  // the status is the program's, even if nobody reads our summary
-  conclude(folder, options, has_driver);
+  conclude(folder, request, options, has_driver);
   exit_like(status);
 }
 

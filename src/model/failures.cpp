@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <unordered_map>
 
@@ -25,6 +26,14 @@ std::optional<Verdict> parse_verdict(std::string_view text) {
   return verdict;
 }
 
+// Healthy programs ask these, and take the error as the answer.
+bool is_question(const Verdict& verdict) {
+  constexpr auto kQuestions =
+      std::to_array<std::string_view>({"cuCtxGetDevice", "cuFuncGetParamInfo", "cuKernelGetParamInfo",
+                                       "cuPointerGetAttribute", "cuGetProcAddress"});
+  return std::ranges::find(kQuestions, verdict.call) != kQuestions.end();
+}
+
 void append_sentence(std::string& text, const std::string& sentence) {
   if (!sentence.empty() && text.find(sentence) == std::string::npos)
     text.append(text.empty() ? "" : "; ").append(sentence);
@@ -38,7 +47,8 @@ void find_failures(Process& process) {
     if (!is_failure(call.result)) continue;
     recorded[call.correlation] = process.failures.size();
     process.failures.push_back(
-        {.moment = {{.correlation = call.correlation, .time = call.start}, call.thread},
+        {.moment = {{.correlation = call.correlation, .time = call.start, .origin = call.origin},
+                    call.thread},
          .call = process.strings.raw(call.name),
          .api = call.api,
          .result = call.result,
@@ -58,7 +68,7 @@ void find_failures(Process& process) {
     }
     std::string reason = std::exchange(reasons[change.moment.thread], {});
     // Inside a recorded call, it is that call's result that counts: the runtime tries things that may fail.
-    if (change.moment.correlation == Correlation{} && is_failure(verdict->result)) {
+    if (change.moment.correlation == Correlation{} && is_failure(verdict->result) && !is_question(*verdict)) {
       process.failures.push_back({.moment = change.moment,
                                   .call = verdict->call,
                                   .api = Api::kDriver,

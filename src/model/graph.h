@@ -45,6 +45,7 @@ struct Graph {
   Moment created;
   std::optional<Moment> destroyed;
   GraphId cloned_from{};
+  std::string label;              // empty without an origin, and for a nested graph
   NodeId parent{};                // the node that it is nested in
   std::vector<SharedNode> nodes;  // by id
   std::vector<record::ConditionalHandleCreated> conditional_handles;

@@ -55,8 +55,12 @@ class Inference {
     const std::vector<Window>& windows = windows_of(executable_.layout.conditional_around(work.slot));
     const auto opened = std::ranges::upper_bound(windows, work.start, {}, &Window::opens);
     if (windows.empty()) return;
-    // The clocks of GPU and host differ a little, so work may lie just outside every window.
-    const auto chosen = opened == windows.begin() ? opened : std::prev(opened);
+    // The clocks of GPU and host differ a little, so work may lie just outside every window: the nearer one
+    // has it.
+    auto chosen = opened == windows.begin() ? opened : std::prev(opened);
+    if (opened != windows.end() && chosen->closes < work.start &&
+        opened->opens - work.start < work.start - chosen->closes)
+      chosen = opened;
     const auto first_open = std::ranges::lower_bound(windows, work.start, {}, &Window::closes);
     work.launch = chosen->launch;
     work.certainty = windows.size() == 1 || (first_open == chosen && opened != windows.begin())

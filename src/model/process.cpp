@@ -14,6 +14,12 @@ const Executable* Process::executable(ExecutableId id) const {
   return found == executables.end() ? nullptr : &found->second;
 }
 
+const Origin& Process::origin(OriginId id) const {
+  static const Origin unknown;
+  const auto found = origins.find(id);
+  return found == origins.end() ? unknown : found->second;
+}
+
 const record::KernelShape& Process::shape_of(const Work& kernel) const {
   static constexpr record::KernelShape kLost;
   const auto found = shapes.find(kernel.shape());

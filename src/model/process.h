@@ -12,6 +12,7 @@
 #include "model/executable.h"
 #include "model/launch.h"
 #include "model/memory.h"
+#include "model/origins.h"
 #include "model/strings.h"
 #include "recording/records.h"
 
@@ -62,6 +63,10 @@ struct Process {
   std::map<Counter, uint64_t> counters;
   Strings strings;
   std::unordered_map<ShapeId, record::KernelShape> shapes;
+  Stacks stacks;
+  std::unordered_map<OriginId, Origin> origins;
+  std::vector<record::Annotation> annotations;   // by thread and start, the longer first
+  std::map<uint32_t, std::string> stream_names;  // by CUPTI's id
 
   std::vector<Call> calls;        // by correlation id
   std::deque<Change> changes;     // by sequence number; launches are not among them
@@ -84,6 +89,11 @@ struct Process {
   [[nodiscard]] const Call* call(Correlation correlation) const;
   [[nodiscard]] const Executable* executable(ExecutableId id) const;
 
+  // Empty for 0.
+  [[nodiscard]] const Origin& origin(OriginId id) const;
+  [[nodiscard]] const std::string& range_name(uint32_t path) const {
+    return strings.raw(stacks.range_paths.at(path).name);
+  }
   [[nodiscard]] const record::KernelShape& shape_of(const Work& kernel) const;
   [[nodiscard]] auto work_of(const Launch& launch) const {
     const auto first = work.begin() + static_cast<ptrdiff_t>(launch.first_work);

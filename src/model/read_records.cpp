@@ -19,6 +19,20 @@ class RecordSorter {
     std::visit([this](auto& alternative) { this->take(alternative); }, record);
   }
 
+  // NVTX names a stream by its handle, and GPU records by an id: a call has the one and its work the other.
+  void apply_names() {
+    for (auto& [thread, name] : thread_names_) process_.threads[thread] = std::move(name);
+    if (stream_names_.empty()) return;
+    const auto link = [&](Correlation correlation, uint32_t stream) {
+      const Call* call = process_.call(correlation);
+      const auto name = call == nullptr ? stream_names_.end() : stream_names_.find(call->stream);
+      if (name != stream_names_.end()) process_.stream_names[stream] = name->second;
+    };
+    for (const Launch& launch : process_.launches) link(launch.moment.correlation, launch.stream);
+    for (const Work& work : process_.work)
+      link(work.replayed() ? Correlation{} : work.correlation, work.stream);
+  }
+
   Replays replays;
 
  private:
@@ -66,6 +80,27 @@ class RecordSorter {
   void take(record::Count& count) { process_.count(count.counter, count.amount); }
   void take(record::Notice& notice) { process_.notices.push_back(std::move(notice.text)); }
   void take(record::KernelShape& shape) { process_.shapes[shape.id] = shape; }
+
+  void take(record::Module& module) { process_.stacks.modules[module.id] = std::move(module.path); }
+  void take(record::NativeStack& stack) { process_.stacks.native[stack.id] = std::move(stack.frames); }
+  void take(record::PythonStack& stack) { process_.stacks.python[stack.id] = std::move(stack.frames); }
+  void take(record::RangePath& path) { process_.stacks.range_paths[path.id] = path; }
+  void take(record::Origin& origin) { process_.stacks.origins[origin.id] = origin; }
+  void take(record::Symbol& symbol) {
+    process_.stacks.symbols[{symbol.frame.module, symbol.frame.address}] = std::move(symbol.frames);
+  }
+  void take(record::SourceLine& line) {
+    process_.stacks.source_lines[{line.file, line.line}] = std::move(line.text);
+  }
+  void take(record::ThreadNamed& named) { thread_names_[named.thread] = std::move(named.name); }
+  void take(record::StreamNamed& named) {
+    stream_names_[named.stream == Address{} ? kLegacyStream : named.stream] = std::move(named.name);
+  }
+
+  void take(record::Annotation& annotation) {
+    bound(annotation.start, annotation.duration);
+    process_.annotations.push_back(std::move(annotation));
+  }
 
   void take(record::End& end) {
     bound(end.time);
@@ -125,6 +160,8 @@ class RecordSorter {
 
   Process& process_;
   ThreadId thread_{};
+  std::map<ThreadId, std::string> thread_names_;
+  std::map<Address, std::string> stream_names_;
 };
 
 // A live file can show a call in its slot and, a moment later, as returned.
@@ -142,14 +179,19 @@ void sort_calls(Process& process) {
 
 }  // namespace
 
-Replays read_records(Process& process) {
+Replays read_records(Process& process, std::vector<record::Record> more) {
   const Reader reader(process.file);
   process.epoch = std::clamp<int64_t>(reader.header().epoch, 0, 4 * kFurthestTime);
   process.running = is_being_written(process.file);
   RecordSorter sorter(process);
   reader.for_each_record(
       [&](const ChunkHeader& chunk, record::Record& record) { sorter.take(chunk.thread, record); });
+  for (record::Record& record : more) sorter.take(ThreadId{}, record);
   sort_calls(process);
+  sorter.apply_names();
+  std::ranges::sort(process.annotations, {}, [](const record::Annotation& one) {
+    return std::tuple(one.thread, one.start, -one.duration);
+  });
   const auto by_sequence = [](const auto& item) { return item.moment.sequence; };
   if (!std::ranges::is_sorted(process.changes, {}, by_sequence))
     std::ranges::sort(process.changes, {}, by_sequence);

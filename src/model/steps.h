@@ -16,13 +16,14 @@ struct Replays {
 };
 
 // Fills in and sorts the plain lists: calls, changes, launches and work.
-Replays read_records(Process& process);
+Replays read_records(Process& process, std::vector<record::Record> more);
 // Builds graphs, captures, executables and allocations from the changes.
 void replay_changes(Process& process);
 void find_failures(Process& process);
 // Ties GPU work to its launch and node, and gives launches their times.
 void join_work(Process& process, Replays replays);
 void follow_graph_memory(Process& process);
+void label_graphs(Process& process);
 
 // Parts of join_work(), each of which makes up for a fault of CUPTI's that its file describes.
 void disown_mislabelled_work(Process& process);

@@ -1,9 +1,9 @@
 #include "model/strings.h"
 
-#include <cxxabi.h>
+#include <map>
 
-#include <cstdlib>
-#include <memory>
+#include "model/short_name.h"
+#include "recording/demangle.h"
 
 namespace ctrace {
 
@@ -19,16 +19,20 @@ const std::string& Strings::readable(StringId id) const {
   return entry->second;
 }
 
-std::string demangle(const std::string& symbol) {
-  // With relocatable device code, nvcc puts "__nv_static_N_", N characters and "_" before a local kernel's
-  // name.
-  constexpr std::string_view kLocal = "__nv_static_";
-  if (const size_t name = symbol.find("__Z"); symbol.starts_with(kLocal) && name != std::string::npos)
-    return demangle(symbol.substr(name + 1));
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? text.get() : symbol;
+// Where the short forms of two kernels agree, the one whose full name sorts later gets a number.
+const std::string& Strings::short_name(StringId id) const {
+  if (short_names_.empty()) {
+    std::map<std::string, std::map<std::string, StringId>> alike;
+    for (const auto& [other, text] : texts_) {
+      if (text.starts_with('_') && readable(other) != text)
+        alike[short_function_name(readable(other))][readable(other) + text] = other;
+    }
+    for (const auto& [name, kernels] : alike) {
+      for (int count = 0; const auto& [full, other] : kernels)
+        short_names_[other] = ++count == 1 ? name : name + " #" + std::to_string(count);
+    }
+  }
+  return short_names_.try_emplace(id, raw(id)).first->second;
 }
 
 }  // namespace ctrace

@@ -16,13 +16,13 @@ class Strings {
   [[nodiscard]] const std::string& raw(StringId id) const;
   // The same, demangled if it is a C++ symbol.
   [[nodiscard]] const std::string& readable(StringId id) const;
+  // A kernel's name for a slice: short, and unlike that of any other kernel in the recording.
+  [[nodiscard]] const std::string& short_name(StringId id) const;
 
  private:
   std::unordered_map<StringId, std::string> texts_;
   mutable std::unordered_map<StringId, std::string> demangled_;
+  mutable std::unordered_map<StringId, std::string> short_names_;
 };
-
-// Returns anything but a mangled C++ name as it is.
-std::string demangle(const std::string& symbol);
 
 }  // namespace ctrace

@@ -42,22 +42,26 @@ std::vector<fs::path> recording_files(std::span<const fs::path> arguments) {
   return files;
 }
 
-Process load_process(const fs::path& file) {
+static Process load_process(const fs::path& file, const LoadOptions& options) {
   Process process;
   process.file = file;
-  Replays replays = read_records(process);
+  Replays replays = read_records(
+      process, options.more_records ? options.more_records(file) : std::vector<record::Record>());
+  for (const auto& [id, raw] : process.stacks.origins)
+    process.origins[id] = choose_origin(process.stacks, process.strings, id, options.user_code);
   replay_changes(process);
   find_failures(process);
   join_work(process, std::move(replays));
   follow_graph_memory(process);
+  label_graphs(process);
   return process;
 }
 
-Trace load_trace(std::span<const fs::path> arguments) {
+Trace load_trace(std::span<const fs::path> arguments, const LoadOptions& options) {
   Trace trace;
   const std::vector<fs::path> files = recording_files(arguments);
   trace.processes.reserve(files.size());
-  for (const fs::path& file : files) trace.processes.push_back(load_process(file));
+  for (const fs::path& file : files) trace.processes.push_back(load_process(file, options));
   std::ranges::stable_sort(trace.processes, {}, [](const Process& process) {
     return std::pair(process.info.rank, process.epoch);
   });

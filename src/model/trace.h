@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -19,7 +20,12 @@ std::vector<std::filesystem::path> recording_files(std::span<const std::filesyst
 // The folder, or the one file, that an argument stands for.
 std::filesystem::path resolve_recording(const std::filesystem::path& argument);
 
-Process load_process(const std::filesystem::path& file);
-Trace load_trace(std::span<const std::filesystem::path> arguments);
+struct LoadOptions {
+  std::vector<std::string> user_code{};  // for choose_origin()
+  // Records to be read as if the file held them.
+  std::function<std::vector<record::Record>(const std::filesystem::path& file)> more_records{};
+};
+
+Trace load_trace(std::span<const std::filesystem::path> arguments, const LoadOptions& options = {});
 
 }  // namespace ctrace

@@ -44,6 +44,18 @@ uint64_t parse_count(std::string_view value) {
   return count;
 }
 
+OriginKinds parse_origins(std::string_view list) {
+  constexpr std::array<std::string_view, 5> kWords = {"nvtx", "native", "python", "all", "none"};
+  std::array<bool, kWords.size()> given{};
+  for (size_t start = 0, comma = 0; comma != std::string_view::npos; start = comma + 1) {
+    comma = list.find(',', start);
+    given[choose(list.substr(start, comma - start), kWords)] = true;
+  }
+  const auto [nvtx, native, python, all, none] = given;
+  if (none && (nvtx || native || python || all)) throw std::invalid_argument("expected none to stand alone");
+  return {.nvtx = nvtx || all, .native = native || all, .python = python || all};
+}
+
 constexpr auto kOptions = std::to_array<Option>({
     {"OUTPUT", "-o,--output", "NAME",
      "Write NAME.json and NAME.ctrace/. %p is the process id, %h the host, %q{VAR} a variable, %% a percent "
@@ -61,6 +73,9 @@ constexpr auto kOptions = std::to_array<Option>({
     {"SAMPLE_EVERY", "--sample-every", "N",
      "Time the nodes of every Nth launch of each executable [ever more rarely, down to 1 in 1000]",
      [](std::string_view value, RecordingOptions& options) { options.sample_every = parse_count(value); }},
+    {"ORIGINS", "--origins", "nvtx,native,python|none",
+     "What to record of where each node, capture, allocation and failure came from [all]",
+     [](std::string_view value, RecordingOptions& options) { options.origins = parse_origins(value); }},
     {"EXPORT", "--export", "json|json.gz|none", "What to write beside the recording [json]",
      [](std::string_view value, RecordingOptions& options) {
        options.export_format = kExportFormats[choose(value, kExportFormats)];

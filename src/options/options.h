@@ -12,12 +12,19 @@ namespace ctrace {
 enum class GraphTrace : uint8_t { kSampled, kNode, kGraph };
 std::string_view name_of(GraphTrace mode);
 
+struct OriginKinds {
+  bool nvtx = true;
+  bool native = true;
+  bool python = true;
+};
+
 struct RecordingOptions {
   std::string output;  // a pattern for expand_output_name(); empty for the default
   GraphTrace graph_trace = GraphTrace::kSampled;
   uint64_t sample_every = 0;  // 0: ever more rarely
   std::string export_format = "json";
   bool driver_queries = true;
+  OriginKinds origins;
   std::string cupti;
   std::string run_id;
   bool finish = true;

@@ -3,5 +3,5 @@ add_library(ctrace_records STATIC
   codec.cpp counters.cpp enumerations.cpp file.cpp folder.cpp result_names.cpp writer.cpp)
 target_link_libraries(ctrace_records PUBLIC ctrace_settings)
 
-add_library(ctrace_recording STATIC describe.cpp finished_writer.cpp reader.cpp)
+add_library(ctrace_recording STATIC demangle.cpp describe.cpp finished_writer.cpp reader.cpp)
 target_link_libraries(ctrace_recording PUBLIC ctrace_records nlohmann_json::nlohmann_json PRIVATE PkgConfig::zstd)

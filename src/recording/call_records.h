@@ -14,10 +14,12 @@ struct Stamp {
   uint64_t sequence = 0;
   Correlation correlation{};  // 0 outside a recorded call
   Nanoseconds time = 0;
+  OriginId origin{};
   static void fields(auto& self, auto&& visit) {
     visit("sequence", self.sequence);
     visit("correlation", self.correlation);
     visit("time", self.time);
+    visit("origin", self.origin);
   }
 };
 
@@ -30,7 +32,8 @@ struct Call {
   Nanoseconds start = 0;
   Nanoseconds duration = 0;
   uint32_t result = 0;
-  Address stream{};  // the handle, where the call takes one: 1 is the legacy stream, 2 the thread's own
+  Address stream{};   // the handle, where the call takes one: 1 is the legacy stream, 2 the thread's own
+  OriginId origin{};  // of a call that failed, or that made something
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
     visit("api", self.api);
@@ -39,6 +42,7 @@ struct Call {
     visit("duration", self.duration);
     visit("result", self.result);
     visit("stream", self.stream);
+    visit("origin", self.origin);
   }
 };
 

@@ -8,6 +8,7 @@
 #include "recording/gpu_records.h"
 #include "recording/graph_records.h"
 #include "recording/memory_records.h"
+#include "recording/origin_records.h"
 #include "recording/process_records.h"
 
 namespace ctrace::record {
@@ -20,6 +21,7 @@ using Record =
                  NodeAttributesCopied, NodeDestroyed, EdgesChanged, ConditionalHandleCreated,
                  UserObjectChanged, CaptureBegan, CaptureEnded, CaptureDependenciesSet, CaptureEvent,
                  Instantiated, Launched, Uploaded, Updated, NodeEnabled, ExecutableDestroyed, Allocated,
-                 Freed, ContextDestroyed>;
+                 Freed, ContextDestroyed, Module, NativeStack, PythonStack, RangePath, Origin, Symbol,
+                 SourceLine, Annotation, ThreadNamed, StreamNamed>;
 
 }  // namespace ctrace::record

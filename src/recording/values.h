@@ -16,6 +16,7 @@ enum class ExecutableId : uint32_t {};
 enum class NodeId : uint64_t {};  // graph id << 32 | index, as CUPTI numbers nodes
 enum class StringId : uint32_t {};
 enum class ShapeId : uint32_t {};
+enum class OriginId : uint32_t {};
 enum class Correlation : uint64_t {};
 enum class ThreadId : uint32_t {};
 enum class Address : uint64_t {};  // a pointer or handle of the traced process; shown in hexadecimal

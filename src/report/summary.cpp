@@ -104,9 +104,11 @@ std::string failures_text(const Trace& trace) {
   for (const Process& process : trace.processes) {
     std::map<Correlation, std::string> details = refusals(process);
     for (const Failure& failure : process.failures) {
-      const std::string line = fmt::format(
-          "{}: {}{}{}", failure.call, result_name(failure.api, failure.result),
-          details[failure.moment.correlation], failure.reason.empty() ? "" : " (" + failure.reason + ")");
+      const Origin& origin = process.origin(failure.moment.origin);
+      const std::string line =
+          fmt::format("{}{}: {}{}{}", origin.frame ? origin.frame->text() + ": " : "", failure.call,
+                      result_name(failure.api, failure.result), details[failure.moment.correlation],
+                      failure.reason.empty() ? "" : " (" + failure.reason + ")");
       if (counts[line]++ == 0) in_order.push_back(line);
       ++total;
     }

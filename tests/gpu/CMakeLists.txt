@@ -1,7 +1,7 @@
 if(CMAKE_CUDA_COMPILER)
   find_package(CUDAToolkit REQUIRED)
   add_executable(scenes programs/scene.cu programs/building.cu programs/launching.cu programs/nesting.cu
-    programs/changing.cu programs/random_graphs.cu programs/account.cpp)
+    programs/changing.cu programs/origins.cu programs/random_graphs.cu programs/account.cpp)
   target_link_libraries(scenes PRIVATE CUDA::cuda_driver ctrace_recording)
   target_compile_options(scenes PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-g -O1>)
   # Without this, the driver's stub would be found at run time.
@@ -9,7 +9,8 @@ if(CMAKE_CUDA_COMPILER)
 endif()
 
 add_executable(gpu_tests 
-  building_test.cpp changing_test.cpp clients_test.cpp driver_account_test.cpp launching_test.cpp traced.cpp)
+  building_test.cpp changing_test.cpp clients_test.cpp driver_account_test.cpp launching_test.cpp
+  origins_test.cpp traced.cpp)
 target_link_libraries(gpu_tests PRIVATE ctrace_test_support)
 gtest_discover_tests(gpu_tests TEST_FILTER Recorded.* DISCOVERY_MODE PRE_TEST)
 gtest_discover_tests(gpu_tests TEST_PREFIX gpu. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST

@@ -10,6 +10,19 @@ namespace {
 
 class Client : public OnGpu, public testing::WithParamInterface<const char*> {};
 
+// Backward kernels are made on autograd's own thread, where there is no Python frame.
+void expect_origins(const Process& process, const std::string& client) {
+  const std::string file = client == "transformers" ? "[a-z_]+" : "(clients|resnet)";
+  for (const Work& work : process.work) {
+    if (work.slot == kNone) continue;
+    const Origin& origin = process.origin(
+        process.executables.at(work.executable()).layout.slots[work.slot].node->created.origin);
+    ASSERT_THAT(origin.text,
+                testing::ContainsRegex("^" + file +
+                                       R"(\.py:[0-9]+ in |Backward|AccumulateGrad|autograd accumulation)"));
+  }
+}
+
 TEST_P(Client, GivesTheSameOutputWithAllReplayedWorkTiedAndNothingLost) {
   const std::vector<std::string> command = python("tests/gpu/clients.py", {GetParam()});
   auto plain = std::async(std::launch::async, [&] { return run({.words = command}); });
@@ -19,6 +32,7 @@ TEST_P(Client, GivesTheSameOutputWithAllReplayedWorkTiedAndNothingLost) {
   EXPECT_EQ(traced.out, untraced.out);
   EXPECT_GT(std::ranges::count_if(traced.process.work, &Work::replayed), 0);
   expect_all_work_tied(traced.process);
+  expect_origins(traced.process, GetParam());
   EXPECT_THAT(losses(traced.process), testing::IsEmpty());
   std::cout << GetParam() << ": " << traced.process.launches.size() << " launches, "
             << std::ranges::count(traced.process.launches, Timing::kBounded, &Launch::timing)

@@ -90,12 +90,11 @@ void expect_decode(const Process& process) {
   EXPECT_EQ(process.launches.size(), 12);
   expect_in_order(process);
   EXPECT_EQ(count_timing(process, Timing::kWhole), 10);
+  EXPECT_THAT(failures(process), IsEmpty());
   EXPECT_EQ(process.launches.at(8).work_count, process.executables.begin()->second.layout.slots.size());
   expect_all_work_tied(process);
   EXPECT_THAT(losses(process), IsEmpty());
 }
-
-const std::vector<std::string> kDecode = python("examples/decode.py", {"--layers=3", "--steps=12"});
 
 TEST_F(Recorded, PyTorchDecodeStepIsTracedWhole) { expect_decode(recorded("decode", kDecode).process); }
 

@@ -43,5 +43,6 @@ Traced trace_now(const std::vector<std::string>& arguments);
 std::vector<std::string> scene(const std::string& name, std::vector<std::string> options = {});
 std::vector<std::string> python(const std::string& script, const std::vector<std::string>& arguments = {});
 inline const std::string kExample = kBuildFolder / "examples/branches";
+inline const std::vector<std::string> kDecode = python("examples/decode.py", {"--layers=3", "--steps=12"});
 
 }  // namespace ctrace::test

@@ -2,13 +2,17 @@ add_library(standin SHARED standin/standin.cpp)
 target_link_libraries(standin PUBLIC ctrace_settings ctrace_cuda_headers ${CMAKE_DL_LIBS})
 add_executable(standin_program standin/program.cpp)
 target_link_libraries(standin_program PRIVATE standin)
+target_compile_options(standin_program PRIVATE -g -O1)
 set_target_properties(standin standin_program PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY standin RUNTIME_OUTPUT_DIRECTORY standin)
 set_target_properties(standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
-add_executable(injection_tests decode_test.cpp headers_test.cpp library_test.cpp)
+add_library(origin_probe MODULE origin_probe.cpp)
+target_link_libraries(origin_probe PRIVATE ctrace_injection)
+
+add_executable(injection_tests decode_test.cpp headers_test.cpp library_test.cpp python_test.cpp)
 target_link_libraries(injection_tests PRIVATE ctrace_test_support ctrace_injection)
 target_compile_definitions(injection_tests PRIVATE $<$<BOOL:${CTRACE_SANITIZE}>:CTRACE_SANITIZED>
   CTRACE_HEADERS="${CTRACE_CUDA_INCLUDE}:${CTRACE_CUPTI_INCLUDE}")
-add_dependencies(injection_tests standin_program)
+add_dependencies(injection_tests origin_probe standin_program)
 gtest_discover_tests(injection_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS injection)

@@ -176,7 +176,7 @@ TEST_F(Library, ProcessesUnderOneVariableShareARecording) {
 #ifndef CTRACE_SANITIZED
 TEST_F(Library, ExportsOnlyItsEntryPoints) {
   EXPECT_THAT(lines_of(run({.words = {"nm", "-D", "--defined-only", "--format=just-symbols", kLibrary}}).out),
-              ElementsAre("CuptiTraceProbeSetup", "InitializeInjection"));
+              ElementsAre("CuptiTraceProbeSetup", "InitializeInjection", "InitializeInjectionNvtx2"));
 }
 
 TEST_F(Library, NeedsOnlyTheCAndCxxRuntimes) {

@@ -24,7 +24,7 @@ void replace_in(T& value, Words pairs) {
     }
   } else if constexpr (kIs<T, std::vector>) {
     for (auto& element : value) replace_in(element, pairs);
-  } else if constexpr (requires { T::kName; }) {
+  } else if constexpr (requires { T::fields(value, [](const char*, auto&) {}); }) {
     T::fields(value, [&](const char*, auto& field) { replace_in(field, pairs); });
   }
 }

@@ -66,9 +66,9 @@ TEST(Dot, NamesStayText) {
 }
 
 TEST(Dot, UnknownGraphListsTheChoices) {
-  EXPECT_THAT(
-      [] { drawn(loaded("example"), "2"); },
-      testing::ThrowsMessage<std::runtime_error>(HasSubstr("no graph matches 2; there are 1 (9 nodes)")));
+  EXPECT_THAT([] { drawn(loaded("example"), "2"); },
+              testing::ThrowsMessage<std::runtime_error>(
+                  HasSubstr("no graph matches 2; there are 1 = graph (branches.cu:")));
 }
 
 }  // namespace

@@ -49,35 +49,35 @@ TEST(Perfetto, ExampleHasExactlyTheExpectedSlices) {
                           .query(
                               "SELECT category, name, depth, count(*) FROM slice WHERE category != "
                               "'graph_launch' GROUP BY 1, 2, 3");
-  EXPECT_THAT(slices, UnorderedElementsAreArray<std::string>(
-                          {"cuda_runtime\tcudaHostAlloc\t0\t1",
-                           "cuda_runtime\tcudaGraphCreate\t0\t2",
-                           "cuda_runtime\tcudaGraphAddMemAllocNode\t0\t1",
-                           "cuda_runtime\tcudaGraphAddMemsetNode\t0\t1",
-                           "cuda_runtime\tcudaGraphAddNode\t0\t6",
-                           "cuda_runtime\tcudaGraphAddMemcpyNode1D\t0\t2",
-                           "cuda_runtime\tcudaGraphAddMemFreeNode\t0\t1",
-                           "cuda_runtime\tcudaGraphInstantiate\t0\t1",
-                           "cuda_runtime\tcudaGraphLaunch\t0\t100",
-                           "cuda_runtime\tcudaStreamSynchronize\t0\t100",
-                           "cuda_runtime\tcudaGraphExecDestroy\t0\t1",
-                           "cuda_runtime\tcudaGraphAddDependencies\t0\t1",
-                           "cuda_runtime\tcudaGraphInstantiateWithParams\t0\t1",
-                           "graph_node\tallocation 768 KiB\t1\t1",
-                           "graph_node\tmemset 768 KiB\t1\t1",
-                           "graph_node\tembed(float*)\t1\t1",
-                           "graph_node\tscale(float*, float)\t1\t2",
-                           "graph_node\tactivate(float*)\t1\t2",
-                           "graph_node\treduce(float*, float const*, float const*)\t1\t1",
-                           "graph_node\tmemcpy 256 KiB\t1\t2",
-                           "graph_node\tfree\t1\t1",
-                           "kernel\tembed(float*)\t0\t3",
-                           "kernel\tscale(float*, float)\t0\t3",
-                           "kernel\tactivate(float*)\t0\t3",
-                           "kernel\treduce(float*, float const*, float const*)\t0\t3",
-                           "gpu_memset\tMemset (Unknown)\t0\t3",
-                           "gpu_memcpy\tMemcpy HtoD (Pinned -> Device)\t0\t3",
-                           "gpu_memcpy\tMemcpy DtoH (Device -> Pinned)\t0\t3"}));
+  EXPECT_THAT(slices,
+              UnorderedElementsAreArray<std::string>({"cuda_runtime\tcudaHostAlloc\t0\t1",
+                                                      "cuda_runtime\tcudaGraphCreate\t0\t2",
+                                                      "cuda_runtime\tcudaGraphAddMemAllocNode\t0\t1",
+                                                      "cuda_runtime\tcudaGraphAddMemsetNode\t0\t1",
+                                                      "cuda_runtime\tcudaGraphAddNode\t0\t6",
+                                                      "cuda_runtime\tcudaGraphAddMemcpyNode1D\t0\t2",
+                                                      "cuda_runtime\tcudaGraphAddMemFreeNode\t0\t1",
+                                                      "cuda_runtime\tcudaGraphInstantiate\t0\t1",
+                                                      "cuda_runtime\tcudaGraphLaunch\t0\t100",
+                                                      "cuda_runtime\tcudaStreamSynchronize\t0\t100",
+                                                      "cuda_runtime\tcudaGraphExecDestroy\t0\t1",
+                                                      "cuda_runtime\tcudaGraphAddDependencies\t0\t1",
+                                                      "cuda_runtime\tcudaGraphInstantiateWithParams\t0\t1",
+                                                      "graph_node\tallocation 768 KiB\t1\t1",
+                                                      "graph_node\tmemset 768 KiB\t1\t1",
+                                                      "graph_node\tembed\t1\t1",
+                                                      "graph_node\tscale\t1\t2",
+                                                      "graph_node\tactivate\t1\t2",
+                                                      "graph_node\treduce\t1\t1",
+                                                      "graph_node\tmemcpy 256 KiB\t1\t2",
+                                                      "graph_node\tfree\t1\t1",
+                                                      "kernel\tembed\t0\t3",
+                                                      "kernel\tscale\t0\t3",
+                                                      "kernel\tactivate\t0\t3",
+                                                      "kernel\treduce\t0\t3",
+                                                      "gpu_memset\tMemset (Unknown)\t0\t3",
+                                                      "gpu_memcpy\tMemcpy HtoD (Pinned -> Device)\t0\t3",
+                                                      "gpu_memcpy\tMemcpy DtoH (Device -> Pinned)\t0\t3"}));
 }
 
 TEST(Perfetto, ExampleHasExactlyTheExpectedArrows) {
@@ -109,6 +109,17 @@ TEST(Perfetto, EagerWorkHasAnArrowFromItsCall) {
                   .query("SELECT a.name, b.category" + kArrows + "ORDER BY a.ts"),
               ElementsAre("cudaLaunchKernel\tkernel", "cudaMemsetAsync\tgpu_memset", "cudaMemcpy\tgpu_memcpy",
                           "cudaLaunchKernel\tkernel"));
+}
+
+TEST(Perfetto, RangesStandOnTheirThreadAndOverTheirWork) {
+  const Perfetto perfetto({fixture("ranges")});
+  EXPECT_THAT(
+      perfetto.query(
+          "SELECT name FROM slice WHERE category = 'gpu_user_annotation' ORDER BY ts, dur DESC, name"),
+      ElementsAre("build", "left", "right", "build", "step", "up", "down"));
+  EXPECT_THAT(perfetto.query("SELECT p.name FROM slice s JOIN slice p ON s.parent_id = p.id WHERE s.name = "
+                             "'cudaLaunchKernel' ORDER BY s.ts"),
+              ElementsAre("left", "right", "up", "down"));
 }
 
 TEST(Perfetto, KilledRunIsMarkedCutShort) {

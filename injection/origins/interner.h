@@ -1,0 +1,36 @@
+// Numbers things by a 64-bit hash of their content, which is all that is kept of them.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <unordered_map>
+
+namespace ctrace::injection {
+
+// The finaliser of SplitMix64.
+constexpr uint64_t mix(uint64_t hash, uint64_t value) {
+  hash = (hash ^ value) + 0x9e3779b97f4a7c15;
+  hash = (hash ^ (hash >> 30U)) * 0xbf58476d1ce4e5b9;
+  hash = (hash ^ (hash >> 27U)) * 0x94d049bb133111eb;
+  return hash ^ (hash >> 31U);
+}
+
+class Interner {
+ public:
+  // Numbers start at 1. `define(number)` is called for a new one, without the lock.
+  template <class Define>
+  uint32_t number_of(uint64_t hash, Define&& define) {
+    std::unique_lock lock(mutex_);
+    const auto [entry, added] = numbers_.try_emplace(hash, static_cast<uint32_t>(numbers_.size() + 1));
+    const uint32_t number = entry->second;
+    lock.unlock();
+    if (added) define(number);
+    return number;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<uint64_t, uint32_t> numbers_;
+};
+
+}  // namespace ctrace::injection

@@ -1,0 +1,143 @@
+#include "injection/origins/native_stack.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <link.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <filesystem>
+#include <span>
+
+#include "injection/guest.h"
+#include "injection/origins/interner.h"
+#include "injection/recorder.h"
+
+namespace ctrace::injection {
+namespace {
+
+constexpr int kDeepestStack = 256;
+
+int (*unwind)(void** addresses, int size) = backtrace;
+
+struct Tables {
+  Interner stacks;
+  Interner modules;
+};
+
+// After a library is unloaded, the same addresses may mean other code.
+uint64_t libraries_unloaded() {
+  uint64_t count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* out) {
+        *static_cast<uint64_t*>(out) = info->dlpi_subs;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
+std::string build_id_in(std::string_view notes, size_t alignment) {
+  const auto aligned = [&](size_t size) { return (size + alignment - 1) / alignment * alignment; };
+  for (ElfW(Nhdr) note{}; notes.copy(reinterpret_cast<char*>(&note), sizeof note) == sizeof note;) {
+    const size_t value = aligned(sizeof note + note.n_namesz);
+    if (value + note.n_descsz > notes.size()) break;
+    if (note.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof note, 3) == "GNU")
+      return std::string(notes.substr(value, note.n_descsz));
+    notes.remove_prefix(std::min(notes.size(), aligned(value + note.n_descsz)));
+  }
+  return "";
+}
+
+struct LoadedModule {
+  std::string name;
+  std::string build_id;
+  uintptr_t bias = 0;
+  std::vector<size_t> frames;  // positions in the stack
+};
+
+// Runs under the loader's list lock, so it only copies.
+struct ModuleSearch {
+  std::span<void* const> addresses;
+  std::vector<LoadedModule> found{};
+
+  void visit(const dl_phdr_info& info) {
+    const std::span segments(info.dlpi_phdr, info.dlpi_phnum);
+    LoadedModule module{.name = {}, .build_id = {}, .bias = info.dlpi_addr, .frames = {}};
+    for (const auto& segment : segments) {
+      for (size_t i = 0; segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 && i < addresses.size();
+           ++i) {
+        if (reinterpret_cast<uintptr_t>(addresses[i]) - module.bias - segment.p_vaddr <= segment.p_memsz)
+          module.frames.push_back(i);
+      }
+    }
+    if (module.frames.empty()) return;
+    module.name = info.dlpi_name;
+    for (const auto& segment : segments) {
+      if (segment.p_type != PT_NOTE || !module.build_id.empty()) continue;
+      const auto* notes =
+          reinterpret_cast<const char*>(module.bias + segment.p_vaddr);  // NOLINT(performance-no-int-to-ptr)
+      module.build_id = build_id_in({notes, segment.p_memsz}, segment.p_align == 8 ? 8 : 4);
+    }
+    found.push_back(std::move(module));
+  }
+};
+
+uint32_t id_of(const LoadedModule& module) {
+  return immortal<Tables>().modules.number_of(
+      std::hash<std::string>()(module.name + module.build_id), [&](uint32_t id) {
+        const std::string name = module.name.empty() ? "/proc/self/exe" : module.name;
+        std::error_code error;
+        const std::filesystem::path path = std::filesystem::canonical(name, error);
+        struct stat status{};
+        stat(name.c_str(), &status);
+        write_durable(record::Module{.id = id,
+                                     .path = error ? name : path.string(),
+                                     .build_id = {module.build_id},
+                                     .size = static_cast<uint64_t>(status.st_size),
+                                     .modified = status.st_mtime});
+      });
+}
+
+void define_stack(uint32_t id, std::span<void* const> addresses) {
+  ModuleSearch search{.addresses = addresses};
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* out) {
+        static_cast<ModuleSearch*>(out)->visit(*info);
+        return 0;
+      },
+      &search);
+  record::NativeStack stack{.id = id, .frames = std::vector<record::NativeFrame>(addresses.size())};
+  for (const LoadedModule& module : search.found) {
+    const uint32_t module_id = id_of(module);
+    for (const size_t i : module.frames)
+      stack.frames[i] = {.module = module_id,
+                         .address = Address{reinterpret_cast<uintptr_t>(addresses[i]) - module.bias}};
+  }
+  write_durable(stack);
+}
+
+}  // namespace
+
+// Linked or loaded globally, libunwind would take over the calls behind the program's C++ exceptions.
+void load_unwinder() {
+  if (void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL)) {
+    if (void* function = dlsym(library, "unw_backtrace"))
+      unwind = reinterpret_cast<decltype(unwind)>(function);
+  }
+  std::array<void*, 2> first_use_loads_more{};
+  unwind(first_use_loads_more.data(), first_use_loads_more.size());
+}
+
+uint32_t current_native_stack() {
+  std::array<void*, kDeepestStack> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const std::span addresses(buffer.data(),
+                            static_cast<size_t>(std::max(unwind(buffer.data(), kDeepestStack), 0)));
+  uint64_t hash = libraries_unloaded();
+  for (const void* address : addresses) hash = mix(hash, reinterpret_cast<uintptr_t>(address));
+  return immortal<Tables>().stacks.number_of(hash, [&](uint32_t id) { define_stack(id, addresses); });
+}
+
+}  // namespace ctrace::injection

@@ -1,0 +1,110 @@
+#include "analysis/gpu_ranges.h"
+
+#include <algorithm>
+#include <map>
+
+namespace ctrace {
+namespace {
+
+void extend(GpuRange& range, Nanoseconds start, Nanoseconds end) {
+  range.start = std::min(range.start, start);
+  range.end = std::max(range.end, end);
+}
+
+// Nodes that were made one after the other under the same ranges share them; a later range of the same name
+// is another one.
+void add_from_capture(const Process& process, const Launch& launch, std::vector<GpuRange>& ranges) {
+  const Executable* executable = process.executable(launch.executable);
+  if (executable == nullptr) return;
+  std::vector<const Work*> in_order;
+  for (const Work& work : process.work_of(launch)) {
+    if (work.slot != kNone) in_order.push_back(&work);
+  }
+  std::ranges::stable_sort(in_order, {}, &Work::slot);
+  std::vector<std::pair<uint32_t, size_t>> open;  // a range path, and its place in `ranges`
+  for (const Work* work : in_order) {
+    const std::vector<uint32_t>& paths =
+        process.origin(executable->state_at(work->slot, launch.moment.sequence).node->created.origin).ranges;
+    for (uint32_t depth = 0; depth < paths.size(); ++depth) {
+      if (depth >= open.size() || open[depth].first != paths[depth]) {
+        open.resize(depth);
+        open.emplace_back(paths[depth], ranges.size());
+        ranges.push_back({.name = &process.range_name(paths[depth]),
+                          .from_capture = true,
+                          .depth = depth,
+                          .device = launch.device,
+                          .stream = launch.stream});
+      }
+      extend(ranges[open[depth].second], work->start, work->end());
+    }
+    open.resize(paths.size());
+  }
+}
+
+// GPU work, by the moment at which the host asked for it.
+struct Request {
+  ThreadId thread;
+  Nanoseconds made;
+  uint32_t device;
+  uint32_t stream;
+  Nanoseconds start;
+  Nanoseconds end;
+};
+
+std::vector<Request> requests_of(const Process& process) {
+  std::vector<Request> requests;
+  for (const Launch& launch : process.launches) {
+    if (launch.timing != Timing::kNothing && !launch.from_device)
+      requests.push_back({launch.moment.thread, launch.moment.time, launch.device, launch.stream,
+                          launch.start, launch.end()});
+  }
+  for (const Work& work : process.work) {
+    if (const Call* call = work.replayed() ? nullptr : process.call(work.correlation))
+      requests.push_back({call->thread, call->start, work.device, work.stream, work.start, work.end()});
+  }
+  std::ranges::sort(requests, {},
+                    [](const Request& request) { return std::pair(request.thread, request.made); });
+  return requests;
+}
+
+void add_from_host(const Process& process, std::vector<GpuRange>& ranges) {
+  if (process.annotations.empty()) return;
+  const std::vector<Request> requests = requests_of(process);
+  std::vector<const record::Annotation*> around;
+  for (const record::Annotation& annotation : process.annotations) {
+    if (annotation.mark) continue;
+    std::erase_if(around, [&](const record::Annotation* other) {
+      return other->thread != annotation.thread || other->start + other->duration <= annotation.start;
+    });
+    std::map<std::pair<uint32_t, uint32_t>, GpuRange> by_stream;
+    auto request =
+        std::ranges::lower_bound(requests, std::pair(annotation.thread, annotation.start), {},
+                                 [](const Request& one) { return std::pair(one.thread, one.made); });
+    for (; request != requests.end() && request->thread == annotation.thread &&
+           request->made <= annotation.start + annotation.duration;
+         ++request) {
+      const GpuRange empty{.name = &annotation.text,
+                           .depth = static_cast<uint32_t>(around.size()),
+                           .device = request->device,
+                           .stream = request->stream};
+      extend(by_stream.try_emplace({request->device, request->stream}, empty).first->second, request->start,
+             request->end);
+    }
+    for (const auto& [stream, range] : by_stream) ranges.push_back(range);
+    around.push_back(&annotation);
+  }
+}
+
+}  // namespace
+
+std::vector<GpuRange> gpu_ranges(const Process& process) {
+  std::vector<GpuRange> ranges;
+  add_from_host(process, ranges);
+  for (const Launch& launch : process.launches) {
+    if (launch.work_count != 0 && !process.stacks.range_paths.empty())
+      add_from_capture(process, launch, ranges);
+  }
+  return ranges;
+}
+
+}  // namespace ctrace

@@ -1,0 +1,24 @@
+// NVTX ranges, carried over to the GPU work that was made under them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/process.h"
+
+namespace ctrace {
+
+struct GpuRange {
+  const std::string* name = nullptr;
+  bool from_capture = false;  // open when the nodes were made, not when the work was launched
+  uint32_t depth = 0;
+  uint32_t device = 0;
+  uint32_t stream = 0;
+  Nanoseconds start = kNever;
+  Nanoseconds end = -kNever;
+};
+
+// The ranges around eager work and graph launches, and those from capture time in each replay timed by node.
+std::vector<GpuRange> gpu_ranges(const Process& process);
+
+}  // namespace ctrace

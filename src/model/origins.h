@@ -1,0 +1,54 @@
+// Where nodes, captures, allocations and failures came from.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/strings.h"
+#include "recording/origin_records.h"
+
+namespace ctrace {
+
+// The records, as they were read.
+struct Stacks {
+  std::unordered_map<uint32_t, std::string> modules;
+  std::unordered_map<uint32_t, std::vector<record::NativeFrame>> native;
+  std::unordered_map<uint32_t, std::vector<record::PythonFrame>> python;
+  std::unordered_map<uint32_t, record::RangePath> range_paths;
+  std::map<OriginId, record::Origin> origins;
+  std::map<std::pair<uint32_t, Address>, std::vector<record::SourceFrame>> symbols;
+  std::map<std::pair<std::string, uint32_t>, std::string> source_lines;
+};
+
+struct Frame {
+  std::string function;
+  std::string file;  // empty without debug information
+  uint32_t line = 0;
+  std::string module;  // empty for Python
+  Address address{};
+
+  // "model.py:13 in norm", "at::native::add (libtorch.so)" or "libtorch.so+0x1234"
+  [[nodiscard]] std::string text(bool whole_path = false) const;
+};
+
+struct Origin {
+  std::optional<Frame> frame;    // the line that the user would want
+  std::string operation;         // the framework's: "aten::rsqrt"
+  std::vector<uint32_t> ranges;  // RangePath ids, outermost first
+  std::string text;              // "model.py:13 in norm (aten::rsqrt)"; empty if nothing is known
+};
+
+// Python and native frames together, innermost first, without the driver's, the interpreter's and ours.
+std::vector<Frame> mixed_stack(const Stacks& stacks, const Strings& strings, OriginId id);
+
+// `user_code` holds patterns for the files that are preferred; docs/origins.md gives the rule.
+Origin choose_origin(const Stacks& stacks, const Strings& strings, OriginId id,
+                     const std::vector<std::string>& user_code);
+
+// Whether the text contains a match of a shell pattern.
+bool contains_pattern(const std::string& text, const std::string& pattern);
+
+}  // namespace ctrace

@@ -1,0 +1,17 @@
+// C++ function names cut down to what a person reads.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ctrace {
+
+// Drops the return type, namespaces and parameters of a demangled name, and keeps its template arguments,
+// shortened likewise, a repeated type once. A lambda goes by the function that holds it, and its own
+// parameter types.
+std::string short_function_name(std::string_view demangled);
+
+// Keeps the namespaces, and drops template arguments too: "at::native::add".
+std::string plain_function_name(std::string_view demangled);
+
+}  // namespace ctrace

@@ -1,0 +1,182 @@
+// Records of where in the program things came from.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "recording/values.h"
+
+namespace ctrace::record {
+
+// A program or library that some stack leads through.
+struct Module {
+  static constexpr std::string_view kName = "module";
+  uint32_t id = 0;
+  std::string path{};
+  Bytes build_id{};
+  uint64_t size = 0;  // with the next, tells a file without a build id from its successor
+  int64_t modified = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("path", self.path);
+    visit("build id", self.build_id);
+    visit("size", self.size);
+    visit("modified", self.modified);
+  }
+};
+
+// A return address, as the module's file has it.
+struct NativeFrame {
+  uint32_t module = 0;
+  Address address{};
+  static void fields(auto& self, auto&& visit) {
+    visit("module", self.module);
+    visit("address", self.address);
+  }
+};
+
+// Stacks run from the innermost frame outwards.
+struct NativeStack {
+  static constexpr std::string_view kName = "native stack";
+  uint32_t id = 0;
+  std::vector<NativeFrame> frames{};
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("frames", self.frames);
+  }
+};
+
+struct PythonFrame {
+  StringId file{};
+  StringId function{};
+  uint32_t line = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("file", self.file);
+    visit("function", self.function);
+    visit("line", self.line);
+  }
+};
+
+struct PythonStack {
+  static constexpr std::string_view kName = "python stack";
+  uint32_t id = 0;
+  std::vector<PythonFrame> frames{};
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("frames", self.frames);
+  }
+};
+
+// An NVTX range with all that were open around it.
+struct RangePath {
+  static constexpr std::string_view kName = "range path";
+  uint32_t id = 0;
+  uint32_t parent = 0;
+  StringId name{};
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("parent", self.parent);
+    visit("name", self.name);
+  }
+};
+
+// Each part is 0 if there was none.
+struct Origin {
+  static constexpr std::string_view kName = "origin";
+  OriginId id{};
+  uint32_t native_stack = 0;
+  uint32_t python_stack = 0;
+  uint32_t range_path = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("id", self.id);
+    visit("native stack", self.native_stack);
+    visit("python stack", self.python_stack);
+    visit("range path", self.range_path);
+  }
+};
+
+struct SourceFrame {
+  std::string function{};  // demangled
+  std::string file{};
+  uint32_t line = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("function", self.function);
+    visit("file", self.file);
+    visit("line", self.line);
+  }
+};
+
+// What `finish` made of an address: inlined calls first.
+struct Symbol {
+  static constexpr std::string_view kName = "symbol";
+  NativeFrame frame{};
+  std::vector<SourceFrame> frames{};
+  static void fields(auto& self, auto&& visit) {
+    visit("frame", self.frame);
+    visit("frames", self.frames);
+  }
+};
+
+struct SourceLine {
+  static constexpr std::string_view kName = "source line";
+  std::string file{};
+  uint32_t line = 0;
+  std::string text{};
+  static void fields(auto& self, auto&& visit) {
+    visit("file", self.file);
+    visit("line", self.line);
+    visit("text", self.text);
+  }
+};
+
+// An NVTX range, written when it ends, or a mark.
+struct Annotation {
+  static constexpr std::string_view kName = "annotation";
+  ThreadId thread{};  // that began it
+  Nanoseconds start = 0;
+  Nanoseconds duration = 0;
+  bool mark = false;
+  std::string text{};
+  std::string domain{};
+  static void fields(auto& self, auto&& visit) {
+    visit("thread", self.thread);
+    visit("start", self.start);
+    visit("duration", self.duration);
+    visit("mark", self.mark);
+    visit("text", self.text);
+    visit("domain", self.domain);
+  }
+};
+
+struct ThreadNamed {
+  static constexpr std::string_view kName = "thread named";
+  ThreadId thread{};
+  std::string name{};
+  static void fields(auto& self, auto&& visit) {
+    visit("thread", self.thread);
+    visit("name", self.name);
+  }
+};
+
+struct StreamNamed {
+  static constexpr std::string_view kName = "stream named";
+  Address stream{};
+  std::string name{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stream", self.stream);
+    visit("name", self.name);
+  }
+};
+
+}  // namespace ctrace::record
+
+namespace ctrace {
+
+// Whether a module's frames are hidden: every stack starts in them.
+inline bool is_tracer_or_driver(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("libcupti") || name.starts_with("libcuda.so") || name.starts_with("libcudart.so");
+}
+
+}  // namespace ctrace

@@ -1,0 +1,2 @@
+add_library(ctrace_symbols STATIC symbol_file.cpp symbols.cpp)
+target_link_libraries(ctrace_symbols PUBLIC ctrace_recording PRIVATE PkgConfig::dw)

@@ -1,0 +1,48 @@
+#include "symbols/symbols.h"
+
+#include <set>
+#include <stdexcept>
+
+#include "recording/codec.h"
+#include "recording/reader.h"
+#include "symbols/symbol_file.h"
+
+namespace ctrace {
+
+std::vector<record::Record> Symbolizer::symbols_for(const std::filesystem::path& recording_file) {
+  const Reader reader(recording_file);
+  if (reader.header().finished != 0) return {};
+  std::vector<record::Module> modules;
+  std::map<uint32_t, std::set<Address>> addresses;
+  reader.for_each_chunk([&](const ChunkHeader& chunk, std::string_view bytes) {
+    for (record::Record record;
+         chunk.chunk_class == ChunkClass::kDurable && !bytes.empty() && decode_record(bytes, record);) {
+      if (const auto* module = std::get_if<record::Module>(&record);
+          module != nullptr && !is_tracer_or_driver(module->path))
+        modules.push_back(*module);
+      const auto* stack = std::get_if<record::NativeStack>(&record);
+      if (stack == nullptr) continue;
+      for (const record::NativeFrame& frame : stack->frames) addresses[frame.module].insert(frame.address);
+    }
+  });
+
+  std::vector<record::Record> records;
+  for (const record::Module& module : modules) {
+    try {
+      std::shared_ptr<SymbolFile>& file =
+          files_[module.path + module.build_id.data + std::to_string(module.modified)];
+      if (!file) file = std::make_shared<SymbolFile>(module);
+      for (const Address address : addresses[module.id]) {
+        record::Symbol symbol{.frame = {.module = module.id, .address = address},
+                              .frames = file->resolve(address)};
+        if (!symbol.frames.empty()) records.emplace_back(std::move(symbol));
+      }
+    } catch (const std::runtime_error& error) {
+      records.emplace_back(
+          record::Notice{.text = std::string(error.what()) + ", so its frames have no names"});
+    }
+  }
+  return records;
+}
+
+}  // namespace ctrace
