@@ -32,6 +32,7 @@ struct Run {
 };
 
 void at_exit() {
+  if (guest_depth != 0) return;
   as_guest([] {
     const auto& run = immortal<Run>();
     if (getpid() != run.pid) return;  // a child made without fork's handlers

@@ -76,12 +76,18 @@ void finish_if_last(const fs::path& command, const fs::path& folder, const std::
   if (std::ranges::any_of(files_in(folder), is_being_written)) return;
   const std::string option = "--export=" + export_format;
   const std::string by_hand = "`cupti-trace finish " + option + " " + folder.string() + "`";
+  // The program's handler must not hear of a child that it never made.
+  struct sigaction programs{};
+  const struct sigaction by_default{};
+  sigaction(SIGCHLD, &by_default, &programs);
   const pid_t child = spawn({command, "finish", option, folder});
   if (child == 0) {
     log_line("cannot start " + command.string() + "; to get the trace, run " + by_hand);
   } else if (!wait_for(child)) {
     log_line("the trace is still being written; if that is interrupted, run " + by_hand);
+    return;
   }
+  sigaction(SIGCHLD, &programs, nullptr);
 }
 
 }  // namespace ctrace::injection

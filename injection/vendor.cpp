@@ -123,6 +123,9 @@ Driver load_driver() {
   find(library, "cuGraphKernelNodeGetAttribute", api.kernel_node_attribute);
   find(library, "cuGraphMemcpyNodeGetParams", api.copy_node_params);
   find(library, "cuGraphMemAllocNodeGetParams", api.allocation_node_params);
+  find(library, "cuGraphBatchMemOpNodeGetParams", api.batch_node_params);
+  find(library, "cuGraphExternalSemaphoresSignalNodeGetParams", api.signal_node_params);
+  find(library, "cuGraphExternalSemaphoresWaitNodeGetParams", api.wait_node_params);
   return api;
 }
 

@@ -61,6 +61,9 @@ struct Driver {
   decltype(&cuGraphKernelNodeGetAttribute) kernel_node_attribute = nullptr;
   decltype(&cuGraphMemcpyNodeGetParams) copy_node_params = nullptr;
   decltype(&cuGraphMemAllocNodeGetParams) allocation_node_params = nullptr;
+  decltype(&cuGraphBatchMemOpNodeGetParams) batch_node_params = nullptr;
+  decltype(&cuGraphExternalSemaphoresSignalNodeGetParams) signal_node_params = nullptr;
+  decltype(&cuGraphExternalSemaphoresWaitNodeGetParams) wait_node_params = nullptr;
 };
 
 // Both throw std::runtime_error, with the cause and the remedy.

@@ -1,5 +1,7 @@
 #include "viewer-export/chrome_json.h"
 
+#include <fcntl.h>
+
 #include <array>
 #include <charconv>
 
@@ -115,6 +117,12 @@ class ChromeJson final : public TimelineSink {
 };
 
 }  // namespace
+
+bool is_foreign_json(const std::filesystem::path& path) {
+  constexpr size_t kOpening = 100;
+  return std::filesystem::exists(path) &&
+         File(path, O_RDONLY | O_NONBLOCK).read_at(0, kOpening).find(R"("cuptiTrace":)") == std::string::npos;
+}
 
 void export_chrome_json(const Trace& trace, const ExportChoice& /*choice*/,
                         const std::filesystem::path& path) {

@@ -12,8 +12,8 @@ namespace {
 
 // The calls name their one argument of substance in several ways. Event is the node that `event` stands for.
 template <class Event, class Params>
-NodeParams params_of(const DriverCall& call, const Params& params, CUgraphNode node) {
-  NodeSetting setting{.context = call.data->context, .node = node};
+NodeParams params_of(const DriverCall& call, const Params& params, NodeSetting setting) {
+  setting.context = call.data->context;
   if constexpr (requires { params.ctx; }) {
     if (params.ctx != nullptr) setting.context = params.ctx;
   }
@@ -39,17 +39,24 @@ void add(DriverCall& call, const Params& params) {
   const CUgraphEdgeData* edges = nullptr;
   if constexpr (requires { params.dependencyData; }) edges = params.dependencyData;
   CUgraphNode node = *params.phGraphNode;
-  record_added_node(call, node, decode_dependencies(params.dependencies, edges, params.numDependencies),
-                    params_of<Event>(call, params, node));
+  std::vector<Dependency> dependencies =
+      decode_dependencies(params.dependencies, edges, params.numDependencies);
+  // In Add(&last, graph, &last, 1), the new node has overwritten its dependency. The callbacks saw it.
+  const std::vector<Dependency> announced = call.built->dependencies_of(id_of(node));
+  for (size_t i = 0; i < dependencies.size() && i < announced.size(); ++i) {
+    if (params.dependencies[i] == node) dependencies[i].node = announced[i].node;
+  }
+  record_added_node(call, node, std::move(dependencies), params_of<Event>(call, params, {.node = node}));
 }
 
 template <class Event = void, class Params>
 void set(DriverCall& call, const Params& params) {
-  write_durable(record::NodeParamsSet{.stamp = call.stamp(),
-                                      .node = id_of(params.hNode),
-                                      .params = share(params_of<Event>(call, params, params.hNode)),
-                                      .nested = call.built->copies(),
-                                      .has_attributes = queries_allowed()});
+  write_durable(record::NodeParamsSet{
+      .stamp = call.stamp(),
+      .node = id_of(params.hNode),
+      .params = share(params_of<Event>(call, params, {.node = params.hNode, .replaces = true})),
+      .nested = call.built->copies(),
+      .has_attributes = queries_allowed()});
 }
 
 template <class Event = void, class Params>
@@ -59,7 +66,7 @@ void set_in_executable(DriverCall& call, const Params& params) {
   write_durable(record::NodeParamsSet{.stamp = call.stamp(),
                                       .executable = executable->id,
                                       .node = id_of(params.hNode),
-                                      .params = share(params_of<Event>(call, params, nullptr))});
+                                      .params = share(params_of<Event>(call, params, {}))});
 }
 
 void set_attribute(DriverCall& call, const cuGraphKernelNodeSetAttribute_params& params) {

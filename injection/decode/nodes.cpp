@@ -68,13 +68,42 @@ uint32_t word_after(const Member& member) {
   return word;
 }
 
-NodeParams decode_semaphore_node(const auto& params) {
-  return decode_semaphores(params.extSemArray, params.paramsArray, params.numExtSems);
+// The node's parameters as they are now, without arrays if the driver cannot be asked.
+template <class Params>
+Params fresh(CUresult (*getter)(CUgraphNode, Params*), CUgraphNode node) {
+  Params params{};
+  return query(getter, node, &params) ? params : Params{};
 }
 
-NodeParams decode_batch_node(const auto& params, CUcontext current) {
-  return decode_batch({params.paramArray, params.count}, params.flags,
-                      params.ctx != nullptr ? params.ctx : current);
+template <class Params>
+NodeParams decode_semaphore_node(const Params& params, NodeSetting setting) {
+  const auto decode = [](const auto& some) -> NodeParams {
+    return decode_semaphores(some.extSemArray, some.paramsArray, some.numExtSems);
+  };
+  if (!setting.replaces) return decode(params);
+  if constexpr (std::is_same_v<decltype(params.paramsArray), const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS*>) {
+    return decode(fresh(driver().wait_node_params, setting.node));
+  } else {
+    return decode(fresh(driver().signal_node_params, setting.node));
+  }
+}
+
+NodeParams decode_batch_node(const auto& params, NodeSetting setting) {
+  const auto decode = [&](const auto& some) {
+    return decode_batch({some.paramArray, some.count}, params.flags,
+                        params.ctx != nullptr ? params.ctx : setting.context);
+  };
+  return setting.replaces ? decode(fresh(driver().batch_node_params, setting.node)) : decode(params);
+}
+
+NodeParams decode_kernel_node(const auto& params, NodeSetting setting) {
+  KernelLaunch launch = kernel_launch(params, setting.context);
+  if (setting.replaces) {
+    const CUDA_KERNEL_NODE_PARAMS_v2 now = fresh(driver().kernel_node_params, setting.node);
+    launch.kernel_params = now.kernelParams;
+    launch.extra = now.extra;
+  }
+  return decode_kernel(std::move(launch), setting.node);
 }
 
 }  // namespace
@@ -115,11 +144,11 @@ SemaphoreWaitNode decode_semaphores(const CUexternalSemaphore* semaphores,
 }
 
 NodeParams decode_node(const CUDA_KERNEL_NODE_PARAMS_v1& params, NodeSetting setting) {
-  return decode_kernel(kernel_launch(params, setting.context), setting.node);
+  return decode_kernel_node(params, setting);
 }
 
 NodeParams decode_node(const CUDA_KERNEL_NODE_PARAMS_v2& params, NodeSetting setting) {
-  return decode_kernel(kernel_launch(params, setting.context), setting.node);
+  return decode_kernel_node(params, setting);
 }
 
 NodeParams decode_node(const CUDA_MEMCPY3D& params, NodeSetting setting) {
@@ -134,12 +163,12 @@ NodeParams decode_node(const CUDA_HOST_NODE_PARAMS_v1& params, NodeSetting /*set
   return decode_host(params);
 }
 
-NodeParams decode_node(const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1& params, NodeSetting /*setting*/) {
-  return decode_semaphore_node(params);
+NodeParams decode_node(const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1& params, NodeSetting setting) {
+  return decode_semaphore_node(params, setting);
 }
 
-NodeParams decode_node(const CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1& params, NodeSetting /*setting*/) {
-  return decode_semaphore_node(params);
+NodeParams decode_node(const CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1& params, NodeSetting setting) {
+  return decode_semaphore_node(params, setting);
 }
 
 NodeParams decode_node(const CUDA_MEM_ALLOC_NODE_PARAMS_v1& params, NodeSetting /*setting*/) {
@@ -147,14 +176,14 @@ NodeParams decode_node(const CUDA_MEM_ALLOC_NODE_PARAMS_v1& params, NodeSetting 
 }
 
 NodeParams decode_node(const CUDA_BATCH_MEM_OP_NODE_PARAMS& params, NodeSetting setting) {
-  return decode_batch_node(params, setting.context);
+  return decode_batch_node(params, setting);
 }
 
 NodeParams decode_node(const CUgraphNodeParams& params, NodeSetting setting) {
   const auto or_current = [&](CUcontext context) { return context != nullptr ? context : setting.context; };
   switch (params.type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-      return decode_kernel(kernel_launch(params.kernel, setting.context), setting.node);
+      return decode_kernel_node(params.kernel, setting);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
       return decode_copy(params.memcpy.copyParams, or_current(params.memcpy.copyCtx));
     case CU_GRAPH_NODE_TYPE_MEMSET:
@@ -174,15 +203,15 @@ NodeParams decode_node(const CUgraphNodeParams& params, NodeSetting setting) {
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
       return EventRecordNode{address_of(params.eventRecord.event)};
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
-      return decode_semaphore_node(params.extSemSignal);
+      return decode_semaphore_node(params.extSemSignal, setting);
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
-      return decode_semaphore_node(params.extSemWait);
+      return decode_semaphore_node(params.extSemWait, setting);
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
       return decode_allocation(params.alloc);
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
       return FreeNode{address_of(params.free.dptr)};
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
-      return decode_batch_node(params.memOp, setting.context);
+      return decode_batch_node(params.memOp, setting);
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
       return ConditionalNode{.condition = static_cast<ConditionalType>(params.conditional.type),
                              .handle = params.conditional.handle,

@@ -83,6 +83,9 @@ SemaphoreWaitNode decode_semaphores(const CUexternalSemaphore* semaphores,
 struct NodeSetting {
   CUcontext context = nullptr;  // the one that the call names, or the current one
   CUgraphNode node = nullptr;   // to query; null for an executable's copy of it
+  // The struct may have come from a getter, and then its arrays were the node's own, which the call has
+  // freed.
+  bool replaces = false;
 };
 
 // One for each struct that an Add, SetParams or Exec...SetParams call takes.

@@ -2,11 +2,14 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <filesystem>
 #include <span>
@@ -20,7 +23,30 @@ namespace {
 
 constexpr int kDeepestStack = 256;
 
-int (*unwind)(void** addresses, int size) = backtrace;
+using Unwinder = int (*)(void** addresses, int size);
+
+// libunwind tests addresses by writing them into a pipe of its own. A program that closes all descriptors
+// may open its files under the same numbers, so libunwind is used only while the pipe is still there.
+struct PipeEnds {
+  std::array<int, 2> descriptors{};
+  ino_t inode = 0;
+
+  [[nodiscard]] bool are_intact() const {
+    return std::ranges::all_of(descriptors, [&](int descriptor) {
+      struct stat status{};
+      return fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode) && status.st_ino == inode;
+    });
+  }
+};
+PipeEnds libunwind_pipe;
+std::atomic<Unwinder> libunwind = nullptr;
+
+Unwinder choose_unwinder() {
+  const Unwinder fast = libunwind.load(std::memory_order_relaxed);
+  if (fast != nullptr && libunwind_pipe.are_intact()) return fast;
+  libunwind = nullptr;
+  return backtrace;
+}
 
 struct Tables {
   Interner stacks;
@@ -123,18 +149,27 @@ void define_stack(uint32_t id, std::span<void* const> addresses) {
 
 // Linked or loaded globally, libunwind would take over the calls behind the program's C++ exceptions.
 void load_unwinder() {
-  if (void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL)) {
-    if (void* function = dlsym(library, "unw_backtrace"))
-      unwind = reinterpret_cast<decltype(unwind)>(function);
-  }
-  std::array<void*, 2> first_use_loads_more{};
-  unwind(first_use_loads_more.data(), first_use_loads_more.size());
+  std::array<void*, 8> first_use_loads_more{};
+  backtrace(first_use_loads_more.data(), first_use_loads_more.size());
+  void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+  const auto fast =
+      reinterpret_cast<Unwinder>(library == nullptr ? nullptr : dlsym(library, "unw_backtrace"));
+  // Its pipe will get the two lowest free numbers, which must not be those of standard streams.
+  std::array<int, 2>& ends = libunwind_pipe.descriptors;
+  if (fast == nullptr || pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  for (const int end : ends) close(end);
+  if (ends[0] <= STDERR_FILENO) return;
+  fast(first_use_loads_more.data(), first_use_loads_more.size());
+  struct stat status{};
+  if (fstat(ends[0], &status) != 0) return;
+  libunwind_pipe.inode = status.st_ino;
+  libunwind = fast;
 }
 
 uint32_t current_native_stack() {
   std::array<void*, kDeepestStack> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  const std::span addresses(buffer.data(),
-                            static_cast<size_t>(std::max(unwind(buffer.data(), kDeepestStack), 0)));
+  const std::span addresses(
+      buffer.data(), static_cast<size_t>(std::max(choose_unwinder()(buffer.data(), kDeepestStack), 0)));
   uint64_t hash = libraries_unloaded();
   for (const void* address : addresses) hash = mix(hash, reinterpret_cast<uintptr_t>(address));
   return immortal<Tables>().stacks.number_of(hash, [&](uint32_t id) { define_stack(id, addresses); });

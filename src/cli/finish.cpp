@@ -17,6 +17,7 @@
 #include "recording/reader.h"
 #include "report/summary.h"
 #include "report/text.h"
+#include "viewer-export/chrome_json.h"
 #include "viewer-export/export.h"
 
 namespace ctrace::cli {
@@ -110,7 +111,10 @@ int finish(const FinishRequest& request) {
                  "; `cupti-trace export` makes a trace of it\n");
     return 0;
   }
-  const fs::path output = name_of_folder(recording) + "." + request.export_format;
+  std::string name = name_of_folder(recording);
+  // The program may have written a file of that name itself.
+  while (request.export_format == "json" && is_foreign_json(name + ".json")) name += "-trace";
+  const fs::path output = name + "." + request.export_format;
   export_trace(trace, {}, output);
   say_verbatim("  wrote " + short_path(output) + " and " + short_path(recording) +
                "\n  open the first at https://ui.perfetto.dev\n");

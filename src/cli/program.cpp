@@ -9,6 +9,9 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
 #include <system_error>
 
 namespace ctrace::cli {
@@ -63,7 +66,11 @@ class Witness {
  public:
   Witness() : process_(fork_with_channel()) {
     if (process_.pid != 0) return;
+    // Under our name, `pkill` and `pidof` would signal it too, and the program would be left out.
     prctl(PR_SET_NAME, "signal-witness");
+    std::ostringstream words;
+    words << std::ifstream("/proc/self/cmdline").rdbuf();
+    std::memset(program_invocation_name, 0, words.view().size());
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
       if (stream != process_.channel) close(stream);
     }
@@ -92,16 +99,43 @@ class Witness {
   Forked process_;
 };
 
+CannotExecute cannot_execute(const std::string& name, int error) {
+  if (error == ENOENT && name.find('/') == std::string::npos)
+    return {.status = kNotFound, .message = name + ": command not found"};
+  return {.status = error == ENOENT ? kNotFound : kNotExecutable,
+          .message = "cannot run " + name + ": " + std::strerror(error)};
+}
+
+// As the program has, so that a shell sees the job stop.
+void stop_with(int signal) {
+  sigset_t one;
+  sigemptyset(&one);
+  sigaddset(&one, signal);
+  (void)std::raise(signal);
+  sigprocmask(SIG_UNBLOCK, &one, nullptr);
+  sigprocmask(SIG_BLOCK, &one, nullptr);
+}
+
 }  // namespace
+
+std::optional<CannotExecute> check_executable(const std::string& name) {
+  const char* path = std::getenv("PATH");
+  if (name.find('/') != std::string::npos)
+    return access(name.c_str(), X_OK) == 0 ? std::nullopt : std::optional(cannot_execute(name, errno));
+  if (path == nullptr) return std::nullopt;
+  std::istringstream folders(std::string(path) + ":");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (access((std::filesystem::path(folder) / name).c_str(), F_OK) == 0) return std::nullopt;
+  }
+  return cannot_execute(name, ENOENT);
+}
 
 Program::Program(const std::vector<std::string>& command) : name_(command.front()) {
   const Forked child = fork_with_channel();
   if (child.pid == 0) become(command, child.channel);
   pid_ = child.pid;
   channel_ = child.channel;
-  // Job control acts on the whole group, and stops and continues us along with the program.
   sigfillset(&awaited_);
-  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT}) sigdelset(&awaited_, signal);
   (void)std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the program's status would be lost
   sigprocmask(SIG_BLOCK, &awaited_, &original_mask_);
 }
@@ -121,11 +155,7 @@ std::optional<CannotExecute> Program::start(const std::vector<std::string>& vari
     send(channel_, variable.c_str(), variable.size() + 1, MSG_NOSIGNAL);
   shutdown(channel_, SHUT_WR);
   const auto error = receive_number(channel_);
-  if (!error) return std::nullopt;
-  if (*error == ENOENT && name_.find('/') == std::string::npos)
-    return CannotExecute{.status = kNotFound, .message = name_ + ": command not found"};
-  return CannotExecute{.status = *error == ENOENT ? kNotFound : kNotExecutable,
-                       .message = "cannot run " + name_ + ": " + std::strerror(*error)};
+  return error ? std::optional(cannot_execute(name_, *error)) : std::nullopt;
 }
 
 int Program::wait() {
@@ -136,8 +166,9 @@ int Program::wait() {
     if (signal == SIGCHLD) {
       // As a container's first process we inherit orphans, and must reap those too.
       int status = 0;
-      for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (ended != pid_) continue;
+      for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+        if (ended == pid_ && WIFSTOPPED(status) && WSTOPSIG(status) != SIGSTOP) stop_with(WSTOPSIG(status));
+        if (ended != pid_ || WIFSTOPPED(status)) continue;
         pid_ = 0;
         return status;
       }

@@ -16,6 +16,9 @@ struct CannotExecute {
   std::string message;
 };
 
+// What can be known without trying.
+std::optional<CannotExecute> check_executable(const std::string& name);
+
 class Program {
  public:
   // Makes the process, so that its id is known, and holds it until start().

@@ -13,6 +13,8 @@
 #include "options/output_name.h"
 #include "recording/file.h"
 #include "recording/folder.h"
+#include "report/text.h"
+#include "viewer-export/chrome_json.h"
 
 namespace ctrace::cli {
 namespace {
@@ -52,6 +54,9 @@ bool say_what_is_missing(const fs::path& library) {
 
 // Only what a run leaves is removed: the folder may hold other files of the user's.
 void remove_older_run(const std::string& name) {
+  if (is_foreign_json(name + ".json"))
+    throw std::runtime_error(name +
+                             ".json is not a trace of ours, and is left alone; choose another name with -o");
   const fs::path folder = folder_for(name);
   if (fs::is_directory(folder)) {
     const std::vector<fs::path> files = files_in(folder);
@@ -90,6 +95,15 @@ void discard_if_empty(const fs::path& folder) {
   rmdir(folder.c_str());
 }
 
+// For the handler below.
+std::string how_to_retry;
+int program_status = 0;
+
+void give_up_finishing(int /*signal*/) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, how_to_retry.data(), how_to_retry.size());
+  exit_like(program_status);
+}
+
 void conclude(const fs::path& folder, const RunRequest& request, const RecordingOptions& options,
               bool has_driver) {
   try {
@@ -104,8 +118,7 @@ void conclude(const fs::path& folder, const RunRequest& request, const Recording
       finish({.recording = folder, .export_format = options.export_format, .user_code = request.user_code});
   } catch (const std::exception& error) {
     say(error.what());
-    if (std::error_code ignored; fs::exists(folder, ignored))
-      say("to try again: cupti-trace finish --export=" + options.export_format + " " + folder.string());
+    if (std::error_code ignored; fs::exists(folder, ignored)) say_verbatim(how_to_retry);
   }
 }
 
@@ -115,6 +128,11 @@ int run(const RunRequest& request) {
   if (request.command.empty())
     throw std::runtime_error("no program to trace; for example: cupti-trace python3 model.py");
   const RecordingOptions options = options_in_force(request);
+  // Before -f can remove anything.
+  if (const auto failure = check_executable(request.command.front())) {
+    say(failure->message);
+    return failure->status;
+  }
   const fs::path library = injection_library();
   const bool has_driver = say_what_is_missing(library);
   if (options.origins.nvtx) setenv("NVTX_INJECTION64_PATH", library.c_str(), /*replace=*/0);
@@ -137,6 +155,12 @@ int run(const RunRequest& request) {
     status = program.wait();
   }
   (void)std::signal(SIGPIPE, SIG_IGN);  // the status is the program's, even if nobody reads our summary
+  how_to_retry = "cupti-trace: to finish: cupti-trace finish --export=" + options.export_format + " " +
+                 printable(folder.string()) + "\n";
+  program_status = status;
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+    if (std::signal(signal, give_up_finishing) == SIG_IGN) (void)std::signal(signal, SIG_IGN);
+  }
   conclude(folder, request, options, has_driver);
   exit_like(status);
 }

@@ -42,8 +42,7 @@ bool is_users(const Frame& frame) {
       frame.file.starts_with("cupy"))
     return false;
   if (frame.file.starts_with('<'))
-    return frame.file == "<string>" || frame.file.starts_with("<stdin") ||
-           contains(frame.file, "python-input");
+    return frame.file.starts_with("<stdin") || contains(frame.file, "python-input");
   return std::ranges::none_of(kNotTheUsers,
                               [&](std::string_view part) { return contains(frame.file, part); });
 }
@@ -97,6 +96,8 @@ Origin choose_origin(const Stacks& stacks, const Strings& strings, OriginId id,
     });
   });
   if (chosen == frames.end()) chosen = std::ranges::find_if(frames, is_users);
+  // Mostly generated code, but also the program of `python -c`.
+  if (chosen == frames.end()) chosen = std::ranges::find(frames, "<string>", &Frame::file);
 
   Origin origin{.frame = {}, .operation = operation_in(frames), .ranges = {}, .text = {}};
   // Without debug information, the function that called CUDA is the best there is.

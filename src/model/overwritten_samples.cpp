@@ -26,7 +26,7 @@ std::map<uint32_t, Nanoseconds> find_overwritten(const Process& process, const R
       const Launch& launch = process.launches[index];
       if (launch.timing == Timing::kWhole && previous != kNone &&
           (extents[previous].end > launch.start ||
-           replays.untimed.contains(process.launches[previous].moment.correlation))) {
+           replays.with_untimed_kernel.contains(process.launches[previous].moment.correlation))) {
         overwritten[previous] = launch.start;
       }
       if (launch.succeeded()) previous = extents[index].start == kNever ? kNone : index;

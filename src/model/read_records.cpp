@@ -120,7 +120,10 @@ class RecordSorter {
          false});
   }
 
-  void take(record::KernelRan& ran) { add_work(ran.span, {.bytes_or_shape = number(ran.shape)}); }
+  void take(record::KernelRan& ran) {
+    if (!ran.span.start) replays.with_untimed_kernel.insert(ran.span.correlation);
+    add_work(ran.span, {.bytes_or_shape = number(ran.shape)});
+  }
 
   void take(record::CopyRan& ran) {
     add_work(ran.span, {.bytes_or_shape = ran.bytes,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "model/process.h"
@@ -13,6 +14,7 @@ struct Replays {
   std::vector<record::GraphRan> from_host;
   std::vector<record::DeviceGraphRan> from_device;
   std::unordered_map<Correlation, uint64_t> untimed;  // operations without times, by their call
+  std::unordered_set<Correlation> with_untimed_kernel;
 };
 
 // Fills in and sorts the plain lists: calls, changes, launches and work.

@@ -28,7 +28,10 @@ std::vector<fs::path> recording_files(std::span<const fs::path> arguments) {
   std::set<fs::path> seen;
   for (const fs::path& argument : arguments) {
     const fs::path path = resolve_recording(argument);
-    const std::vector<fs::path> found = fs::is_directory(path) ? files_in(path) : std::vector{path};
+    std::vector<fs::path> found = fs::is_directory(path) ? files_in(path) : std::vector{path};
+    // A process that is only starting, or was killed as it started, has written nothing yet.
+    if (fs::is_directory(path))
+      std::erase_if(found, [](const fs::path& file) { return fs::file_size(file) == 0; });
     if (found.empty()) {
       throw std::runtime_error(path.string() +
                                (fs::exists(path / kRunFile)

@@ -20,6 +20,11 @@ std::string variable(const char* name) {
 }  // namespace
 
 std::string launcher_job() {
+  // A job of one needs no shared id, and with one, two runs in the same job would merge.
+  for (const char* size : {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (variable(size) == "1") return "";
+    if (!variable(size).empty()) break;
+  }
   // torchrun's id is "none" unless one was asked for, and a shell inside srun is one step for many runs.
   if (const std::string id = variable("TORCHELASTIC_RUN_ID"); !id.empty() && id != "none")
     return "torchrun-" + id;

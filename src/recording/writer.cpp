@@ -79,11 +79,16 @@ Writer::~Writer() {
 // A program that closes all descriptors may have opened a file of its own under our number.
 void Writer::check_descriptor() {
   struct stat status{};
-  if (fstat(file_.descriptor(), &status) != 0 || status.st_dev != device_ || status.st_ino != inode_) {
+  if (fstat(file_.descriptor(), &status) != 0 || !is_our_file(status)) {
     file_.disown();
     throw_file_error("write", file_.path(), EBADF);
   }
   if (status.st_nlink == 0) throw_file_error("write", file_.path(), ENOENT);
+}
+
+void Writer::abandon() noexcept {
+  if (struct stat status{}; fstat(file_.descriptor(), &status) != 0 || !is_our_file(status)) file_.disown();
+  file_.close();
 }
 
 Writer::ChunkHandle Writer::open_chunk(ChunkClass chunk_class, ThreadId thread, size_t capacity) {

@@ -1,7 +1,7 @@
 // Writes a recording file from many threads, such that what was written outlives the process.
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <filesystem>
@@ -44,9 +44,12 @@ class Writer {
   // Lets `finish` take the file.
   void unlock();
   // In a forked child: drops the share in the parent's file and lock. Nothing else may be called afterwards.
-  void abandon() noexcept { file_.close(); }
+  void abandon() noexcept;
 
  private:
+  [[nodiscard]] bool is_our_file(const struct stat& status) const {
+    return status.st_dev == device_ && status.st_ino == inode_;
+  }
   void check_descriptor();
   void sync_chunk(Chunk& chunk);
   void release(const Chunk& chunk) const;

@@ -29,7 +29,8 @@ TEST_F(Commands, DoctorNamesTheDriverCuptiAndGpu) {
 }
 
 TEST_F(Commands, FinishShrinksARecordingKeepsItsTraceAndCanBeRepeated) {
-  run(injected("basic", {"CUPTI_TRACE_FINISH=off"}));
+  run(injected("basic",
+               {"CUPTI_TRACE_FINISH=off", "CUPTI_TRACE_ORIGINS=none"}));  // finishing adds source lines
   const fs::path file = files_in(folder_ / "out.ctrace").at(0);
   const auto raw_size = fs::file_size(file);
   ASSERT_EQ(command({"export", "out.ctrace", "-o", "raw.json"}).status, 0);
@@ -47,6 +48,18 @@ TEST_F(Commands, DumpPrintsOneObjectALine) {
     if (nlohmann::json::parse(line).at("type") == "node added") ++nodes;
   }
   EXPECT_EQ(nodes, 11);
+}
+
+// The recording is never renewed, so this fails if a change stops reading what a release wrote.
+TEST_F(Commands, FormatOneStillOpensWhole) {
+  const Process process = load_one(fixture("format-1"));
+  EXPECT_EQ(process.launches.size(), 100);
+  EXPECT_EQ(process.work.size(), 21);
+  EXPECT_EQ(params_of<AllocationNode>(instantiated(process, 0), 0).bytes, 786432);
+  EXPECT_THAT(process.origin(instantiated(process, 0).nodes.at(0)->created.origin).text,
+              testing::MatchesRegex("branches.cu:[0-9]+ in main"));
+  expect_all_work_tied(process);
+  EXPECT_THAT(losses(process), testing::IsEmpty());
 }
 
 TEST_F(Commands, CompressedExportHoldsTheSameTrace) {

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
@@ -79,6 +80,31 @@ TEST_F(Wrapper, TakenNameIsRefusedBeforeTheProgramStartsUnlessForced) {
   EXPECT_THAT(refused.err, HasSubstr("replace it with -f"));
   EXPECT_EQ(command({"-f", "-o", "out", kStandinProgram, "forks"}).status, kProgramStatus);
   EXPECT_EQ(load_one(folder_ / "out").launches.size(), 6);
+}
+
+TEST_F(Wrapper, FilesThatAreNotItsToReplaceAreKept) {
+  ASSERT_EQ(
+      command({"-o", "out", "sh", "-c", R"(echo mine >out.json; exec "$0" basic)", kStandinProgram}).status,
+      kProgramStatus);
+  EXPECT_TRUE(fs::exists(folder_ / "out-trace.json"));
+  EXPECT_THAT(command({"-f", "-o", "out", "true"}).err, HasSubstr("out.json is not a trace of ours"));
+  EXPECT_EQ(read_file(folder_ / "out.json"), "mine\n");
+  fs::remove(folder_ / "out.json");
+  EXPECT_EQ(command({"-f", "-o", "out", "no-such-program"}).status, 127);
+  write_file(folder_ / "out.ctrace/killed-at-once.rec", "");
+  EXPECT_EQ(load_one(folder_ / "out").launches.size(), 50);
+}
+
+TEST_F(Wrapper, StopsAndContinuesWithTheProgram) {
+  Subprocess wrapper(here({kCommand, kBuildFolder / "tests/signal_counter"}));
+  wrapper.await_output("ready");
+  kill(wrapper.pid(), SIGTSTP);
+  int status = 0;
+  waitpid(wrapper.pid(), &status, WUNTRACED);
+  EXPECT_TRUE(WIFSTOPPED(status));
+  kill(wrapper.pid(), SIGCONT);
+  kill(wrapper.pid(), SIGTERM);
+  EXPECT_EQ(wrapper.wait().out, "ready\nterminated\n");
 }
 
 TEST_F(Wrapper, WhatIsKnownBeforehandIsSaidBeforehand) {

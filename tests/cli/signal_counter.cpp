@@ -10,7 +10,8 @@ int main() {
   sigprocmask(SIG_BLOCK, &awaited, nullptr);
   (void)std::setvbuf(stdout, nullptr, _IOLBF, 0);
   std::puts("ready");
-  for (int signal = 0; (signal = sigwaitinfo(&awaited, nullptr)) != SIGTERM;)
-    std::puts(signal == SIGRTMIN ? "first" : "second");
+  for (int signal = 0; (signal = sigwaitinfo(&awaited, nullptr)) != SIGTERM;) {
+    if (signal > 0) std::puts(signal == SIGRTMIN ? "first" : "second");
+  }
   std::puts("terminated");
 }

@@ -121,6 +121,15 @@ TEST_F(Library, RelativeOutputSurvivesAChangeOfFolder) {
   EXPECT_TRUE(fs::exists(folder_ / "out.json"));
 }
 
+TEST_F(Library, DependencyThatTheNewNodeOverwroteIsKept) {
+  EXPECT_THAT(edges_of(trace("chains-through-one-variable").graphs.begin()->second),
+              ElementsAre("0<-", "1<-0"));
+}
+
+TEST_F(Library, ProgramDoesNotHearOfTheFinishingProcess) {
+  EXPECT_TRUE(trace("dies-with-its-children").ended);
+}
+
 TEST_F(Library, LastFlushIsBounded) {
   EXPECT_THAT(losses(trace("basic", {"STANDIN_FLUSH_HANGS=1"})), testing::Contains("flush-timed-out=1"));
 }

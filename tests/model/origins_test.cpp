@@ -38,8 +38,8 @@ TEST(Origin, IsTheInnermostFrameOutsideTheFramework) {
 }
 
 TEST(Origin, GeneratedCodeGivesWayToItsCaller) {
-  EXPECT_EQ(origin_of({"/tmp/torchinductor_me/ab/cab.py", "<eval_with_key>.3", "train.py"}),
-            "train.py:3 in f");
+  EXPECT_EQ(origin_of({"/tmp/torchinductor_me/ab/cab.py", "<string>", "train.py"}), "train.py:3 in f");
+  EXPECT_EQ(origin_of({"<eval_with_key>.3", "<string>"}), "<string>:2 in f");
 }
 
 TEST(Origin, NamesTheOperatorThatTheProgramCalled) {

@@ -31,6 +31,7 @@ SCENE(eight_threads) {
   OK(cudaMemset(cell, 0, sizeof(int)));
   OK(cudaDeviceSynchronize());
   std::vector<std::thread> threads;
+  threads.reserve(kThreads);
   for (int number = 0; number < kThreads; ++number) {
     threads.emplace_back([=] {
       cudaStream_t stream = new_stream();

@@ -27,6 +27,7 @@ struct Resources {
   cudaEvent_t fork = new_event();
   cudaStream_t streams[3] = {new_stream(), nullptr, cudaStreamPerThread};
   CUcontext context = nullptr;
+  bool with_arrays = true;
 
   Resources() {
     OK(cudaMallocHost(&pinned, 1 << 16));
@@ -119,7 +120,7 @@ class Builder {
     copy.dstPos = {pick(4), pick(4), pick(2)};
     copy.extent = {4 + 4 * pick(2), 1 + pick(4), 1 + pick(2)};
     copy.kind = cudaMemcpyDeviceToDevice;
-    if (to_array) {
+    if (to_array && r_.with_arrays) {
       copy.dstArray = r_.array;
     } else {
       copy.dstPtr = {r_.device + (1 << 16), 128, 128, 8};
@@ -221,8 +222,8 @@ class Builder {
       cudaGraph_t child = new_graph();
       fill(child, depth + 1, in_body ? Room::kChildInBody : Room::kChild);
       OK(cudaGraphAddChildGraphNode(&node, graph, after.data(), after.size(), child));
-      cudaGraphNode_t first = node;
-      if (pick(2) == 0) OK(cudaGraphAddChildGraphNode(&node, graph, &first, 1, child));
+      if (pick(2) == 0)
+        OK(cudaGraphAddChildGraphNode(&node, graph, &node, 1, child));  // overwrites its dependency
       OK(cudaGraphDestroy(child));
     } else if (kind == 5 && !in_body) {
       const cudaHostNodeParams params{on_host, r_.pinned + value(100)};
@@ -329,6 +330,11 @@ class Builder {
       OK(cuGraphKernelNodeCopyAttributes(node, other));
     const cudaKernelNodeParams params = spin_params(even_grid(), 2);
     if (kind == 3 && is_spin(node)) OK(cudaGraphKernelNodeSetParams(node, &params));
+    if (kind != 3 || is_spin(node)) return;
+    CUDA_KERNEL_NODE_PARAMS own{};  // its arguments are the node's own memory
+    OK(cuGraphKernelNodeGetParams(node, &own));
+    own.gridDimX = even_grid();
+    OK(cuGraphKernelNodeSetParams(node, &own));
   }
 
   // Edges always lead from an older node to a newer one, so no cycle arises.
@@ -366,8 +372,9 @@ class Builder {
 };
 
 // CUPTI mislabels the work in conditional bodies once an executable that has some is destroyed.
-void play(unsigned graphs, bool destroy_conditionals) {
+void play(unsigned graphs, bool destroy_conditionals, bool with_arrays = true) {
   Resources resources;
+  resources.with_arrays = with_arrays;
   OK(cudaMemset(resources.device, 0, 1 << 18));
   OK(cudaDeviceSynchronize());
   const char* first = std::getenv("FIRST_SEED");
@@ -396,5 +403,6 @@ void play(unsigned graphs, bool destroy_conditionals) {
 }  // namespace
 
 SCENE(random_graphs) { play(1000, false); }
+SCENE(random_graphs_without_arrays) { play(1000, false, false); }
 SCENE(few_random_graphs) { play(12, false); }
 SCENE(random_graphs_destroyed) { play(300, true); }

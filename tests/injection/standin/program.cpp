@@ -165,7 +165,25 @@ void closes_all_descriptors() {
   CUgraphExec executable = two_kernels();
   closefrom(STDERR_FILENO + 1);
   for (int i = 0; i < 8; ++i) open("own-file", O_RDWR | O_CREAT, 0600);
+  int status = 0;
+  if (fork() == 0) _exit(fcntl(STDERR_FILENO + 1, F_GETFD));
+  if (wait(&status) < 0 || status != 0) std::abort();
+  std::jthread(create).join();  // a new stack to unwind
   launch(executable, 20'000);
+}
+
+void chains_through_one_variable() {
+  CUgraph graph = create();
+  CUgraphNode last = add_kernel(graph, {}, 0);
+  CUgraphNodeParams params{};
+  params.type = CU_GRAPH_NODE_TYPE_EMPTY;
+  succeed("cuGraphAddNode_v2", cuGraphAddNode_v2_params{&last, graph, &last, nullptr, 1, &params},
+          [&] { last = standin::make_node(graph, {last}, false); });
+}
+
+void dies_with_its_children() {
+  (void)std::signal(SIGCHLD, [](int) { _exit(1); });
+  basic();
 }
 
 void changes_folder() {
@@ -175,16 +193,19 @@ void changes_folder() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> scripts = {{"basic", basic},
-                                                     {"threads", threads},
-                                                     {"unfreed-allocation", unfreed_allocation},
-                                                     {"bad-pointers", bad_pointers},
-                                                     {"from-the-future", from_the_future},
-                                                     {"forks", forks},
-                                                     {"hangs", hangs},
-                                                     {"outgrows-file-size-limit", outgrows_file_size_limit},
-                                                     {"closes-all-descriptors", closes_all_descriptors},
-                                                     {"changes-folder", changes_folder}};
+  const std::map<std::string, void (*)()> scripts = {
+      {"basic", basic},
+      {"threads", threads},
+      {"unfreed-allocation", unfreed_allocation},
+      {"bad-pointers", bad_pointers},
+      {"from-the-future", from_the_future},
+      {"forks", forks},
+      {"hangs", hangs},
+      {"outgrows-file-size-limit", outgrows_file_size_limit},
+      {"closes-all-descriptors", closes_all_descriptors},
+      {"changes-folder", changes_folder},
+      {"chains-through-one-variable", chains_through_one_variable},
+      {"dies-with-its-children", dies_with_its_children}};
   if (argc != 2 || !scripts.contains(argv[1])) return 2;
   (void)std::setvbuf(stdout, nullptr, _IOLBF, 0);
   standin::initialise();
