@@ -152,7 +152,7 @@ Nodes nodes_at(const Executable& executable, uint64_t sequence) {
   return nodes;
 }
 
-// CUPTI's conversion of GPU times wavers by some microseconds now and then, so a few edges seem to overlap.
+// By CUPTI's times a few edges overlap, most of all across a disabled memset node (docs/limits.md).
 struct Tally {
   size_t checked = 0;
   size_t overlapping = 0;
@@ -198,7 +198,8 @@ void expect_no_loss_but_array_copies(const Process& process, size_t untimed) {
   const auto take = [&](Counter counter) { return std::exchange(counters[counter], 0); };
   EXPECT_EQ(take(Counter::kUntimedWork), untimed);
   EXPECT_LE(take(Counter::kLaunchesWithoutWork), untimed) << "only a launch with no other work has no times";
-  EXPECT_LE(take(Counter::kAmbiguousLaunches), process.work.size() / 1000) << "the clocks waver";
+  EXPECT_LE(take(Counter::kAmbiguousLaunches), process.work.size() / 1000)
+      << "work just outside every launch";
   take(Counter::kWorkBeforeItsCall);
   for (const auto& [counter, amount] : counters) EXPECT_EQ(amount, 0) << name_of(counter);
 }
