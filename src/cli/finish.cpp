@@ -104,9 +104,7 @@ int finish(const FinishRequest& request) {
   for (Process& process : trace.processes) finish_file(process, std::move(symbols[process.file]));
 
   say_verbatim("cupti-trace: " + summary_text(trace));
-  if (request.export_format == "none" || std::ranges::none_of(trace.processes, [](const Process& process) {
-        return process.cuda.has_value();
-      })) {
+  if (request.export_format == "none" || !trace.used_cuda()) {
     say_verbatim("  the recording is " + short_path(recording) +
                  "; `cupti-trace export` makes a trace of it\n");
     return 0;

@@ -45,10 +45,7 @@ std::optional<int> receive_number(int channel) {
 }
 
 [[noreturn]] void become(std::vector<std::string> command, int channel) {
-  std::string variables;
-  std::array<char, 4096> piece{};
-  for (ssize_t got = 0; (got = read(channel, piece.data(), piece.size())) > 0;)
-    variables.append(piece.data(), static_cast<size_t>(got));
+  std::string variables = read_to_end(channel);
   if (variables.empty()) _exit(0);
   for (size_t at = 0; at < variables.size(); at = variables.find('\0', at) + 1) putenv(&variables[at]);
   std::vector<char*> argv;
@@ -177,6 +174,14 @@ int Program::wait() {
       if (!has_it && received.si_pid != pid_) kill(pid_, signal);
     }
   }
+}
+
+std::string read_to_end(int descriptor) {
+  std::string text;
+  std::array<char, 4096> piece{};
+  for (ssize_t got = 0; (got = read(descriptor, piece.data(), piece.size())) > 0;)
+    text.append(piece.data(), static_cast<size_t>(got));
+  return text;
 }
 
 void exit_like(int status) {

@@ -43,6 +43,9 @@ class Program {
   sigset_t original_mask_{};
 };
 
+// What a pipe or socket gives until its other end is closed.
+std::string read_to_end(int descriptor);
+
 // Ends this process in the way that `status` describes.
 [[noreturn]] void exit_like(int status);
 

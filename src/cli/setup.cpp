@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "cli/program.h"
 #include "options/setup_probe.h"
 
 namespace ctrace::cli {
@@ -52,10 +53,7 @@ std::vector<SetupFact> probe_setup(const fs::path& library, bool with_gpus) {
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   if (child == 0) probe_in_child(library, with_gpus, ends[1]);
   close(ends[1]);
-  std::stringstream answer;
-  std::array<char, 4096> piece{};
-  for (ssize_t got = 0; (got = read(ends[0], piece.data(), piece.size())) > 0;)
-    answer.write(piece.data(), got);
+  std::istringstream answer(read_to_end(ends[0]));
   close(ends[0]);
   int status = 0;
   waitpid(child, &status, 0);

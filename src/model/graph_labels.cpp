@@ -11,10 +11,8 @@ namespace {
 // "decode (runner.py:88)"
 std::string base_label(const Process& process, const Graph& graph) {
   const Origin& origin = process.origin(graph.created.origin);
-  std::string name = origin.ranges.empty() ? "graph" : process.range_name(origin.ranges.back());
-  if (!origin.frame) return name;
-  const std::string place = origin.frame->text();
-  return name + " (" + place.substr(0, place.find(origin.frame->file.empty() ? " (" : " in ")) + ")";
+  const std::string name = origin.ranges.empty() ? "graph" : process.range_name(origin.ranges.back());
+  return name + (origin.frame ? " (" + origin.frame->place() + ")" : "");
 }
 
 uint64_t grid_at(const Graph& graph, size_t position) {

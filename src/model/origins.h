@@ -32,6 +32,8 @@ struct Frame {
 
   // "model.py:13 in norm", "at::native::add (libtorch.so)" or "libtorch.so+0x1234"
   [[nodiscard]] std::string text(bool whole_path = false) const;
+  // The start of that: "model.py:13", "at::native::add" or "libtorch.so+0x1234"
+  [[nodiscard]] std::string place(bool whole_path = false) const;
 };
 
 struct Origin {

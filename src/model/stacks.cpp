@@ -9,6 +9,10 @@ namespace {
 
 std::string name_of_file(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
+std::string name_of_function(const Frame& frame) {
+  return frame.module.empty() ? frame.function : plain_function_name(frame.function);
+}
+
 bool is_interpreter(const Frame& frame) {
   const std::string name = name_of_file(frame.module);
   return name.starts_with("python") || name.starts_with("libpython");
@@ -62,12 +66,15 @@ void hide_launch_stubs(std::vector<Frame>& frames) {
 
 }  // namespace
 
+std::string Frame::place(bool whole_path) const {
+  if (!file.empty()) return (whole_path ? file : name_of_file(file)) + ":" + std::to_string(line);
+  return function.empty() ? name_of_file(module) + "+" + hex(address) : name_of_function(*this);
+}
+
 std::string Frame::text(bool whole_path) const {
-  if (function.empty() && file.empty()) return name_of_file(module) + "+" + hex(address);
-  const std::string name = module.empty() ? function : plain_function_name(function);
-  if (file.empty()) return name + " (" + name_of_file(module) + ")";
-  return (whole_path ? file : name_of_file(file)) + ":" + std::to_string(line) +
-         (name.empty() ? "" : " in " + name);
+  if (file.empty()) return function.empty() ? place() : place() + " (" + name_of_file(module) + ")";
+  const std::string name = name_of_function(*this);
+  return place(whole_path) + (name.empty() ? "" : " in " + name);
 }
 
 std::vector<Frame> mixed_stack(const Stacks& stacks, const Strings& strings, OriginId id) {

@@ -12,6 +12,10 @@ namespace ctrace {
 
 namespace fs = std::filesystem;
 
+bool Trace::used_cuda() const {
+  return std::ranges::any_of(processes, [](const Process& process) { return process.cuda.has_value(); });
+}
+
 fs::path resolve_recording(const fs::path& argument) {
   std::string name = argument.string();
   for (const std::string_view ending : {".gz", ".json"}) {

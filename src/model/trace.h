@@ -12,6 +12,8 @@ namespace ctrace {
 
 struct Trace {
   std::vector<Process> processes;  // by rank, then by start
+
+  [[nodiscard]] bool used_cuda() const;
 };
 
 // The recording files that the arguments stand for, each once. An argument is a folder, a file in one, or the

@@ -151,8 +151,7 @@ std::string losses_text(const Trace& trace) {
 
 std::string summary_text(const Trace& trace) {
   const std::string losses = losses_text(trace);
-  if (std::ranges::none_of(trace.processes, [](const Process& process) { return process.cuda.has_value(); }))
-    return heading(trace) + losses;
+  if (!trace.used_cuda()) return heading(trace) + losses;
   return heading(trace) + totals(trace) + replay_table(trace) + failures_text(trace) +
          (losses.empty() ? "  nothing lost\n" : losses);
 }

@@ -77,5 +77,13 @@ TEST(ShortName, TwoKernelsNeverShareOne) {
   EXPECT_EQ(strings.short_name(StringId{3}), "triton_poi_fused_0");
 }
 
+TEST(FramePlace, IsTheTextWithoutItsFunctionOrModule) {
+  EXPECT_EQ((Frame{.function = "step", .file = "/a/run in loop.py", .line = 8, .module = {}}.place()),
+            "run in loop.py:8");
+  EXPECT_EQ((Frame{.function = "build(int)", .file = {}, .module = "/a/app"}.place()), "build");
+  EXPECT_EQ((Frame{.function = {}, .file = {}, .module = "/a/app", .address = Address{16}}.place()),
+            "app+0x10");
+}
+
 }  // namespace
 }  // namespace ctrace
