@@ -1,7 +1,11 @@
 if(CMAKE_CUDA_COMPILER)
   find_package(CUDAToolkit REQUIRED)
   add_executable(scenes programs/scene.cu programs/building.cu programs/launching.cu programs/nesting.cu
-    programs/changing.cu programs/origins.cu programs/random_graphs.cu programs/account.cpp)
+    programs/changing.cu programs/origins.cu programs/random_graphs.cu programs/ordering.cu
+    programs/account.cpp programs/semaphore.cpp)
+  find_path(CTRACE_VULKAN_INCLUDE vulkan/vulkan.h REQUIRED)
+  target_include_directories(scenes SYSTEM PRIVATE ${CTRACE_VULKAN_INCLUDE})
+  set_source_files_properties(programs/semaphore.cpp PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
   target_link_libraries(scenes PRIVATE CUDA::cuda_driver ctrace_recording)
   target_compile_options(scenes PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-g -O1>)
   # Without this, the driver's stub would be found at run time.

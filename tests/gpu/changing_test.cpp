@@ -153,6 +153,17 @@ TEST_F(Recorded, GraphsRunInSeveralContextsAGreenOneAndAfterAReset) {
   EXPECT_TRUE(process.allocations.all().at(0).freed) << "the reset frees it";
 }
 
+TEST_F(Recorded, CopyBetweenContextsIsCapturedOnlyByItsAddresses) {
+  const Traced& run = recorded("peer-copies", scene("peer_copies"));
+  const auto& copy = params_of<CopyNode>(instantiated(whole_and_tied(run), 0), 0);
+  EXPECT_EQ(copy.source.address, run.address("source"));
+  EXPECT_EQ(copy.destination.address, run.address("destination"));
+  EXPECT_EQ(copy.width_bytes, 128);
+  EXPECT_THAT(failures(run.process),
+              testing::IsSupersetOf({"cuMemcpyPeerAsync: CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED",
+                                     "cuMemcpy3DPeerAsync: CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED"}));
+}
+
 TEST_F(Recorded, CaptureCrossesThreadsAndItsGraphHoldsAUserObject) {
   const Traced& run = recorded("across-threads", scene("capture_across_threads"));
   const Process& process = whole_and_tied(run);

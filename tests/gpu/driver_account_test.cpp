@@ -66,6 +66,14 @@ std::string dot_name(NodeId node) {
 }
 std::string dot_hex(Address address) { return fmt::format("0x{:016X}", number(address)); }
 
+std::vector<std::string> semaphore_pieces(const std::string& type,
+                                          const std::vector<SemaphoreOperation>& operations) {
+  std::vector<std::string> pieces = {type};
+  for (const SemaphoreOperation& one : operations)
+    pieces.insert(pieces.end(), {dot_hex(one.semaphore), fmt::format("{} | 0x", one.fence_value)});
+  return pieces;
+}
+
 // What the node's label in the driver's DOT must contain.
 std::vector<std::string> dot_pieces(const Process& process, const Node& node) {
   using Pieces = std::vector<std::string>;
@@ -97,6 +105,12 @@ std::vector<std::string> dot_pieces(const Process& process, const Node& node) {
           },
           [](const EventRecordNode& record) -> Pieces { return {"EVENT_RECORD", dot_hex(record.event)}; },
           [](const EventWaitNode& wait) -> Pieces { return {"EVENT_WAIT", dot_hex(wait.event)}; },
+          [](const SemaphoreSignalNode& signal) -> Pieces {
+            return semaphore_pieces("EXT_SEMAS_SIGNAL", signal.semaphores);
+          },
+          [](const SemaphoreWaitNode& wait) -> Pieces {
+            return semaphore_pieces("EXT_SEMAS_WAIT", wait.semaphores);
+          },
           [](const AllocationNode& memory) -> Pieces {
             return {"MEM_ALLOC", fmt::format("{{{} | {}}}", memory.bytes, dot_hex(memory.address))};
           },
@@ -152,7 +166,9 @@ Nodes nodes_at(const Executable& executable, uint64_t sequence) {
   return nodes;
 }
 
-// By CUPTI's times a few edges overlap, most of all across a disabled memset node (docs/limits.md).
+// CUPTI's times are off by this much now and then, as TimesMayOverlapWhereNodesRanInOrder shows.
+constexpr Nanoseconds kTimingError = 2000;
+
 struct Tally {
   size_t checked = 0;
   size_t overlapping = 0;
@@ -170,7 +186,13 @@ void expect_replay_follows_graph(const Process& process, const Launch& launch, T
     ran[work.slot] = true;
     by_slot[work.slot] = &work;
   }
-  const auto before = ran_before(precedence_of(layout), ran);
+  // The driver may not keep the order through a disabled memset node, traced or not.
+  std::vector<bool> ends_chains = ran;
+  for (uint32_t slot = 0; slot < ran.size(); ++slot) {
+    const NodeState state = executable.state_at(slot, launch.moment.sequence);
+    if (!state.enabled && state.node->as<MemsetNode>() != nullptr) ends_chains[slot] = true;
+  }
+  const auto before = ran_before(precedence_of(layout), ends_chains);
   for (uint32_t slot = 0; slot < ran.size(); ++slot) {
     const NodeState state = executable.state_at(slot, launch.moment.sequence);
     const auto* copy = state.node->as<CopyNode>();
@@ -181,7 +203,7 @@ void expect_replay_follows_graph(const Process& process, const Launch& launch, T
       ASSERT_EQ(ran[slot], state.enabled && state.node->is_timed()) << node_text(state.node->id);
     }
     for (const Precedence::Edge& edge : before[slot]) {
-      if (!ran[slot] || edge.programmatic) continue;
+      if (!ran[slot] || !ran[edge.slot] || edge.programmatic) continue;
       const Nanoseconds overlap = by_slot[edge.slot]->end() - by_slot[slot]->start;
       ++tally.checked;
       tally.overlapping += overlap > 0 ? 1 : 0;
@@ -230,13 +252,13 @@ void expect_as_the_driver_says(const Traced& run) {
   }
   const auto updated = std::ranges::count(process.updates, DriverResult{}, &Update::code);
   EXPECT_GT(updated, graphs / 2);
-  EXPECT_EQ(types.size(), 12) << "all but the two semaphore nodes";
+  EXPECT_EQ(types.size(), run.fact("semaphores") != 0 ? 14 : 12) << "semaphores need Vulkan";
   fmt::print("{} graphs, {} updated, {} operations replayed, nodes: {}\n", graphs, updated,
              process.work.size(), testing::PrintToString(types));
   fmt::print("{} of {} full dependencies overlap, by at most {} ns\n", tally.overlapping, tally.checked,
              tally.worst);
-  EXPECT_LE(tally.overlapping, 3 + (tally.checked / 100));
-  EXPECT_LT(tally.worst, 20'000);
+  EXPECT_LE(tally.overlapping, 3 + (tally.checked / 200));
+  EXPECT_LT(tally.worst, kTimingError);
   expect_all_work_tied(process);
   expect_no_loss_but_array_copies(process, tally.untimed_array_copies);
 }
@@ -250,6 +272,25 @@ TEST_F(OnGpu, AThousandRandomGraphsMatchTheDriversAccount) {
   const Traced run = trace_now(scene("random_graphs", {"--graph-trace=node", "env", "MALLOC_PERTURB_=165"}));
   EXPECT_EQ(run.process.executables.size(), 1000);
   expect_as_the_driver_says(run);
+}
+
+TEST_F(OnGpu, TimesMayOverlapWhereNodesRanInOrder) {
+  const Traced run = trace_now(scene("chain_of_turns", {"--graph-trace=node"}));
+  Tally tally;
+  for (const Launch& launch : run.process.launches) expect_replay_follows_graph(run.process, launch, tally);
+  EXPECT_EQ(run.fact("out_of_turn"), 0);
+  EXPECT_EQ(tally.checked, 114'000);
+  EXPECT_LT(tally.worst, kTimingError);
+  fmt::print("{} overlap, by at most {} ns\n", tally.overlapping, tally.worst);
+}
+
+TEST_F(OnGpu, NodeThatRunsEarlyAfterADisabledMemsetDoesSoUntracedTooAndIsShownSo) {
+  const Traced traced = trace_now(scene("disabled_memset", {"--graph-trace=node"}));
+  EXPECT_EQ(traced.out, run({.words = scene("disabled_memset")}).out);
+  EXPECT_EQ(traced.fact("early_when_enabled"), 0);
+  const auto work = traced.process.work_of(traced.process.launches.at(1));
+  const bool shown_early = std::ranges::find(work, 4, &Work::slot) < std::ranges::find(work, 1, &Work::slot);
+  EXPECT_EQ(shown_early, traced.fact("early_when_disabled") == 1);
 }
 
 TEST_F(OnGpu, WorkThatCuptiMislabelsIsCountedAndNeverTiedToTheWrongNode) {

@@ -124,6 +124,23 @@ BatchMemoryNode batch_of(const CUDA_BATCH_MEM_OP_NODE_PARAMS& params) {
   return node;
 }
 
+template <class Params>
+std::vector<SemaphoreOperation> semaphores_of(const Params& params) {
+  std::vector<SemaphoreOperation> operations;
+  for (unsigned i = 0; i < params.numExtSems; ++i) {
+    const auto& one = params.paramsArray[i];
+    operations.push_back({at(params.extSemArray[i]),
+                          one.params.fence.value,
+                          one.params.nvSciSync.reserved,
+                          one.params.keyedMutex.key,
+                          {},
+                          one.flags});
+    if constexpr (requires { one.params.keyedMutex.timeoutMs; })
+      operations.back().timeout_ms = one.params.keyedMutex.timeoutMs;
+  }
+  return operations;
+}
+
 NodeParams params_of(CUgraphNode node, std::string& name, std::vector<CUgraph>& nested) {
   switch (get(cuGraphNodeGetType, node)) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
@@ -146,6 +163,10 @@ NodeParams params_of(CUgraphNode node, std::string& name, std::vector<CUgraph>& 
       return EventWaitNode{at(get(cuGraphEventWaitNodeGetEvent, node))};
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
       return EventRecordNode{at(get(cuGraphEventRecordNodeGetEvent, node))};
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
+      return SemaphoreSignalNode{semaphores_of(get(cuGraphExternalSemaphoresSignalNodeGetParams, node))};
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
+      return SemaphoreWaitNode{semaphores_of(get(cuGraphExternalSemaphoresWaitNodeGetParams, node))};
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
       return allocation_of(get(cuGraphMemAllocNodeGetParams, node));
     case CU_GRAPH_NODE_TYPE_MEM_FREE:

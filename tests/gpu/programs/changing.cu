@@ -174,6 +174,38 @@ SCENE(contexts) {
   replay_here("after_reset", new_stream(), 4);
 }
 
+// CUDA takes two contexts on one GPU for peers.
+SCENE(peer_copies) {
+  CUcontext own = nullptr, other = nullptr;
+  OK(cuCtxGetCurrent(&own));
+  OK(cuCtxCreate_v4(&other, nullptr, 0, 0));
+  const auto source = reinterpret_cast<CUdeviceptr>(device_ints());
+  OK(cuCtxPopCurrent(&other));
+  const auto destination = reinterpret_cast<CUdeviceptr>(device_ints());
+  cudaStream_t stream = new_stream();
+  CUDA_MEMCPY3D_PEER box{};
+  box.srcMemoryType = box.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+  box.srcDevice = source;
+  box.srcContext = other;
+  box.dstDevice = destination;
+  box.dstContext = own;
+  box.srcPitch = box.dstPitch = 128;
+  box.srcHeight = box.dstHeight = box.Height = 4;
+  box.WidthInBytes = 64;
+  box.Depth = 2;
+  const auto attempt = [&](const char* name, auto call) {
+    cudaGraph_t graph = nullptr;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    outcome(name, call());
+    if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) launch_and_wait(instantiate(graph), stream);
+  };
+  attempt("unified", [&] { return cuMemcpyAsync(destination, source, 128, stream); });
+  attempt("linear", [&] { return cuMemcpyPeerAsync(destination, own, source, other, 256, stream); });
+  attempt("box", [&] { return cuMemcpy3DPeerAsync(&box, stream); });
+  fact("source", source);
+  fact("destination", destination);
+}
+
 SCENE(capture_across_threads) {
   cudaStream_t stream = new_stream();
   cudaEvent_t event = new_event();

@@ -5,6 +5,7 @@
 
 #include "account.h"
 #include "scene.cuh"
+#include "semaphore.h"
 
 namespace {
 
@@ -28,6 +29,8 @@ struct Resources {
   cudaStream_t streams[3] = {new_stream(), nullptr, cudaStreamPerThread};
   CUcontext context = nullptr;
   bool with_arrays = true;
+  CUexternalSemaphore signalled = new_semaphore(0);
+  CUexternalSemaphore passed = new_semaphore(1000);  // no wait here asks for more
 
   Resources() {
     OK(cudaMallocHost(&pinned, 1 << 16));
@@ -184,6 +187,40 @@ class Builder {
     return node;
   }
 
+  cudaGraphNode_t add_semaphore(cudaGraph_t graph, const Nodes& after) {
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal{};
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS waits[2] = {};
+    CUexternalSemaphore twice[2] = {r_.passed, r_.passed};
+    signal.params.fence.value = 1 + value(1000);
+    for (auto& wait : waits) wait.params.fence.value = value(1000);
+    const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS signalling{&r_.signalled, &signal, 1};
+    const CUDA_EXT_SEM_WAIT_NODE_PARAMS waiting{twice, waits, 1 + pick(2)};
+    cudaGraphNode_t node = nullptr;
+    OK(pick(2) == 0
+           ? cuGraphAddExternalSemaphoresSignalNode(&node, graph, after.data(), after.size(), &signalling)
+           : cuGraphAddExternalSemaphoresWaitNode(&node, graph, after.data(), after.size(), &waiting));
+    return node;
+  }
+
+  cudaGraphNode_t add_child(cudaGraph_t graph, const Nodes& after, unsigned depth, Room room) {
+    cudaGraph_t child = new_graph();
+    fill(child, depth + 1,
+         room == Room::kBody || room == Room::kChildInBody ? Room::kChildInBody : Room::kChild);
+#if CUDA_VERSION >= 12090
+    if (rich_ && room == Room::kTop && pick(2) == 0) {
+      CUgraphNodeParams params{CU_GRAPH_NODE_TYPE_GRAPH};
+      params.graph = {child, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE};
+      return add_node(graph, after, params);
+    }
+#endif
+    cudaGraphNode_t node = nullptr;
+    OK(cudaGraphAddChildGraphNode(&node, graph, after.data(), after.size(), child));
+    if (pick(2) == 0)
+      OK(cudaGraphAddChildGraphNode(&node, graph, &node, 1, child));  // overwrites its dependency
+    OK(cudaGraphDestroy(child));
+    return node;
+  }
+
   cudaGraphNode_t add_branching(cudaGraph_t graph, const Nodes& after, unsigned depth) {
     const auto type = static_cast<CUgraphConditionalNodeType>(pick(3));
     const unsigned size =
@@ -207,7 +244,7 @@ class Builder {
 
   cudaGraphNode_t add_any(cudaGraph_t graph, const Nodes& after, unsigned depth, Room room) {
     const bool in_body = room == Room::kBody || room == Room::kChildInBody;
-    const unsigned kind = pick(15);
+    const unsigned kind = pick(16);
     cudaGraphNode_t node = nullptr;
     if (kind <= 1) return add_copy(graph, after, in_body);
     if (kind == 2) {
@@ -219,12 +256,9 @@ class Builder {
     } else if (kind == 3) {
       OK(cudaGraphAddEmptyNode(&node, graph, after.data(), after.size()));
     } else if (kind == 4 && depth < 2) {
-      cudaGraph_t child = new_graph();
-      fill(child, depth + 1, in_body ? Room::kChildInBody : Room::kChild);
-      OK(cudaGraphAddChildGraphNode(&node, graph, after.data(), after.size(), child));
-      if (pick(2) == 0)
-        OK(cudaGraphAddChildGraphNode(&node, graph, &node, 1, child));  // overwrites its dependency
-      OK(cudaGraphDestroy(child));
+      return add_child(graph, after, depth, room);
+    } else if (kind == 15 && !in_body && r_.passed != nullptr) {
+      return add_semaphore(graph, after);
     } else if (kind == 5 && !in_body) {
       const cudaHostNodeParams params{on_host, r_.pinned + value(100)};
       OK(cudaGraphAddHostNode(&node, graph, after.data(), after.size(), &params));
@@ -250,8 +284,18 @@ class Builder {
       nodes.push_back(add_any(graph, some_of(nodes), depth, room));
   }
 
+  void capture_semaphores(cudaStream_t stream) {
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal{};
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS wait{};
+    signal.params.fence.value = 1 + value(1000);
+    wait.params.fence.value = value(1000);
+    OK(cuWaitExternalSemaphoresAsync(&r_.passed, &wait, 1, stream));
+    OK(cuSignalExternalSemaphoresAsync(&r_.signalled, &signal, 1, stream));
+  }
+
   void capture_one(cudaStream_t stream) {
-    const unsigned kind = pick(14);
+    const unsigned kind = pick(15);
+    if (kind == 14 && r_.passed != nullptr) capture_semaphores(stream);
     if (kind == 0)
       OK(cudaMemcpyAsync(r_.pinned, somewhere(), 4 << value(8),
                          pick(2) == 0 ? cudaMemcpyDefault : cudaMemcpyDeviceToHost, stream));
@@ -375,6 +419,7 @@ class Builder {
 void play(unsigned graphs, bool destroy_conditionals, bool with_arrays = true) {
   Resources resources;
   resources.with_arrays = with_arrays;
+  fact("semaphores", resources.passed != nullptr);
   OK(cudaMemset(resources.device, 0, 1 << 18));
   OK(cudaDeviceSynchronize());
   const char* first = std::getenv("FIRST_SEED");
@@ -404,5 +449,5 @@ void play(unsigned graphs, bool destroy_conditionals, bool with_arrays = true) {
 
 SCENE(random_graphs) { play(1000, false); }
 SCENE(random_graphs_without_arrays) { play(1000, false, false); }
-SCENE(few_random_graphs) { play(12, false); }
+SCENE(few_random_graphs) { play(16, false); }
 SCENE(random_graphs_destroyed) { play(300, true); }
