@@ -7,8 +7,10 @@
 
 #include "injection/activity.h"
 #include "injection/calls/call_table.h"
+#include "injection/calls/evidence.h"
 #include "injection/decode/functions.h"
 #include "injection/guest.h"
+#include "injection/open_captures.h"
 #include "injection/recorder.h"
 #include "injection/vendor.h"
 
@@ -24,6 +26,8 @@ struct EnabledCall {
   std::string name;  // as the user wrote it
   const CallHandler* handler = nullptr;
   bool per_thread_stream = false;
+  bool only_watched = false;
+  bool may_wait = false;
   std::atomic<StringId> interned{};
 
   StringId name_id() {
@@ -42,6 +46,7 @@ EnabledCall& enabled_call(Api api, CUpti_CallbackId id) {
 struct ThreadCalls {
   bool busy = false;  // our own driver queries come back to us
   const EnabledCall* outermost = nullptr;
+  bool only_watched = false;  // so is each call in it
   OutermostCall call;
   const EnabledCall* in_driver = nullptr;
   DriverCall driver;
@@ -66,9 +71,16 @@ void on_entry(ThreadCalls& thread, Api api, EnabledCall& enabled, const CUpti_Ca
     thread.call = {
         .record = {
             .name = enabled.name_id(), .api = api, .correlation = widen(data.correlationId), .start = now()}};
+    thread.only_watched = true;
+    if (enabled.may_wait) thread.call.origin();
     const record::Call& call = thread.call.record;
-    enter_call({.name = call.name, .api = api, .correlation = call.correlation, .start = call.start});
+    enter_call({.name = call.name,
+                .api = api,
+                .correlation = call.correlation,
+                .start = call.start,
+                .origin = call.origin});
   }
+  thread.only_watched &= enabled.only_watched;
   if (enabled.handler == nullptr || thread.in_driver != nullptr) return;
   thread.in_driver = &enabled;
   thread.construction.clear();
@@ -93,10 +105,15 @@ void on_exit(ThreadCalls& thread, const EnabledCall& enabled, const CUpti_Callba
   }
   if (thread.outermost != &enabled) return;
   thread.outermost = nullptr;
+  if (thread.only_watched && !thread.call.durable && !is_failure(result)) return leave_call();
   record::Call& call = thread.call.record;
   call.duration = now() - call.start;
   call.result = result;
-  if (is_failure(result)) thread.call.origin();
+  if (is_failure(result)) {
+    call.sequence = next_sequence();
+    thread.call.origin();
+    note_capture_states(thread.call);
+  }
   (thread.call.durable || is_failure(result) ? write_durable : write_evictable)(call);
   leave_call();
   if (is_failure(result)) sync_recording();  // the program may be about to abort
@@ -117,9 +134,10 @@ void record_stray_nodes(Construction& construction) {
 void on_resource(ThreadCalls& thread, CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) return forget_functions();
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
-    write_durable(
-        record::ContextDestroyed{.stamp = stamp_in(thread.outermost != nullptr ? &thread.call : nullptr),
-                                 .context = address_of(resource.context)});
+    record::Stamp stamp = stamp_in(thread.outermost != nullptr ? &thread.call : nullptr);
+    if (thread.outermost != nullptr) stamp.origin = thread.call.origin();
+    write_durable(record::ContextDestroyed{.stamp = stamp, .context = address_of(resource.context)});
+    close_all_captures();  // their streams may go with it
     return forget_functions();
   }
   if (resource.resourceDescriptor == nullptr) return;
@@ -201,7 +219,10 @@ void enable_calls(Api api, CUpti_CallbackDomain domain) {
     const CallName parsed = parse_call_name(name);
     EnabledCall& call = enabled_call(api, id);
     if (api == Api::kDriver) call.handler = find_handler(parsed.versioned);
-    if (api == Api::kDriver ? call.handler == nullptr : !is_recorded_runtime_call(parsed.written)) continue;
+    call.only_watched =
+        api == Api::kDriver ? call.handler == nullptr : !is_recorded_runtime_call(parsed.written);
+    if (call.only_watched && !is_watched_call(parsed.written)) continue;
+    call.may_wait = may_wait(parsed.written);
     call.name = parsed.written;
     call.per_thread_stream = parsed.per_thread_stream;
     enable(domain, id);

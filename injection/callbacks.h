@@ -6,7 +6,7 @@ namespace ctrace::injection {
 // Takes CUPTI's one subscription, with no callback enabled yet. Throws, naming the holder, if it is taken.
 void subscribe();
 
-// Enables the callbacks of the calls in the call table, and no others: programs make floods of trivial calls.
+// Enables the callbacks of the calls that the call table records or watches.
 void enable_callbacks();
 
 }  // namespace ctrace::injection

@@ -16,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kPeriod = 100ms;
-constexpr int kPeriodsBetweenAnchors = 600;
+constexpr int kPeriodsBetweenAnchors = 10;  // the last one tells how long a killed process had hung
 constexpr auto kPatience = 3s;
 constexpr int kMostExtensions = 10;
 

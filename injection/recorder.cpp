@@ -38,13 +38,27 @@ Nanoseconds read_clock(clockid_t clock) {
   return (time.tv_sec * 1'000'000'000) + time.tv_nsec;
 }
 
+void find_stack(record::Thread& thread) {
+  constexpr size_t kLargest = 64U << 20U;  // without a limit, the main thread's is said to reach the heap
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return;
+  void* lowest = nullptr;
+  if (size_t bytes = 0; pthread_attr_getstack(&attributes, &lowest, &bytes) == 0) {
+    thread.stack_bytes = std::min(bytes, kLargest);
+    thread.stack = address_of(static_cast<char*>(lowest) + (bytes - thread.stack_bytes));
+  }
+  pthread_attr_destroy(&attributes);
+}
+
 struct ThreadOutput {
   ThreadWriter chunks{*writer, ThreadId{static_cast<uint32_t>(gettid())}};
 
   ThreadOutput() {
     std::array<char, 17> name{};
     prctl(PR_GET_NAME, name.data());
-    chunks.write(ChunkClass::kDurable, record::Thread{.name = name.data()});
+    record::Thread thread{.name = name.data()};
+    find_stack(thread);
+    chunks.write(ChunkClass::kDurable, thread);
   }
   ~ThreadOutput() {
     as_guest([this] { chunks.close(); });
@@ -68,6 +82,7 @@ void with_output(Use&& use) {
 
 void stop_recording(const char* reason) noexcept {
   if (!recording.exchange(false)) return;
+  writer->mark_stopped();
   std::array<char, 1024> line{};
   (void)std::snprintf(line.data(), line.size(), "%s; recording has stopped, and the program runs on", reason);
   log_line(line.data());

@@ -126,6 +126,8 @@ Driver load_driver() {
   find(library, "cuGraphBatchMemOpNodeGetParams", api.batch_node_params);
   find(library, "cuGraphExternalSemaphoresSignalNodeGetParams", api.signal_node_params);
   find(library, "cuGraphExternalSemaphoresWaitNodeGetParams", api.wait_node_params);
+  find(library, "cuStreamIsCapturing", api.capture_status);
+  find(library, "cuPointerGetAttributes", api.pointer_attributes);
   return api;
 }
 

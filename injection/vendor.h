@@ -64,6 +64,8 @@ struct Driver {
   decltype(&cuGraphBatchMemOpNodeGetParams) batch_node_params = nullptr;
   decltype(&cuGraphExternalSemaphoresSignalNodeGetParams) signal_node_params = nullptr;
   decltype(&cuGraphExternalSemaphoresWaitNodeGetParams) wait_node_params = nullptr;
+  decltype(&cuStreamIsCapturing) capture_status = nullptr;
+  decltype(&cuPointerGetAttributes) pointer_attributes = nullptr;
 };
 
 // Both throw std::runtime_error, with the cause and the remedy.

@@ -56,4 +56,19 @@ bool is_recorded_runtime_call(std::string_view written) {
              kOnlyRead, [&](std::string_view part) { return written.find(part) != std::string_view::npos; });
 }
 
+bool is_watched_call(std::string_view written) {
+  static constexpr auto kTrivial = std::to_array<std::string_view>(
+      {"Get", "IsCapturing", "Peek", "Current", "SetDevice", "SetAttribute", "Occupancy", "CallConfiguration",
+       "TensorMap", "CaptureMode", "ChannelDesc", "cudaRegister", "cudaUnregister", "cudaInitModule",
+       "cuInit", "cuLogs"});
+  return written.starts_with("cu") && std::ranges::none_of(kTrivial, [&](std::string_view part) {
+           return written.find(part) != std::string_view::npos;
+         });
+}
+
+bool may_wait(std::string_view written) {
+  return written.ends_with("Synchronize") || written == "cudaMemcpy" || written == "cuMemcpyDtoH" ||
+         written.ends_with("Free") || written.ends_with("FreeHost");
+}
+
 }  // namespace ctrace::injection

@@ -24,6 +24,13 @@ const CallHandler* find_handler(std::string_view versioned);
 // A runtime call needs no handler: it gives its name to the driver calls in it, and those are decoded.
 bool is_recorded_runtime_call(std::string_view written);
 
+// A call that is not recorded otherwise is watched: recorded only if it fails or never returns. Programs make
+// floods of the rest, whose failures are left to the driver's log.
+bool is_watched_call(std::string_view written);
+
+// Such a call takes its origin at the entry, while the GPU is busy, in case it never returns.
+bool may_wait(std::string_view written);
+
 // One file each.
 std::span<const CallHandler> node_calls();
 std::span<const CallHandler> graph_calls();

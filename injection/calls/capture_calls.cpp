@@ -1,15 +1,13 @@
 // The calls that begin, steer and end a stream capture.
 #include <array>
-#include <atomic>
 
 #include "injection/calls/call_table.h"
 #include "injection/calls/new_node.h"
 #include "injection/decode/nodes.h"
+#include "injection/open_captures.h"
 
 namespace ctrace::injection {
 namespace {
-
-std::atomic<int> open_captures = 0;
 
 template <class Params>
 void begin(DriverCall& call, const Params& params) {
@@ -21,12 +19,17 @@ void begin(DriverCall& call, const Params& params) {
     began.graph = call.built->copies().graphs.front();
   }
   write_durable(began);
-  ++open_captures;
+  open_capture(call.stream());
 }
 
 void end(DriverCall& call, const cuStreamEndCapture_params& /*params*/) {
-  write_durable(record::CaptureEnded{.stamp = call.stamp(), .stream = call.stream(), .result = call.result});
-  if (closes_capture(call.result)) --open_captures;
+  write_durable(record::CaptureEnded{
+      .stamp = call.stamp_with_origin(), .stream = call.stream(), .result = call.result});
+  if (closes_capture(call.result)) close_capture(call.stream());
+}
+
+void before_destroy(DriverCall& /*call*/, const cuStreamDestroy_v2_params& params) {
+  close_capture(address_of(params.hStream));
 }
 
 template <class Params>
@@ -45,8 +48,8 @@ template <class Node>
 void use_event(DriverCall& call, const auto& params) {
   const Address event = address_of(params.hEvent);
   if (captured_node(call) != nullptr) return record_captured_node(call, Node{event});
-  if (open_captures.load(std::memory_order_relaxed) <= 0) return;
-  write_durable(record::CaptureEvent{.stamp = call.stamp(),
+  if (!any_capture_is_open()) return;
+  write_durable(record::CaptureEvent{.stamp = call.stamp_with_origin(),
                                      .stream = call.stream(),
                                      .event = event,
                                      .wait = std::is_same_v<Node, EventWaitNode>});
@@ -57,6 +60,7 @@ void use_event(DriverCall& call, const auto& params) {
 std::span<const CallHandler> capture_calls() {
   static constexpr std::array kCalls = {
       CTRACE_AROUND(cuStreamEndCapture, nothing_more, end),
+      CTRACE_AROUND(cuStreamDestroy_v2, before_destroy, nothing_more),
       CTRACE_ON_SUCCESS(cuStreamBeginCapture, begin),
       CTRACE_ON_SUCCESS(cuStreamBeginCapture_v2, begin),
       CTRACE_ON_SUCCESS(cuStreamBeginCaptureToGraph, begin),

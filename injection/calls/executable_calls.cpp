@@ -3,6 +3,7 @@
 #include <array>
 
 #include "injection/calls/call_table.h"
+#include "injection/calls/evidence.h"
 #include "injection/flusher.h"
 #include "injection/graph_memory.h"
 #include "injection/guest.h"
@@ -89,6 +90,7 @@ void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
       .sequence = next_sequence(), .correlation = outermost.correlation, .time = outermost.start};
   cupti().get_stream_id(call.data->context, params.hStream, call.per_thread_stream ? 1 : 0, &launched.stream);
   write_evictable(launched);
+  note_eager_work(call);
 }
 
 void before_upload(DriverCall& call, const cuGraphUpload_params& params) {
@@ -108,7 +110,7 @@ void find_target(DriverCall& call, const auto& params) {
 
 template <class Params>
 void after_update(DriverCall& call, const Params& params) {
-  record::Updated updated{.stamp = call.stamp(),
+  record::Updated updated{.stamp = call.stamp_with_origin(),
                           .executable = call.executable ? call.executable->id : ExecutableId{},
                           .graph = find_graph(params.hGraph),
                           .code = call.result};
@@ -140,7 +142,8 @@ void set_enabled(DriverCall& call, const cuGraphNodeSetEnabled_params& params) {
 void after_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
   if (!call.succeeded() || !call.executable) return;
   remove_executable(params.hGraphExec, call.executable);
-  write_durable(record::ExecutableDestroyed{.stamp = call.stamp(), .executable = call.executable->id});
+  write_durable(
+      record::ExecutableDestroyed{.stamp = call.stamp_with_origin(), .executable = call.executable->id});
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ template <bool Added, class Params>
 void change_edges(DriverCall& call, const Params& params) {
   const CUgraphEdgeData* data = nullptr;
   if constexpr (requires { params.edgeData; }) data = params.edgeData;
-  record::EdgesChanged change{.stamp = call.stamp(), .added = Added};
+  record::EdgesChanged change{.stamp = call.stamp_with_origin(), .added = Added};
   for (const Dependency& from : decode_dependencies(params.from, data, params.numDependencies)) {
     change.edges.push_back({.to = id_of(params.to[change.edges.size()]), .from = from});
   }
@@ -46,7 +46,7 @@ void change_edges(DriverCall& call, const Params& params) {
 }
 
 void create_conditional_handle(DriverCall& call, const cuGraphConditionalHandleCreate_params& params) {
-  write_durable(record::ConditionalHandleCreated{.stamp = call.stamp(),
+  write_durable(record::ConditionalHandleCreated{.stamp = call.stamp_with_origin(),
                                                  .graph = id_of(params.hGraph),
                                                  .handle = *params.pHandle_out,
                                                  .default_value = params.defaultLaunchValue,

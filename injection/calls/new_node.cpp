@@ -1,5 +1,6 @@
 #include "injection/calls/new_node.h"
 
+#include "injection/calls/evidence.h"
 #include "injection/decode/nodes.h"
 #include "injection/vendor.h"
 
@@ -8,6 +9,7 @@ namespace {
 
 void record_node(const DriverCall& call, record::NodeAdded added, NodeParams params) {
   note_node(graph_of(added.node), params);
+  note_pageable_memory(call, params);
   added.stamp = call.stamp_with_origin();
   added.params = share(std::move(params));
   added.nested = call.built->copies();

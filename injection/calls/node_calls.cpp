@@ -2,6 +2,7 @@
 #include <array>
 
 #include "injection/calls/call_table.h"
+#include "injection/calls/evidence.h"
 #include "injection/calls/new_node.h"
 #include "injection/decode/attributes.h"
 #include "injection/decode/nodes.h"
@@ -51,22 +52,23 @@ void add(DriverCall& call, const Params& params) {
 
 template <class Event = void, class Params>
 void set(DriverCall& call, const Params& params) {
-  write_durable(record::NodeParamsSet{
-      .stamp = call.stamp(),
-      .node = id_of(params.hNode),
-      .params = share(params_of<Event>(call, params, {.node = params.hNode, .replaces = true})),
-      .nested = call.built->copies(),
-      .has_attributes = queries_allowed()});
+  const SharedParams set = share(params_of<Event>(call, params, {.node = params.hNode, .replaces = true}));
+  note_pageable_memory(call, *set);
+  write_durable(record::NodeParamsSet{.stamp = call.stamp(),
+                                      .node = id_of(params.hNode),
+                                      .params = set,
+                                      .nested = call.built->copies(),
+                                      .has_attributes = queries_allowed()});
 }
 
 template <class Event = void, class Params>
 void set_in_executable(DriverCall& call, const Params& params) {
   const SharedExecutable executable = find_executable(params.hGraphExec);
   if (!executable) return count(Counter::kUnmatchedIds);
-  write_durable(record::NodeParamsSet{.stamp = call.stamp(),
-                                      .executable = executable->id,
-                                      .node = id_of(params.hNode),
-                                      .params = share(params_of<Event>(call, params, {}))});
+  const SharedParams set = share(params_of<Event>(call, params, {}));
+  note_pageable_memory(call, *set);
+  write_durable(record::NodeParamsSet{
+      .stamp = call.stamp(), .executable = executable->id, .node = id_of(params.hNode), .params = set});
 }
 
 void set_attribute(DriverCall& call, const cuGraphKernelNodeSetAttribute_params& params) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "injection/calls/call_table.h"
+#include "injection/calls/evidence.h"
 #include "injection/calls/new_node.h"
 #include "injection/decode/attributes.h"
 #include "injection/decode/kernel.h"
@@ -21,7 +22,7 @@ template <class Params>
 void launch(DriverCall& call, const Params& params) {
   if constexpr (requires { params.config; }) call.set_stream(params.config->hStream);
   CUgraphNode node = captured_node(call);
-  if (node == nullptr) return;
+  if (node == nullptr) return note_eager_work(call);
   KernelLaunch kernel;
   if constexpr (requires { params.config; }) {
     kernel = kernel_launch(*params.config, call.data->context);
@@ -45,7 +46,7 @@ void launch(DriverCall& call, const Params& params) {
 
 template <class Params>
 void host_function(DriverCall& call, const Params& params) {
-  if (captured_node(call) == nullptr) return;
+  if (captured_node(call) == nullptr) return note_eager_work(call);
   HostNode host = decode_host(params);
   if constexpr (requires { params.sync_mode; }) host.sync_mode = HostSyncMode{params.sync_mode};
   record_captured_node(call, host);
@@ -86,7 +87,7 @@ CopyEnd destination_of(const Params& params) {
 
 template <class Params>
 void copy(DriverCall& call, const Params& params) {
-  if (captured_node(call) == nullptr) return;
+  if (captured_node(call) == nullptr) return note_eager_work(call);
   if constexpr (requires { params.pCopy; }) {
     record_captured_node(call, decode_copy(*params.pCopy, call.data->context));
   } else {
@@ -101,7 +102,7 @@ void copy(DriverCall& call, const Params& params) {
 
 template <class Params>
 void fill(DriverCall& call, const Params& params) {
-  if (captured_node(call) == nullptr) return;
+  if (captured_node(call) == nullptr) return note_eager_work(call);
   MemsetNode node{
       .destination = address_of(params.dstDevice), .height = 1, .context = address_of(call.data->context)};
   const auto set_value = [&](auto value) {
@@ -124,7 +125,7 @@ void fill(DriverCall& call, const Params& params) {
 template <CUstreamBatchMemOpType Type>
 void memory_operation(DriverCall& call, const auto& params) {
   call.set_stream(params.stream);
-  if (captured_node(call) == nullptr) return;
+  if (captured_node(call) == nullptr) return note_eager_work(call);
   const MemoryOperation operation{.operation = static_cast<MemoryOperationType>(Type),
                                   .address = address_of(params.addr),
                                   .value = params.value,
@@ -135,14 +136,14 @@ void memory_operation(DriverCall& call, const auto& params) {
 
 void memory_operations(DriverCall& call, const auto& params) {
   call.set_stream(params.stream);
-  if (captured_node(call) == nullptr) return;
+  if (captured_node(call) == nullptr) return note_eager_work(call);
   record_captured_node(call,
                        decode_batch({params.paramArray, params.count}, params.flags, call.data->context));
 }
 
 void semaphores(DriverCall& call, const auto& params) {
   call.set_stream(params.stream);
-  if (captured_node(call) == nullptr) return;
+  if (captured_node(call) == nullptr) return note_eager_work(call);
   record_captured_node(call, decode_semaphores(params.extSemArray, params.paramsArray, params.numExtSems));
 }
 
@@ -150,7 +151,14 @@ void waited(DriverCall& call, const auto& /*params*/) { note_wait(call.stream())
 
 // For calls whose parameters differ between the headers that we build with, or that take none.
 void without_parameters(DriverCall& call) {
-  if (call.succeeded()) record_captured_nodes_by_query(call);
+  if (!call.succeeded()) return;
+  if (captured_node(call) == nullptr) return note_eager_work(call);
+  record_captured_nodes_by_query(call);
+}
+
+void copied_to_host(DriverCall& call) {
+  note_wait({});
+  without_parameters(call);
 }
 
 }  // namespace
@@ -201,7 +209,7 @@ std::span<const CallHandler> stream_calls() {
       CallHandler{"cuMemcpy", without_parameters},
       CallHandler{"cuMemcpyPeer", without_parameters},
       CallHandler{"cuMemcpyHtoD_v2", without_parameters},
-      CallHandler{"cuMemcpyDtoH_v2", [](DriverCall&) { note_wait({}); }},
+      CallHandler{"cuMemcpyDtoH_v2", copied_to_host},
       CallHandler{"cuMemcpyDtoD_v2", without_parameters},
       CallHandler{"cuMemcpyDtoA_v2", without_parameters},
       CallHandler{"cuMemcpyAtoD_v2", without_parameters},

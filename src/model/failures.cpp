@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <set>
 #include <unordered_map>
 
 #include "model/steps.h"
@@ -43,22 +44,27 @@ void append_sentence(std::string& text, const std::string& sentence) {
 
 void find_failures(Process& process) {
   std::unordered_map<Correlation, size_t> recorded;
+  std::set<std::string> reported;  // the log has its say on a driver call after that call's exit
   for (const Call& call : process.calls) {
     if (!is_failure(call.result)) continue;
     recorded[call.correlation] = process.failures.size();
-    process.failures.push_back(
-        {.moment = {{.correlation = call.correlation, .time = call.start, .origin = call.origin},
-                    call.thread},
-         .call = process.strings.raw(call.name),
-         .api = call.api,
-         .result = call.result,
-         .reason = {}});
+    reported.insert(process.strings.raw(call.name));
+    process.failures.push_back({.moment = {{.sequence = call.sequence,
+                                            .correlation = call.correlation,
+                                            .time = call.start,
+                                            .origin = call.origin},
+                                           call.thread},
+                                .call = process.strings.raw(call.name),
+                                .api = call.api,
+                                .result = call.result,
+                                .reason = {}});
   }
   std::unordered_map<ThreadId, std::string> reasons;
   for (const Change& change : process.changes) {
     const auto own = recorded.find(change.moment.correlation);
     Failure* failure = own == recorded.end() ? nullptr : &process.failures[own->second];
-    if (failure != nullptr) failure->moment.sequence = change.moment.sequence;
+    if (failure != nullptr && failure->moment.sequence == 0)
+      failure->moment.sequence = change.moment.sequence;
     const auto* log = std::get_if<record::DriverLog>(&change.record);
     if (log == nullptr || log->level != LogLevel{}) continue;
     const auto verdict = parse_verdict(log->text);
@@ -68,7 +74,8 @@ void find_failures(Process& process) {
     }
     std::string reason = std::exchange(reasons[change.moment.thread], {});
     // Inside a recorded call, it is that call's result that counts: the runtime tries things that may fail.
-    if (change.moment.correlation == Correlation{} && is_failure(verdict->result) && !is_question(*verdict)) {
+    if (change.moment.correlation == Correlation{} && is_failure(verdict->result) && !is_question(*verdict) &&
+        !reported.contains(verdict->call)) {
       process.failures.push_back({.moment = change.moment,
                                   .call = verdict->call,
                                   .api = Api::kDriver,

@@ -41,7 +41,7 @@ struct Capture {
 
 // A failed call: a recorded one, or one that only the driver's log named.
 struct Failure {
-  Moment moment;  // the sequence number is 0 if the call wrote no stamped record
+  Moment moment;
   std::string call;
   Api api{};
   uint32_t result = 0;
@@ -55,10 +55,12 @@ struct Process {
   std::optional<record::Cuda> cuda;  // absent if tracing never began; a notice says why
   bool ended = false;                // if not, it was cut short or is still running
   bool running = false;
+  int killed_by = 0;  // a signal, where `run` saw it
   Nanoseconds first_time = 0;
   Nanoseconds last_time = 0;
   std::map<uint32_t, std::string> devices;
   std::map<ThreadId, std::string> threads;
+  std::map<ThreadId, std::pair<Address, uint64_t>> thread_stacks;  // lowest address, and size
   std::vector<std::string> notices;
   std::map<Counter, uint64_t> counters;
   Strings strings;

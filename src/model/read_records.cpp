@@ -75,7 +75,11 @@ class RecordSorter {
   void take(record::Process& info) { process_.info = std::move(info); }
   void take(record::Cuda& cuda) { process_.cuda = std::move(cuda); }
   void take(record::Device& device) { process_.devices[device.index] = std::move(device.name); }
-  void take(record::Thread& thread) { process_.threads[thread_] = std::move(thread.name); }
+  void take(record::Thread& thread) {
+    process_.threads[thread_] = std::move(thread.name);
+    process_.thread_stacks[thread_] = {thread.stack, thread.stack_bytes};
+  }
+  void take(record::Killed& killed) { process_.killed_by = static_cast<int>(killed.signal); }
   void take(record::ClockAnchor& anchor) { bound(anchor.time); }
   void take(record::Count& count) { process_.count(count.counter, count.amount); }
   void take(record::Notice& notice) { process_.notices.push_back(std::move(notice.text)); }
@@ -114,10 +118,13 @@ class RecordSorter {
 
   void take(record::OpenCall& open) {
     bound(open.start);
-    process_.calls.push_back(
-        {{.name = open.name, .api = open.api, .correlation = open.correlation, .start = open.start},
-         thread_,
-         false});
+    process_.calls.push_back({{.name = open.name,
+                               .api = open.api,
+                               .correlation = open.correlation,
+                               .start = open.start,
+                               .origin = open.origin},
+                              thread_,
+                              false});
   }
 
   void take(record::KernelRan& ran) {

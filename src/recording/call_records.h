@@ -32,8 +32,9 @@ struct Call {
   Nanoseconds start = 0;
   Nanoseconds duration = 0;
   uint32_t result = 0;
-  Address stream{};   // the handle, where the call takes one: 1 is the legacy stream, 2 the thread's own
-  OriginId origin{};  // of a call that failed, or that made something
+  Address stream{};       // the handle, where the call takes one: 1 is the legacy stream, 2 the thread's own
+  OriginId origin{};      // of a call that failed, made something or may wait
+  uint64_t sequence = 0;  // of a call that failed
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
     visit("api", self.api);
@@ -43,6 +44,7 @@ struct Call {
     visit("result", self.result);
     visit("stream", self.stream);
     visit("origin", self.origin);
+    visit("sequence", self.sequence);
   }
 };
 
@@ -53,11 +55,14 @@ struct OpenCall {
   Api api{};
   Correlation correlation{};
   Nanoseconds start = 0;
+  OriginId origin{};  // of a call that may wait
+
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
     visit("api", self.api);
     visit("correlation", self.correlation);
     visit("start", self.start);
+    visit("origin", self.origin);
   }
 };
 

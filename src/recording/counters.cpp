@@ -36,6 +36,8 @@ constexpr auto kRows = std::to_array<Row>({
      "operations that seem to start before their launch (clock skew); they have no arrow"},
     {Counter::kUnpairedUpdates, "unpaired-updates",
      "updates whose nodes could not be paired with the executable's"},
+    {Counter::kRecordingStopped, "recording-stopped",
+     "recordings that stopped, on a full disk for one, while the program ran on"},
 });
 
 constexpr auto kNames = [] {

@@ -26,6 +26,7 @@ enum class Counter : uint32_t {
   kAmbiguousLaunches,
   kWorkBeforeItsCall,
   kUnpairedUpdates,
+  kRecordingStopped,
 };
 
 Enumeration enumeration(Counter);

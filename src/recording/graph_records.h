@@ -248,4 +248,26 @@ struct CaptureEvent {
   }
 };
 
+// Whether a capture was still valid after a call of its thread had failed.
+struct CaptureChecked {
+  static constexpr std::string_view kName = "capture checked";
+  Stamp stamp{};
+  Address stream{};
+  bool alive = false;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("stream", self.stream);
+    visit("alive", self.alive);
+  }
+};
+
+// A thread with an open capture has sent work to a stream outside it.
+struct UncapturedWork {
+  static constexpr std::string_view kName = "uncaptured work";
+  Stamp stamp{};
+
+  static void fields(auto& self, auto&& visit) { visit("stamp", self.stamp); }
+};
+
 }  // namespace ctrace::record

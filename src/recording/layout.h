@@ -25,7 +25,7 @@ struct FileHeader {
   uint32_t first_chunk = sizeof(FileHeader);  // its offset
   int64_t epoch = 0;                          // Unix time in nanoseconds; records count from here
   uint32_t finished = 0;
-  uint32_t reserved = 0;
+  uint32_t stopped = 0;  // the writer failed, and the process ran on unrecorded
 };
 static_assert(sizeof(FileHeader) == 32);
 
@@ -55,7 +55,8 @@ struct CallSlot {
   uint32_t api = 0;
   uint64_t correlation = 0;
   int64_t start = 0;
+  uint64_t origin = 0;
 };
-static_assert(sizeof(CallSlot) == 24);
+static_assert(sizeof(CallSlot) == 32);
 
 }  // namespace ctrace

@@ -45,4 +45,16 @@ struct ContextDestroyed {
   }
 };
 
+// A copy node was given this unified address, which is neither a GPU's nor pinned.
+struct PageableMemory {
+  static constexpr std::string_view kName = "pageable memory";
+  Stamp stamp{};
+  Address address{};
+
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("address", self.address);
+  }
+};
+
 }  // namespace ctrace::record

@@ -76,7 +76,14 @@ struct Device {
 struct Thread {
   static constexpr std::string_view kName = "thread";
   std::string name{};
-  static void fields(auto& self, auto&& visit) { visit("name", self.name); }
+  Address stack{};  // its lowest address
+  uint64_t stack_bytes = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("name", self.name);
+    visit("stack", self.stack);
+    visit("stack bytes", self.stack_bytes);
+  }
 };
 
 // One moment on the recording's clock and on the system's.
@@ -114,6 +121,14 @@ struct End {
   static constexpr std::string_view kName = "end";
   Nanoseconds time = 0;
   static void fields(auto& self, auto&& visit) { visit("time", self.time); }
+};
+
+// Added by `run`, which sees how its own child ends.
+struct Killed {
+  static constexpr std::string_view kName = "killed";
+  uint32_t signal = 0;
+
+  static void fields(auto& self, auto&& visit) { visit("signal", self.signal); }
 };
 
 }  // namespace ctrace::record

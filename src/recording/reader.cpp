@@ -67,6 +67,8 @@ uint64_t Reader::next_chunk_after(uint64_t offset, uint64_t size) const {
 void Reader::for_each_chunk(const ChunkVisitor& visit) const {
   RecordEncoder encoder;
   const uint64_t size = file_.size();
+  if (header_.stopped != 0)
+    visit(ChunkHeader{}, encoder.encode(record::Count{.counter = Counter::kRecordingStopped, .amount = 1}));
   for (uint64_t offset = header_.first_chunk; offset < size;) {
     ChunkHeader header;
     if (!load(file_.read_at(offset, sizeof header), header) || !is_plausible(header)) {
@@ -91,7 +93,8 @@ void Reader::for_each_chunk(const ChunkVisitor& visit) const {
       visit(header, encoder.encode(record::OpenCall{.name = StringId{slot.name},
                                                     .api = Api{slot.api},
                                                     .correlation = Correlation{slot.correlation},
-                                                    .start = slot.start}));
+                                                    .start = slot.start,
+                                                    .origin = OriginId{static_cast<uint32_t>(slot.origin)}}));
     }
   }
 }

@@ -22,6 +22,7 @@ using Record =
                  UserObjectChanged, CaptureBegan, CaptureEnded, CaptureDependenciesSet, CaptureEvent,
                  Instantiated, Launched, Uploaded, Updated, NodeEnabled, ExecutableDestroyed, Allocated,
                  Freed, ContextDestroyed, Module, NativeStack, PythonStack, RangePath, Origin, Symbol,
-                 SourceLine, Annotation, ThreadNamed, StreamNamed>;
+                 SourceLine, Annotation, ThreadNamed, StreamNamed, CaptureChecked, UncapturedWork,
+                 PageableMemory, Killed>;
 
 }  // namespace ctrace::record

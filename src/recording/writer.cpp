@@ -14,6 +14,7 @@
 #include <cerrno>
 #include <cstring>
 #include <new>
+#include <tuple>
 #include <utility>
 
 namespace ctrace {
@@ -146,6 +147,14 @@ void Writer::sync_chunk(Chunk& chunk) {
   chunk.synced = committed;
 }
 
+void Writer::mark_stopped() const noexcept {
+  constexpr uint32_t kStopped = 1;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < sizeof(FileHeader)) return;
+  if (struct stat status{}; fstat(file_.descriptor(), &status) == 0 && is_our_file(status))
+    std::ignore = pwrite(file_.descriptor(), &kStopped, sizeof kStopped, offsetof(FileHeader, stopped));
+}
+
 void Writer::unlock() {
   const std::scoped_lock lock(mutex_);
   check_descriptor();
@@ -184,6 +193,7 @@ void ThreadWriter::enter_call(const record::OpenCall& call) {
   std::atomic_ref(slot_->api).store(number(call.api), std::memory_order_relaxed);
   std::atomic_ref(slot_->correlation).store(number(call.correlation), std::memory_order_relaxed);
   std::atomic_ref(slot_->start).store(call.start, std::memory_order_relaxed);
+  std::atomic_ref(slot_->origin).store(number(call.origin), std::memory_order_relaxed);
   std::atomic_ref(slot_->name).store(number(call.name), std::memory_order_release);
 }
 

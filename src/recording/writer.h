@@ -41,6 +41,9 @@ class Writer {
 
   // Passes what has been committed to the operating system. Mapped chunks need none.
   void sync();
+  // Says in the header, which needs no new space, that records are missing from here on.
+  void mark_stopped() const noexcept;
+
   // Lets `finish` take the file.
   void unlock();
   // In a forked child: drops the share in the parent's file and lock. Nothing else may be called afterwards.

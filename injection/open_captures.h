@@ -1,0 +1,20 @@
+// The stream captures that are under way, and the thread that began each.
+#pragma once
+
+#include <vector>
+
+#include "recording/values.h"
+
+namespace ctrace::injection {
+
+void open_capture(Address stream);
+// Also for a stream that is about to be destroyed, capturing or not.
+void close_capture(Address stream);
+void close_all_captures();
+
+bool any_capture_is_open();
+
+// The streams on which the calling thread has begun a capture that is still open.
+std::vector<Address> own_captures();
+
+}  // namespace ctrace::injection
