@@ -27,7 +27,7 @@ struct EnabledCall {
   const CallHandler* handler = nullptr;
   bool per_thread_stream = false;
   bool only_watched = false;
-  bool may_wait = false;
+  bool takes_origin_early = false;
   std::atomic<StringId> interned{};
 
   StringId name_id() {
@@ -72,13 +72,8 @@ void on_entry(ThreadCalls& thread, Api api, EnabledCall& enabled, const CUpti_Ca
         .record = {
             .name = enabled.name_id(), .api = api, .correlation = widen(data.correlationId), .start = now()}};
     thread.only_watched = true;
-    if (enabled.may_wait) thread.call.origin();
-    const record::Call& call = thread.call.record;
-    enter_call({.name = call.name,
-                .api = api,
-                .correlation = call.correlation,
-                .start = call.start,
-                .origin = call.origin});
+    if (enabled.takes_origin_early) thread.call.origin();
+    thread.call.announce();
   }
   thread.only_watched &= enabled.only_watched;
   if (enabled.handler == nullptr || thread.in_driver != nullptr) return;
@@ -222,7 +217,7 @@ void enable_calls(Api api, CUpti_CallbackDomain domain) {
     call.only_watched =
         api == Api::kDriver ? call.handler == nullptr : !is_recorded_runtime_call(parsed.written);
     if (call.only_watched && !is_watched_call(parsed.written)) continue;
-    call.may_wait = may_wait(parsed.written);
+    call.takes_origin_early = takes_origin_early(parsed.written);
     call.name = parsed.written;
     call.per_thread_stream = parsed.per_thread_stream;
     enable(domain, id);

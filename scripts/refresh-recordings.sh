@@ -7,13 +7,15 @@ cd "$root"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-CTRACE_TEST_GPU=1 CTRACE_TEST_KEEP=$work build/dev/tests/gpu/gpu_tests --gtest_brief=1 --gtest_filter="${1:-Recorded.*}"
+CTRACE_TEST_GPU=1 CTRACE_TEST_KEEP=$work build/dev/tests/gpu/gpu_tests --gtest_brief=1 --gtest_filter="${1:-Recorded*}"
 
 environment=$(python3 -c 'import sys; print(sys.prefix)')
-for recording in "$work"/*.ctrace; do
-  name=$(basename "$recording" .ctrace)
+shopt -s globstar
+for recording in "$work"/**/*.ctrace; do
+  name=${recording#"$work"/}
+  name=${name%.ctrace}
   rm -rf "tests/recordings/$name.ctrace"
   build/dev/tests/anonymise "$recording" "tests/recordings/$name.ctrace" \
     "$root/" /project/ "$environment/" /environment/ "$work" /scratch /usr/local/nvidia/ /usr/ "$HOME/" /home/user/
-  cp "$work/$name.out" tests/recordings/
+  cp "$work/$name.out" "tests/recordings/$name.out"
 done

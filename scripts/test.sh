@@ -4,7 +4,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
 
-install_packages binutils graphviz gzip libgmock-dev libgtest-dev libvulkan-dev python3
+install_packages binutils graphviz gzip libbenchmark-dev libgmock-dev libgtest-dev libvulkan-dev python3
 install_micromamba # scripts/perfetto fetches Perfetto with it
 if ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then
   conda_environment node nodejs=20

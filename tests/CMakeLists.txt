@@ -9,6 +9,9 @@ target_compile_definitions(ctrace_test_support PUBLIC
 target_compile_options(ctrace_test_support PUBLIC -Wno-sign-compare -O0)
 add_dependencies(ctrace_test_support cupti-trace cupti_trace)
 
+add_library(ctrace_synthetic STATIC support/synthetic.cpp)
+target_link_libraries(ctrace_synthetic PUBLIC ctrace_recording)
+
 add_subdirectory(benchmarks)
 add_subdirectory(gpu)
 add_subdirectory(injection)
@@ -19,10 +22,11 @@ add_executable(signal_counter cli/signal_counter.cpp)
 target_link_libraries(signal_counter PRIVATE ctrace_settings)
 
 add_executable(tool_tests
+  analysis/graph_diff_test.cpp cli/check_test.cpp
   cli/commands_test.cpp cli/run_test.cpp model/origins_test.cpp symbols/symbols_test.cpp
   options/options_test.cpp recording/codec_test.cpp
   recording/file_test.cpp report/summary_test.cpp viewer-export/dot_test.cpp viewer-export/perfetto_test.cpp)
-target_link_libraries(tool_tests PRIVATE ctrace_test_support ctrace_options)
+target_link_libraries(tool_tests PRIVATE ctrace_test_support ctrace_options ctrace_synthetic)
 target_compile_definitions(tool_tests PRIVATE CTRACE_CMAKE="${CMAKE_COMMAND}")
 add_dependencies(tool_tests signal_counter standin_program)
 gtest_discover_tests(tool_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/findings/finding.h"
 #include "model/process.h"
 #include "viewer-export/timeline_sink.h"
 
@@ -28,7 +29,9 @@ struct Canvas {
 // The ids of the arrows that leave host calls.
 using CallArrows = std::vector<std::pair<Correlation, uint64_t>>;
 
-void draw_host(const Canvas& canvas, const CallArrows& arrows);
+using PlacedFinding = std::pair<const Finding*, Moment>;
+
+void draw_host(const Canvas& canvas, const CallArrows& arrows, std::span<const PlacedFinding> findings);
 void draw_annotations(const Canvas& canvas, const std::function<Track(ThreadId)>& track_of);
 
 }  // namespace ctrace

@@ -124,14 +124,13 @@ bool is_foreign_json(const std::filesystem::path& path) {
          File(path, O_RDONLY | O_NONBLOCK).read_at(0, kOpening).find(R"("cuptiTrace":)") == std::string::npos;
 }
 
-void export_chrome_json(const Trace& trace, const ExportChoice& /*choice*/,
-                        const std::filesystem::path& path) {
+void export_chrome_json(const Export& what, const std::filesystem::path& path) {
   Output output(path);
   output.buffer() = R"({"displayTimeUnit":"ns","baseTimeNanoseconds":)" +
-                    std::to_string(timeline_base(trace)) + R"(,"cuptiTrace":)" + to_text(provenance(trace)) +
-                    R"(,"traceEvents":[)";
+                    std::to_string(timeline_base(what.trace)) + R"(,"cuptiTrace":)" +
+                    to_text(provenance(what.trace)) + R"(,"traceEvents":[)";
   ChromeJson sink(output);
-  draw_timeline(trace, sink);
+  draw_timeline(what, sink);
   output.buffer() += "\n]}\n";
   output.commit();
 }

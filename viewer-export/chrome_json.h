@@ -7,7 +7,7 @@
 
 namespace ctrace {
 
-void export_chrome_json(const Trace& trace, const ExportChoice& choice, const std::filesystem::path& path);
+void export_chrome_json(const Export& what, const std::filesystem::path& path);
 
 // Whether a file is there that is not one of these exports.
 bool is_foreign_json(const std::filesystem::path& path);

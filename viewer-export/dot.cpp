@@ -96,8 +96,9 @@ class DotWriter {
 
 }  // namespace
 
-void export_dot(const Trace& trace, const ExportChoice& choice, const std::filesystem::path& path) {
-  const std::vector<SelectedGraph> graphs = select_graphs(trace, choice.graph);
+void export_dot(const Export& what, const std::filesystem::path& path) {
+  const Trace& trace = what.trace;
+  const std::vector<SelectedGraph> graphs = select_graphs(trace, what.choice.graph);
   Output output(path);
   output.buffer() =
       "digraph graphs {\ncompound=true;\nfontname=Helvetica;\nnode [shape=box, fontname=Helvetica];\nedge "

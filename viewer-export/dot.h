@@ -7,6 +7,6 @@
 
 namespace ctrace {
 
-void export_dot(const Trace& trace, const ExportChoice& choice, const std::filesystem::path& path);
+void export_dot(const Export& what, const std::filesystem::path& path);
 
 }  // namespace ctrace

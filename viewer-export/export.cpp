@@ -13,7 +13,7 @@ namespace {
 struct Format {
   std::string_view ending;
   bool draws_graphs;
-  void (*write)(const Trace& trace, const ExportChoice& choice, const std::filesystem::path& path);
+  void (*write)(const Export& what, const std::filesystem::path& path);
 };
 
 constexpr auto kFormats = std::to_array<Format>({
@@ -43,8 +43,8 @@ void check_export(const ExportChoice& choice, const std::filesystem::path& path)
     throw std::runtime_error("a timeline shows all graphs; use --graph with a .dot file");
 }
 
-void export_trace(const Trace& trace, const ExportChoice& choice, const std::filesystem::path& path) {
-  format_of(path).write(trace, choice, path);
+void export_trace(const Export& what, const std::filesystem::path& path) {
+  format_of(path).write(what, path);
 }
 
 }  // namespace ctrace

@@ -77,6 +77,19 @@ class HostTimeline {
     draw_live_executables();
   }
 
+  void draw_finding(const Finding& finding, const Moment& moment) {
+    Style style{.category = "finding",
+                .name = std::string(finding.id),
+                .arguments = {{"id", finding.id},
+                              {"severity", name_of(finding.severity)},
+                              {"message", finding.message},
+                              {"count", finding.count},
+                              {"evidence", finding.evidence},
+                              {"help", finding.help}}};
+    style.arguments.update(origin_arguments(moment.origin));
+    canvas_.sink.instant(style, track_of(moment.thread), canvas_.offset + moment.time);
+  }
+
  private:
   Track track_of(ThreadId thread) {
     const Track track{.pid = canvas_.pid, .tid = number(thread)};
@@ -189,6 +202,10 @@ class HostTimeline {
 
 }  // namespace
 
-void draw_host(const Canvas& canvas, const CallArrows& arrows) { HostTimeline(canvas, arrows).draw(); }
+void draw_host(const Canvas& canvas, const CallArrows& arrows, std::span<const PlacedFinding> findings) {
+  HostTimeline timeline(canvas, arrows);
+  timeline.draw();
+  for (const auto& [finding, moment] : findings) timeline.draw_finding(*finding, moment);
+}
 
 }  // namespace ctrace

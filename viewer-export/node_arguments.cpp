@@ -25,10 +25,8 @@ Json whole_origin_arguments(const Process& process, OriginId id) {
   const Origin& origin = process.origin(id);
   Json arguments = Json::object();
   if (!origin.text.empty()) arguments["origin"] = origin.text;
-  if (origin.frame) {
-    const auto source = process.stacks.source_lines.find({origin.frame->file, origin.frame->line});
-    if (source != process.stacks.source_lines.end()) arguments["source"] = source->second;
-  }
+  if (origin.frame && !process.source_line(*origin.frame).empty())
+    arguments["source"] = process.source_line(*origin.frame);
   if (!origin.ranges.empty()) arguments["ranges"] = ranges_text(process, origin);
   for (const Frame& frame : mixed_stack(process.stacks, process.strings, id))
     arguments["stack"].push_back(frame.text(/*whole_path=*/true));

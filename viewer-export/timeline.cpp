@@ -54,7 +54,13 @@ Json provenance(const Trace& trace) {
   return {{"version", CTRACE_VERSION}, {"processes", std::move(processes)}};
 }
 
-void draw_timeline(const Trace& trace, TimelineSink& sink) {
+void draw_timeline(const Export& what, TimelineSink& sink) {
+  const Trace& trace = what.trace;
+  std::map<const Process*, std::vector<PlacedFinding>> findings;
+  for (const Finding& finding : what.diagnosis.findings) {
+    for (const Finding::Place& place : finding.places)
+      findings[place.process].emplace_back(&finding, place.moment);
+  }
   const int64_t base = timeline_base(trace);
   const bool several_hosts = std::ranges::any_of(trace.processes, [&](const Process& process) {
     return process.info.host != trace.processes.front().info.host;
@@ -72,7 +78,7 @@ void draw_timeline(const Trace& trace, TimelineSink& sink) {
                         .arrows_used = arrows};
     sink.process(canvas.pid, name + (process.ended ? "" : " (cut short)"));
     GpuTimeline gpu(canvas);
-    draw_host(canvas, gpu.arrows_from_calls());
+    draw_host(canvas, gpu.arrows_from_calls(), findings[&process]);
     gpu.draw();
   }
 }

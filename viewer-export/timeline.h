@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/trace.h"
+#include "viewer-export/export.h"
 #include "viewer-export/timeline_sink.h"
 
 namespace ctrace {
@@ -12,6 +13,6 @@ int64_t timeline_base(const Trace& trace);
 // What made each recording, and what it lost.
 Json provenance(const Trace& trace);
 
-void draw_timeline(const Trace& trace, TimelineSink& sink);
+void draw_timeline(const Export& what, TimelineSink& sink);
 
 }  // namespace ctrace

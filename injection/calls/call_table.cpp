@@ -5,6 +5,15 @@
 
 namespace ctrace::injection {
 
+namespace {
+
+bool holds_any(std::string_view name, std::span<const std::string_view> parts) {
+  return std::ranges::any_of(
+      parts, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
+}
+
+}  // namespace
+
 CallName parse_call_name(std::string_view name) {
   name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
   CallName parsed{.written = std::string(name.substr(0, name.find('_'))), .versioned = std::string(name)};
@@ -52,8 +61,7 @@ bool is_recorded_runtime_call(std::string_view written) {
                                                                      "cudaDeviceReset",
                                                                      "cudaDeviceGraphMemTrim"});
   return std::ranges::any_of(kFamilies, [&](std::string_view start) { return written.starts_with(start); }) &&
-         std::ranges::none_of(
-             kOnlyRead, [&](std::string_view part) { return written.find(part) != std::string_view::npos; });
+         !holds_any(written, kOnlyRead);
 }
 
 bool is_watched_call(std::string_view written) {
@@ -61,14 +69,14 @@ bool is_watched_call(std::string_view written) {
       {"Get", "IsCapturing", "Peek", "Current", "SetDevice", "SetAttribute", "Occupancy", "CallConfiguration",
        "TensorMap", "CaptureMode", "ChannelDesc", "cudaRegister", "cudaUnregister", "cudaInitModule",
        "cuInit", "cuLogs"});
-  return written.starts_with("cu") && std::ranges::none_of(kTrivial, [&](std::string_view part) {
-           return written.find(part) != std::string_view::npos;
-         });
+  return written.starts_with("cu") && !holds_any(written, kTrivial);
 }
 
-bool may_wait(std::string_view written) {
-  return written.ends_with("Synchronize") || written == "cudaMemcpy" || written == "cuMemcpyDtoH" ||
-         written.ends_with("Free") || written.ends_with("FreeHost");
+bool takes_origin_early(std::string_view written) {
+  static constexpr auto kParts = std::to_array<std::string_view>(
+      {"Synchronize", "Free", "Malloc", "MemAlloc", "GraphAdd", "GraphInstantiate", "GraphExecUpdate",
+       "GraphExecDestroy", "EndCapture"});
+  return written == "cudaMemcpy" || written == "cuMemcpyDtoH" || holds_any(written, kParts);
 }
 
 }  // namespace ctrace::injection

@@ -28,8 +28,9 @@ bool is_recorded_runtime_call(std::string_view written);
 // floods of the rest, whose failures are left to the driver's log.
 bool is_watched_call(std::string_view written);
 
-// Such a call takes its origin at the entry, while the GPU is busy, in case it never returns.
-bool may_wait(std::string_view written);
+// At its entry, in case it never returns: a call that may wait, and one that would take it at its exit
+// anyway.
+bool takes_origin_early(std::string_view written);
 
 // One file each.
 std::span<const CallHandler> node_calls();

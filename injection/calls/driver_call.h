@@ -21,6 +21,16 @@ struct OutermostCall {
     if (record.origin == OriginId{}) record.origin = current_origin();
     return record.origin;
   }
+
+  // Says in the thread's slot that the call is under way.
+  void announce(ExecutableId launching = {}) const {
+    enter_call({.name = record.name,
+                .api = record.api,
+                .correlation = record.correlation,
+                .start = record.start,
+                .origin = record.origin,
+                .executable = launching});
+  }
 };
 
 // Stamps a durable record, which makes the call that it belongs to, if any, durable too.

@@ -67,6 +67,7 @@ void after_instantiate(DriverCall& call, const Params& params) {
 void before_launch(DriverCall& call, const cuGraphLaunch_params& params) {
   call.executable = find_executable(params.hGraph);
   if (call.executable) {
+    call.outermost->announce(call.executable->id);
     call.changed_graph_memory = begin_launch_memory(*call.executable);
     if (!call.changed_graph_memory) prepare_for_refused_launch();
   }

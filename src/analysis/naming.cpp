@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+
+#include "recording/describe.h"
 
 namespace ctrace {
 namespace {
@@ -72,6 +75,64 @@ std::string work_label(const Process& process, const Work& work) {
 std::string place_in(const Allocation& allocation, Address address) {
   return fmt::format("{} allocation {} + {}", name_of(allocation.kind), allocation.id,
                      number(address) - number(allocation.address));
+}
+
+std::string at_place(const Process& process, const Moment& moment) {
+  const std::string& text = process.origin(moment.origin).text;
+  return text.empty() ? "" : " at " + text;
+}
+
+std::string node_phrase(const Process& process, const Node& node) {
+  const std::string& origin = process.origin(node.created.origin).text;
+  return fmt::format("node {} ({}){}", node_text(node.made_as), node_label(process, *node.params),
+                     origin.empty() ? "" : " from " + origin);
+}
+
+std::string graph_phrase(const Process& process, GraphId graph) {
+  const auto found = process.graphs.find(graph);
+  const std::optional<Frame>& frame =
+      process.origin(found == process.graphs.end() ? OriginId{} : found->second.created.origin).frame;
+  return fmt::format("graph {}{}", number(graph), frame ? " (made at " + frame->place() + ")" : "");
+}
+
+std::string thread_name(const Process& process, ThreadId thread) {
+  const ThreadId main{process.info.pid};
+  if (thread == main) return "main";
+  const auto name_of_thread = [&](ThreadId id) {
+    return process.threads.contains(id) ? process.threads.at(id) : "";
+  };
+  // A thread inherits its name.
+  const std::string name = name_of_thread(thread);
+  return name.empty() || name == name_of_thread(main) ? std::to_string(number(thread)) : name;
+}
+
+std::string thread_phrase(const Process& process, ThreadId thread) {
+  if (number(thread) == process.info.pid) return "the main thread";
+  const std::string name = thread_name(process, thread);
+  return name == std::to_string(number(thread)) ? "thread " + name : "thread \"" + name + "\"";
+}
+
+std::string stream_phrase(Address stream) {
+  if (stream == kPerThreadStream) return "the thread's default stream";
+  return stream == Address{} || stream == kLegacyStream ? "the default stream" : "stream " + hex(stream);
+}
+
+std::string call_name(const Process& process, const Moment& moment) {
+  const Call* call = process.call(moment.correlation);
+  return call == nullptr ? "a call" : process.strings.raw(call->name);
+}
+
+bool uses_pytorch(const Process& process) {
+  return std::ranges::any_of(process.stacks.modules, [](const auto& module) {
+    return module.second.find("/libtorch") != std::string::npos;
+  });
+}
+
+bool is_collective(std::string_view kernel) { return kernel.find("nccl") != std::string_view::npos; }
+
+bool is_collective(const Process& process, const Node& node) {
+  const auto* kernel = node.as<KernelNode>();
+  return kernel != nullptr && is_collective(process.strings.raw(kernel->function));
 }
 
 std::string duration_text(Nanoseconds duration) {

@@ -17,6 +17,23 @@ std::string work_label(const Process& process, const Work& work);
 // "device allocation 3 + 256"
 std::string place_in(const Allocation& allocation, Address address);
 
+// Parts of sentences. Each leaves the place out if it is not known.
+std::string at_place(const Process& process, const Moment& moment);  // " at model.py:41 in step"
+std::string node_phrase(const Process& process,
+                        const Node& node);                        // "node 3:1 (add) from model.py:13 in norm"
+std::string graph_phrase(const Process& process, GraphId graph);  // "graph 3 (made at model.py:41)"
+std::string thread_phrase(const Process& process, ThreadId thread);  // "the main thread"
+std::string stream_phrase(Address stream);
+
+// "main", the name that the program gave the thread, or its number.
+std::string thread_name(const Process& process, ThreadId thread);
+// Of the call that made a record.
+std::string call_name(const Process& process, const Moment& moment);
+
+bool uses_pytorch(const Process& process);
+bool is_collective(std::string_view kernel);
+bool is_collective(const Process& process, const Node& node);
+
 // Three or four digits and a unit: "1.43 ms", "512 KiB".
 std::string duration_text(Nanoseconds duration);
 std::string size_text(uint64_t bytes);

@@ -27,10 +27,21 @@ struct ExportRequest {
 };
 int export_recordings(const ExportRequest& request);
 
+struct CheckRequest {
+  std::vector<std::filesystem::path> recordings;
+  std::string format = "text";
+  std::string fail_on = "error";
+  std::vector<std::string> ignore;
+  std::vector<std::string> user_code;
+};
+int check(const CheckRequest& request);
+
 struct FinishRequest {
   std::filesystem::path recording;
   std::string export_format = "none";
   std::vector<std::string> user_code{};
+  uint32_t pid = 0;  // of the program, if a signal ended it
+  int signal = 0;
 };
 int finish(const FinishRequest& request);
 

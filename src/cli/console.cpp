@@ -1,7 +1,9 @@
 #include "cli/console.h"
 
+#include <unistd.h>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 
 #include "recording/file.h"
 #include "report/text.h"
@@ -19,6 +21,13 @@ void print(std::string_view text) {
 
 void flush_output() {
   if (std::fflush(stdout) != 0) throw_file_error("write", "standard output", errno);
+}
+
+bool wants_colour(int descriptor) {
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (refusal == nullptr || *refusal == '\0') &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
 }  // namespace ctrace::cli

@@ -14,4 +14,7 @@ void say_verbatim(std::string_view text);
 void print(std::string_view text);
 void flush_output();
 
+// On a terminal, unless NO_COLOR is set.
+bool wants_colour(int descriptor);
+
 }  // namespace ctrace::cli

@@ -4,17 +4,17 @@
 
 #include <algorithm>
 #include <csignal>
-#include <fstream>
 #include <optional>
-#include <set>
 
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/loading.h"
+#include "options/output_name.h"
 #include "recording/codec.h"
 #include "recording/finished_writer.h"
 #include "recording/folder.h"
 #include "recording/reader.h"
+#include "report/findings.h"
 #include "report/summary.h"
 #include "report/text.h"
 #include "viewer-export/chrome_json.h"
@@ -33,32 +33,7 @@ bool has_ended(const Reader& reader) {
   return ended;
 }
 
-// So that the recording can show them on any machine.
-void add_source_lines(Process& process, std::vector<record::Record>& records) {
-  constexpr size_t kLongestLine = 300;
-  std::map<std::string, std::set<uint32_t>> wanted;
-  for (const auto& [id, origin] : process.origins) {
-    if (origin.frame) wanted[origin.frame->file].insert(origin.frame->line);
-  }
-  for (const auto& [file, lines] : wanted) {
-    std::error_code error;
-    // A file that was edited after the run began may have other lines there.
-    if (!fs::is_regular_file(file, error) ||
-        std::chrono::file_clock::to_sys(fs::last_write_time(file, error)).time_since_epoch().count() >
-            process.epoch)
-      continue;
-    std::ifstream source(file);
-    std::string text;
-    for (uint32_t line = 1; line <= *lines.rbegin() && std::getline(source, text); ++line) {
-      if (!lines.contains(line)) continue;
-      text = shortened(text.erase(0, text.find_first_not_of(" \t")), kLongestLine);
-      records.emplace_back(record::SourceLine{
-          .file = file, .line = line, .text = process.stacks.source_lines[{file, line}] = text});
-    }
-  }
-}
-
-void finish_file(Process& process, std::vector<record::Record> additions) {
+void finish_file(const Process& process, const std::vector<record::Record>& additions) {
   const fs::path& file = process.file;
   const Reader reader(file);
   // One that was running when it was loaded may have stacks by now that have no symbols.
@@ -70,7 +45,6 @@ void finish_file(Process& process, std::vector<record::Record> additions) {
   FinishedWriter writer(file, reader.header().epoch);
   reader.for_each_chunk(
       [&](const ChunkHeader& header, std::string_view records) { writer.add_chunk(header, records); });
-  add_source_lines(process, additions);
   RecordEncoder encoder;
   std::string encoded;
   for (const record::Record& record : additions) {
@@ -88,6 +62,22 @@ std::string short_path(const fs::path& path) {
                                                                           : relative.string());
 }
 
+void export_beside(const fs::path& recording, const std::string& format, const Trace& trace,
+                   const Diagnosis& diagnosis) {
+  if (format == "none" || !trace.used_cuda()) {
+    say_verbatim("  the recording is " + short_path(recording) +
+                 "; `cupti-trace export` makes a trace of it\n");
+    return;
+  }
+  std::string name = name_of_folder(recording);
+  // The program may have written a file of that name itself.
+  while (format == "json" && is_foreign_json(name + ".json")) name += "-trace";
+  const fs::path output = name + "." + format;
+  export_trace({.trace = trace, .diagnosis = diagnosis}, output);
+  say_verbatim("  wrote " + short_path(output) + " and " + short_path(recording) +
+               "\n  open the first at https://ui.perfetto.dev\n");
+}
+
 }  // namespace
 
 int finish(const FinishRequest& request) {
@@ -100,22 +90,28 @@ int finish(const FinishRequest& request) {
     flock(turn.emplace(folder / kRunFile, access((folder / kRunFile).c_str(), W_OK) == 0 ? O_RDWR : O_RDONLY)
               .descriptor(),
           LOCK_EX);
-  auto [trace, symbols] = load({&recording, 1}, request.user_code);
-  for (Process& process : trace.processes) finish_file(process, std::move(symbols[process.file]));
-
-  say_verbatim("cupti-trace: " + summary_text(trace));
-  if (request.export_format == "none" || !trace.used_cuda()) {
-    say_verbatim("  the recording is " + short_path(recording) +
-                 "; `cupti-trace export` makes a trace of it\n");
-    return 0;
+  auto& [trace, additions] = load({&recording, 1}, request.user_code);
+  for (Process& process : trace.processes) {
+    if (request.signal != 0 && process.info.pid == request.pid && process.info.host == host_name()) {
+      process.killed_by = request.signal;
+      additions[process.file].emplace_back(record::Killed{.signal = static_cast<uint32_t>(request.signal)});
+    }
+    finish_file(process, additions[process.file]);
   }
-  std::string name = name_of_folder(recording);
-  // The program may have written a file of that name itself.
-  while (request.export_format == "json" && is_foreign_json(name + ".json")) name += "-trace";
-  const fs::path output = name + "." + request.export_format;
-  export_trace(trace, {}, output);
-  say_verbatim("  wrote " + short_path(output) + " and " + short_path(recording) +
-               "\n  open the first at https://ui.perfetto.dev\n");
+  const Diagnosis diagnosis = diagnose(trace);
+  say_verbatim("cupti-trace: " + summary_text(trace, diagnosis));
+  const auto say_findings = [&] {
+    constexpr size_t kMostFindings = 5;
+    if (!diagnosis.findings.empty())
+      say_verbatim("\n" + findings_text(diagnosis, wants_colour(STDERR_FILENO), kMostFindings));
+  };
+  try {
+    export_beside(recording, request.export_format, trace, diagnosis);
+  } catch (const std::exception&) {
+    say_findings();
+    throw;
+  }
+  say_findings();
   return 0;
 }
 

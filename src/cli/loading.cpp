@@ -1,16 +1,53 @@
 #include "cli/loading.h"
 
+#include <fstream>
+#include <set>
+
+#include "report/text.h"
 #include "symbols/symbols.h"
 
 namespace ctrace::cli {
+namespace {
 
-Loaded load(std::span<const std::filesystem::path> recordings, const std::vector<std::string>& user_code) {
-  Loaded loaded;
+namespace fs = std::filesystem;
+
+// So that the recording can show them on any machine.
+void add_source_lines(Process& process, std::vector<record::Record>& records) {
+  constexpr size_t kLongestLine = 300;
+  std::map<std::string, std::set<uint32_t>> wanted;
+  for (const auto& [id, origin] : process.origins) {
+    if (origin.frame && process.source_line(*origin.frame).empty())
+      wanted[origin.frame->file].insert(origin.frame->line);
+  }
+  for (const auto& [file, lines] : wanted) {
+    std::error_code error;
+    // A file that was edited after the run began may have other lines there.
+    if (!fs::is_regular_file(file, error) ||
+        std::chrono::file_clock::to_sys(fs::last_write_time(file, error)).time_since_epoch().count() >
+            process.epoch)
+      continue;
+    std::ifstream source(file);
+    std::string text;
+    for (uint32_t line = 1; line <= *lines.rbegin() && std::getline(source, text); ++line) {
+      if (!lines.contains(line)) continue;
+      text = shortened(text.erase(0, text.find_first_not_of(" \t")), kLongestLine);
+      records.emplace_back(record::SourceLine{
+          .file = file, .line = line, .text = process.stacks.source_lines[{file, line}] = text});
+    }
+  }
+}
+
+}  // namespace
+
+Loaded& load(std::span<const fs::path> recordings, const std::vector<std::string>& user_code) {
+  static auto* const all = new std::deque<Loaded>;
+  Loaded& loaded = all->emplace_back();
   Symbolizer symbolizer;
-  const auto symbols = [&](const std::filesystem::path& file) {
-    return loaded.symbols[file] = symbolizer.symbols_for(file);
+  const auto symbols = [&](const fs::path& file) {
+    return loaded.additions[file] = symbolizer.symbols_for(file);
   };
   loaded.trace = load_trace(recordings, {.user_code = user_code, .more_records = symbols});
+  for (Process& process : loaded.trace.processes) add_source_lines(process, loaded.additions[process.file]);
   return loaded;
 }
 

@@ -1,9 +1,8 @@
-// Loads recordings for a command, with symbols for those that are not finished.
+// Loads recordings for a command, with symbols and source lines for those that are not finished.
 #pragma once
 
 #include <map>
-#include <string>
-#include <vector>
+#include <span>
 
 #include "model/trace.h"
 
@@ -11,10 +10,12 @@ namespace ctrace::cli {
 
 struct Loaded {
   Trace trace;
-  std::map<std::filesystem::path, std::vector<record::Record>> symbols;  // by file
+  std::map<std::filesystem::path, std::vector<record::Record>>
+      additions;  // by file: what it does not hold yet
 };
 
-Loaded load(std::span<const std::filesystem::path> recordings,
-            const std::vector<std::string>& user_code = {});
+// The result lives until the process ends: freeing millions of nodes one by one takes seconds.
+Loaded& load(std::span<const std::filesystem::path> recordings,
+             const std::vector<std::string>& user_code = {});
 
 }  // namespace ctrace::cli

@@ -45,6 +45,18 @@ void add_user_code(CLI::App& command, std::vector<std::string>& patterns) {
       ->allow_extra_args(false);
 }
 
+void add_recordings(CLI::App& command, auto& paths) {
+  command.add_option("RECORDING", paths, "A .ctrace folder, or a file in one")->required()->type_name("");
+}
+
+// `value` holds the default.
+void add_choice(CLI::App& command, const std::string& flag, std::string& value,
+                const std::vector<std::string>& choices, const std::string& help) {
+  command.add_option(flag, value, help + " [" + value + "]")
+      ->type_name("")
+      ->transform(CLI::IsMember(choices, CLI::ignore_case));
+}
+
 void add_run(CLI::App& app, Action& action, const std::vector<std::string>& program) {
   const auto [command, request] =
       add_command(app, action, "run", "Trace a program; the word `run` may be left out", run);
@@ -75,9 +87,7 @@ void add_run(CLI::App& app, Action& action, const std::vector<std::string>& prog
 void add_export(CLI::App& app, Action& action) {
   const auto [command, request] =
       add_command(app, action, "export", "Write recordings as one trace", export_recordings);
-  command->add_option("RECORDING", request->recordings, "A .ctrace folder, or a file in one")
-      ->required()
-      ->type_name("");
+  add_recordings(*command, request->recordings);
   command->add_option("-o,--output", request->output, "The format goes by the ending: " + export_endings())
       ->required()
       ->type_name("FILE");
@@ -88,25 +98,35 @@ void add_export(CLI::App& app, Action& action) {
   add_user_code(*command, request->user_code);
 }
 
+void add_check(CLI::App& app, Action& action) {
+  const auto [command, request] =
+      add_command(app, action, "check", "Say why a graph broke, and where", check);
+  add_recordings(*command, request->recordings);
+  add_choice(*command, "--format", request->format, {"text", "json"}, "How to write the findings");
+  add_choice(*command, "--fail-on", request->fail_on, {"error", "warning", "never"},
+             "Exit 1 for a finding of at least this level");
+  command
+      ->add_option("--ignore", request->ignore,
+                   "Leave out a finding, everywhere or at one place such as model.py:41; may be repeated")
+      ->type_name("ID[@ORIGIN]")
+      ->allow_extra_args(false);
+  add_user_code(*command, request->user_code);
+}
+
 void add_finish(CLI::App& app, Action& action) {
   const auto [command, request] = add_command(
       app, action, "finish",
       "Resolve symbols into a recording, compress it and print its summary; safe to repeat", finish);
-  command->add_option("RECORDING", request->recording, "A .ctrace folder, or a file in one")
-      ->required()
-      ->type_name("");
-  command->add_option("--export", request->export_format, "Also write the trace beside it [none]")
-      ->type_name("FORMAT")
-      ->transform(CLI::IsMember({"json", "json.gz", "none"}, CLI::ignore_case));
+  add_recordings(*command, request->recording);
+  add_choice(*command, "--export", request->export_format, {"json", "json.gz", "none"},
+             "Also write the trace beside it");
   add_user_code(*command, request->user_code);
 }
 
 void add_dump(CLI::App& app, Action& action) {
   const auto [command, recording] =
       add_command(app, action, "dump", "Print the raw records, one JSON object a line", dump);
-  command->add_option("RECORDING", *recording, "A .ctrace folder, or a file in one")
-      ->required()
-      ->type_name("");
+  add_recordings(*command, *recording);
 }
 
 bool takes_next_word(std::string_view word) {
@@ -145,14 +165,15 @@ int perform(std::vector<std::string> words) {
   });
   Action action;
   std::vector<std::string> program;
-  const std::vector<std::string> not_run = {"export", "finish", "dump",     "doctor",
-                                            "-h",     "--help", "--version"};
+  const std::vector<std::string> not_run = {"export", "check", "finish", "dump",
+                                            "doctor", "-h",    "--help", "--version"};
   if (!words.empty() && std::ranges::find(not_run, words.front()) == not_run.end()) {
     if (words.front() != "run") words.insert(words.begin(), "run");
     program = split_off_program(words);
   }
   add_run(app, action, program);
   add_export(app, action);
+  add_check(app, action);
   add_finish(app, action);
   add_dump(app, action);
   app.add_subcommand("doctor", "Say which driver, CUPTI and GPU would be used, and what is wrong")

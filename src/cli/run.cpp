@@ -105,7 +105,7 @@ void give_up_finishing(int /*signal*/) {
 }
 
 void conclude(const fs::path& folder, const RunRequest& request, const RecordingOptions& options,
-              bool has_driver) {
+              bool has_driver, pid_t pid) {
   try {
     if (files_in(folder).empty()) {
       discard_if_empty(folder);
@@ -115,7 +115,11 @@ void conclude(const fs::path& folder, const RunRequest& request, const Recording
               : "nothing was recorded, as there is no driver");
     }
     if (options.finish)
-      finish({.recording = folder, .export_format = options.export_format, .user_code = request.user_code});
+      finish({.recording = folder,
+              .export_format = options.export_format,
+              .user_code = request.user_code,
+              .pid = static_cast<uint32_t>(pid),
+              .signal = WIFSIGNALED(program_status) ? WTERMSIG(program_status) : 0});
   } catch (const std::exception& error) {
     say(error.what());
     if (std::error_code ignored; fs::exists(folder, ignored)) say_verbatim(how_to_retry);
@@ -141,9 +145,11 @@ int run(const RunRequest& request) {
 
   fs::path folder;
   int status = 0;
+  pid_t pid = 0;
   {
     Program program(request.command);
-    const std::string name = fs::absolute(claim_output(request, options, run_id, program.pid()));
+    pid = program.pid();
+    const std::string name = fs::absolute(claim_output(request, options, run_id, pid));
     folder = folder_for(name);
     if (const auto failure = program.start({std::string(kInjection) + "=" + library.string(),
                                             "CUPTI_TRACE_OUTPUT=" + literal_pattern(name),
@@ -161,7 +167,7 @@ int run(const RunRequest& request) {
   for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
     if (std::signal(signal, give_up_finishing) == SIG_IGN) (void)std::signal(signal, SIG_IGN);
   }
-  conclude(folder, request, options, has_driver);
+  conclude(folder, request, options, has_driver, pid);
   exit_like(status);
 }
 

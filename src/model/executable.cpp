@@ -1,6 +1,7 @@
 #include "model/executable.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ctrace {
 
@@ -22,6 +23,24 @@ uint32_t Executable::slot_running_as(uint32_t index) const {
   if (index < running.size() && running[index].first == index) return running[index].second;
   const auto found = std::ranges::lower_bound(running, std::pair(index, 0U));
   return found != running.end() && found->first == index ? found->second : kNone;
+}
+
+Layout Executable::layout_at(uint64_t sequence) const {
+  Layout then = layout;
+  for (const auto& [slot, states] : changes) then.slots[slot].node = state_at(slot, sequence).node;
+  return then;
+}
+
+void Executable::for_each_state(
+    const std::function<void(uint32_t, const NodeState&, uint64_t)>& visit) const {
+  for (uint32_t slot = 0; slot < layout.slots.size(); ++slot) {
+    const NodeState first{.since = created.sequence, .node = layout.slots[slot].node};
+    const NodeState* state = &first;
+    if (const auto history = changes.find(slot); history != changes.end()) {
+      for (const NodeState& next : history->second) visit(slot, *std::exchange(state, &next), next.since);
+    }
+    visit(slot, *state, kAtTheEnd);
+  }
 }
 
 }  // namespace ctrace

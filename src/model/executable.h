@@ -1,6 +1,7 @@
 // Executable graphs over time.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -33,6 +34,15 @@ struct Executable {
 
   // The state in force at a sequence number.
   [[nodiscard]] NodeState state_at(uint32_t slot, uint64_t sequence) const;
+  // With the nodes that were in force then.
+  [[nodiscard]] Layout layout_at(uint64_t sequence) const;
+  // Each state that any slot has had, with the sequence number at which it ended.
+  void for_each_state(
+      const std::function<void(uint32_t slot, const NodeState& state, uint64_t until)>& visit) const;
+  [[nodiscard]] bool is_live_at(uint64_t sequence) const {
+    return created.sequence <= sequence && (!destroyed || destroyed->sequence > sequence);
+  }
+  [[nodiscard]] bool has(InstantiateFlags flag) const { return (number(flags) & number(flag)) != 0; }
   // The graph of the last whole-graph update before a sequence number, or 0.
   [[nodiscard]] GraphId update_at(uint64_t sequence) const;
   // kNone for the driver's own nodes.

@@ -37,16 +37,6 @@ bool is_framework(std::string_view path) {
   });
 }
 
-bool is_users(const Frame& frame) {
-  if (frame.file.empty() || is_framework(frame.file) || is_framework(frame.module) ||
-      frame.file.starts_with("cupy"))
-    return false;
-  if (frame.file.starts_with('<'))
-    return frame.file.starts_with("<stdin") || contains(frame.file, "python-input");
-  return std::ranges::none_of(kNotTheUsers,
-                              [&](std::string_view part) { return contains(frame.file, part); });
-}
-
 // PyTorch's C++ name for an operator joins its overload to it: mul_Tensor, add__Tensor, mean_dim.
 std::string without_overload(std::string name) {
   for (size_t at = 1; at + 1 < name.size(); ++at) {
@@ -80,6 +70,16 @@ std::string operation_in(const std::vector<Frame>& frames) {
 }
 
 }  // namespace
+
+bool is_users(const Frame& frame) {
+  if (frame.file.empty() || is_framework(frame.file) || is_framework(frame.module) ||
+      frame.file.starts_with("cupy"))
+    return false;
+  if (frame.file.starts_with('<'))
+    return frame.file.starts_with("<stdin") || contains(frame.file, "python-input");
+  return std::ranges::none_of(kNotTheUsers,
+                              [&](std::string_view part) { return contains(frame.file, part); });
+}
 
 bool contains_pattern(const std::string& text, const std::string& pattern) {
   return contains(text, pattern) || fnmatch(("*" + pattern + "*").c_str(), text.c_str(), 0) == 0;

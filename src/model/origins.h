@@ -46,6 +46,9 @@ struct Origin {
 // Python and native frames together, innermost first, without the driver's, the interpreter's and ours.
 std::vector<Frame> mixed_stack(const Stacks& stacks, const Strings& strings, OriginId id);
 
+// Whether the frame has a source line, and is not a framework's, the system's or generated.
+bool is_users(const Frame& frame);
+
 // `user_code` holds patterns for the files that are preferred; docs/origins.md gives the rule.
 Origin choose_origin(const Stacks& stacks, const Strings& strings, OriginId id,
                      const std::vector<std::string>& user_code);

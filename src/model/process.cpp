@@ -36,4 +36,23 @@ std::string Process::name() const {
   return text;
 }
 
+const Change* Process::change(uint64_t sequence) const {
+  const auto found =
+      std::ranges::lower_bound(changes, sequence, {}, [](const Change& one) { return one.moment.sequence; });
+  return found != changes.end() && found->moment.sequence == sequence ? &*found : nullptr;
+}
+
+const Launch* Process::first_launch(const Executable& executable, uint64_t after) const {
+  auto next = std::ranges::partition_point(executable.launches, [&](uint32_t index) {
+    return !launches[index].from_device && launches[index].moment.sequence <= after;
+  });
+  while (next != executable.launches.end() && !launches[*next].succeeded()) ++next;
+  return next == executable.launches.end() || launches[*next].from_device ? nullptr : &launches[*next];
+}
+
+std::string_view Process::source_line(const Frame& frame) const {
+  const auto found = stacks.source_lines.find({frame.file, frame.line});
+  return found == stacks.source_lines.end() ? std::string_view() : found->second;
+}
+
 }  // namespace ctrace

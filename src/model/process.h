@@ -91,6 +91,11 @@ struct Process {
   [[nodiscard]] const Call* call(Correlation correlation) const;
   [[nodiscard]] const Executable* executable(ExecutableId id) const;
 
+  [[nodiscard]] const Change* change(uint64_t sequence) const;
+  // The executable's first successful launch from the host after a sequence number.
+  [[nodiscard]] const Launch* first_launch(const Executable& executable, uint64_t after) const;
+  // Empty if the file was not there.
+  [[nodiscard]] std::string_view source_line(const Frame& frame) const;
   // Empty for 0.
   [[nodiscard]] const Origin& origin(OriginId id) const;
   [[nodiscard]] const std::string& range_name(uint32_t path) const {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <chrono>
 
 #include "model/steps.h"
 #include "recording/folder.h"
@@ -31,6 +32,16 @@ class RecordSorter {
     for (const Launch& launch : process_.launches) link(launch.moment.correlation, launch.stream);
     for (const Work& work : process_.work)
       link(work.replayed() ? Correlation{} : work.correlation, work.stream);
+  }
+
+  // A launch call that never returned has left no other record.
+  void add_open_launches() {
+    for (const Launch& launch : open_launches_) {
+      if (std::ranges::none_of(process_.launches, [&](const Launch& other) {
+            return other.moment.correlation == launch.moment.correlation;
+          }))
+        process_.launches.push_back(launch);
+    }
   }
 
   Replays replays;
@@ -118,6 +129,13 @@ class RecordSorter {
 
   void take(record::OpenCall& open) {
     bound(open.start);
+    if (open.executable != ExecutableId{}) {
+      open_launches_.push_back(
+          {.moment = {{.sequence = kAtTheEnd - 1, .correlation = open.correlation, .time = open.start},
+                      thread_},
+           .executable = open.executable,
+           .from_device = {}});
+    }
     process_.calls.push_back({{.name = open.name,
                                .api = open.api,
                                .correlation = open.correlation,
@@ -172,6 +190,7 @@ class RecordSorter {
   ThreadId thread_{};
   std::map<ThreadId, std::string> thread_names_;
   std::map<Address, std::string> stream_names_;
+  std::vector<Launch> open_launches_;
 };
 
 // A live file can show a call in its slot and, a moment later, as returned.
@@ -182,6 +201,10 @@ void sort_calls(Process& process) {
     return a.correlation == b.correlation && !b.returned;
   });
   process.calls.erase(repeats.begin(), repeats.end());
+  if (process.running) {
+    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+    process.last_time = std::max(process.last_time, now.count() - process.epoch);
+  }
   for (Call& call : process.calls) {
     if (!call.returned) call.duration = process.last_time - call.start;
   }
@@ -199,6 +222,7 @@ Replays read_records(Process& process, std::vector<record::Record> more) {
   for (record::Record& record : more) sorter.take(ThreadId{}, record);
   sort_calls(process);
   sorter.apply_names();
+  sorter.add_open_launches();
   std::ranges::sort(process.annotations, {}, [](const record::Annotation& one) {
     return std::tuple(one.thread, one.start, -one.duration);
   });

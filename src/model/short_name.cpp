@@ -109,4 +109,17 @@ std::string plain_function_name(std::string_view demangled) {
   return name.empty() && demangled.starts_with("operator()") ? "lambda" : name;
 }
 
+std::vector<std::string> parameter_types(std::string_view demangled) {
+  if (!demangled.ends_with(')')) return {};
+  size_t open = demangled.size();
+  for (int depth = 0; open-- > 0;) {
+    if (demangled[open] == ')') ++depth;
+    if (demangled[open] == '(' && --depth == 0) break;
+  }
+  if (open == std::string_view::npos) return {};
+  const std::vector<std::string_view> types =
+      split(demangled.substr(open + 1, demangled.size() - open - 2), ", ");
+  return {types.begin(), types.end()};
+}
+
 }  // namespace ctrace

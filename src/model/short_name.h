@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ctrace {
 
@@ -13,5 +14,8 @@ std::string short_function_name(std::string_view demangled);
 
 // Keeps the namespaces, and drops template arguments too: "at::native::add".
 std::string plain_function_name(std::string_view demangled);
+
+// Of a demangled name; none if it is not a C++ one.
+std::vector<std::string> parameter_types(std::string_view demangled);
 
 }  // namespace ctrace

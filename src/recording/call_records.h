@@ -55,7 +55,8 @@ struct OpenCall {
   Api api{};
   Correlation correlation{};
   Nanoseconds start = 0;
-  OriginId origin{};  // of a call that may wait
+  OriginId origin{};          // of a call that may wait
+  ExecutableId executable{};  // of a launch
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
@@ -63,6 +64,7 @@ struct OpenCall {
     visit("correlation", self.correlation);
     visit("start", self.start);
     visit("origin", self.origin);
+    visit("executable", self.executable);
   }
 };
 

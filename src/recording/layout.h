@@ -55,7 +55,8 @@ struct CallSlot {
   uint32_t api = 0;
   uint64_t correlation = 0;
   int64_t start = 0;
-  uint64_t origin = 0;
+  uint32_t origin = 0;
+  uint32_t executable = 0;
 };
 static_assert(sizeof(CallSlot) == 32);
 

@@ -94,7 +94,8 @@ void Reader::for_each_chunk(const ChunkVisitor& visit) const {
                                                     .api = Api{slot.api},
                                                     .correlation = Correlation{slot.correlation},
                                                     .start = slot.start,
-                                                    .origin = OriginId{static_cast<uint32_t>(slot.origin)}}));
+                                                    .origin = OriginId{slot.origin},
+                                                    .executable = ExecutableId{slot.executable}}));
     }
   }
 }

@@ -194,6 +194,7 @@ void ThreadWriter::enter_call(const record::OpenCall& call) {
   std::atomic_ref(slot_->correlation).store(number(call.correlation), std::memory_order_relaxed);
   std::atomic_ref(slot_->start).store(call.start, std::memory_order_relaxed);
   std::atomic_ref(slot_->origin).store(number(call.origin), std::memory_order_relaxed);
+  std::atomic_ref(slot_->executable).store(number(call.executable), std::memory_order_relaxed);
   std::atomic_ref(slot_->name).store(number(call.name), std::memory_order_release);
 }
 

@@ -9,6 +9,7 @@
 
 #include "analysis/naming.h"
 #include "analysis/statistics.h"
+#include "report/findings.h"
 #include "report/text.h"
 
 namespace ctrace {
@@ -84,46 +85,6 @@ std::string replay_table(const Trace& trace) {
   return text + "\n";
 }
 
-std::map<Correlation, std::string> refusals(const Process& process) {
-  std::map<Correlation, std::string> details;
-  const auto add = [&](const auto& attempt) {
-    if (attempt.code == DriverResult{}) return;
-    std::string& text = details[attempt.moment.correlation];
-    if (attempt.result) text += ", " + name_of(*attempt.result);
-    if (attempt.error_node != NodeId{}) text += " at node " + node_text(attempt.error_node);
-  };
-  std::ranges::for_each(process.instantiations, add);
-  std::ranges::for_each(process.updates, add);
-  return details;
-}
-
-std::string failures_text(const Trace& trace) {
-  std::vector<std::string> in_order;
-  std::map<std::string, uint64_t> counts;
-  uint64_t total = 0;
-  for (const Process& process : trace.processes) {
-    std::map<Correlation, std::string> details = refusals(process);
-    for (const Failure& failure : process.failures) {
-      const Origin& origin = process.origin(failure.moment.origin);
-      const std::string line =
-          fmt::format("{}{}: {}{}{}", origin.frame ? origin.frame->text() + ": " : "", failure.call,
-                      result_name(failure.api, failure.result), details[failure.moment.correlation],
-                      failure.reason.empty() ? "" : " (" + failure.reason + ")");
-      if (counts[line]++ == 0) in_order.push_back(line);
-      ++total;
-    }
-  }
-  if (total == 0) return "  no failed calls\n";
-  std::string text = fmt::format("  {}:\n", count_text(total, "failed call"));
-  for (const std::string& line : in_order | std::views::take(kMostRows)) {
-    text +=
-        fmt::format("    {}{}\n", counts[line] == 1 ? "" : count_text(counts[line]) + " x ", printable(line));
-  }
-  if (in_order.size() > kMostRows)
-    text += fmt::format("    and {}\n", count_text(in_order.size() - kMostRows, "other kind"));
-  return text;
-}
-
 }  // namespace
 
 std::string losses_text(const Trace& trace) {
@@ -149,10 +110,13 @@ std::string losses_text(const Trace& trace) {
   return text;
 }
 
-std::string summary_text(const Trace& trace) {
+std::string summary_text(const Trace& trace, const Diagnosis& diagnosis) {
   const std::string losses = losses_text(trace);
   if (!trace.used_cuda()) return heading(trace) + losses;
-  return heading(trace) + totals(trace) + replay_table(trace) + failures_text(trace) +
+  const bool none_failed =
+      std::ranges::all_of(trace.processes, [](const Process& process) { return process.failures.empty(); });
+  return heading(trace) + totals(trace) + replay_table(trace) +
+         (none_failed ? "  no failed calls\n" : other_failures_text(diagnosis, "  ")) +
          (losses.empty() ? "  nothing lost\n" : losses);
 }
 

@@ -3,12 +3,13 @@
 
 #include <string>
 
+#include "analysis/findings/diagnosis.h"
 #include "model/trace.h"
 
 namespace ctrace {
 
-// Graphs, launches, replay times, failures and losses, within a screen.
-std::string summary_text(const Trace& trace);
+// Graphs, launches, replay times, unexplained failures and losses, within a screen.
+std::string summary_text(const Trace& trace, const Diagnosis& diagnosis);
 
 // A line for each process that was cut short or not traced, and for each counter above zero.
 std::string losses_text(const Trace& trace);

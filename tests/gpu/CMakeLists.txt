@@ -14,9 +14,9 @@ if(CMAKE_CUDA_COMPILER)
 endif()
 
 add_executable(gpu_tests 
-  building_test.cpp changing_test.cpp clients_test.cpp driver_account_test.cpp launching_test.cpp
+  building_test.cpp changing_test.cpp clients_test.cpp driver_account_test.cpp findings_test.cpp launching_test.cpp
   origins_test.cpp traced.cpp)
 target_link_libraries(gpu_tests PRIVATE ctrace_test_support)
-gtest_discover_tests(gpu_tests TEST_FILTER Recorded.* DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(gpu_tests TEST_FILTER Recorded* NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 gtest_discover_tests(gpu_tests TEST_PREFIX gpu. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
   PROPERTIES LABELS gpu ENVIRONMENT CTRACE_TEST_GPU=1 RESOURCE_LOCK gpu)

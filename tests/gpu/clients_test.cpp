@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "analysis/findings/diagnosis.h"
 #include "tests/gpu/traced.h"
 
 namespace ctrace::test {
@@ -23,7 +24,7 @@ void expect_origins(const Process& process, const std::string& client) {
   }
 }
 
-TEST_P(Client, GivesTheSameOutputWithAllReplayedWorkTiedAndNothingLost) {
+TEST_P(Client, GivesTheSameOutputWithAllReplayedWorkTiedNothingLostAndNoFinding) {
   const std::vector<std::string> command = python("tests/gpu/clients.py", {GetParam()});
   auto plain = std::async(std::launch::async, [&] { return run({.words = command}); });
   const Traced traced = trace_now(command);
@@ -34,6 +35,9 @@ TEST_P(Client, GivesTheSameOutputWithAllReplayedWorkTiedAndNothingLost) {
   expect_all_work_tied(traced.process);
   expect_origins(traced.process, GetParam());
   EXPECT_THAT(losses(traced.process), testing::IsEmpty());
+  const Trace trace{{traced.process}};
+  for (const Finding& finding : diagnose(trace).findings)
+    ADD_FAILURE() << finding.id << ": " << finding.message;
   std::cout << GetParam() << ": " << traced.process.launches.size() << " launches, "
             << std::ranges::count(traced.process.launches, Timing::kBounded, &Launch::timing)
             << " with an inferred end, " << std::ranges::count_if(traced.process.work, &Work::replayed)

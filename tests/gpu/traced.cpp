@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <ranges>
 
 namespace ctrace::test {
 namespace {
@@ -14,6 +15,7 @@ Process main_process(const fs::path& recording) {
 }
 
 Traced trace_into(const fs::path& name, std::vector<std::string> arguments) {
+  fs::create_directories(name.parent_path());
   arguments.insert(arguments.begin(), {"run", "-f", "-o", name});
   const Outcome outcome = run_command(arguments, name.parent_path());
   if (outcome.status > 0 || !fs::exists(name.string() + ".json"))
@@ -39,7 +41,8 @@ void OnGpu::SetUp() {
 }
 
 uint64_t Traced::fact(const std::string& name) const {
-  for (const std::string& line : lines_of(out)) {
+  const std::vector<std::string> lines = lines_of(out);
+  for (const std::string& line : std::views::reverse(lines)) {
     if (line.starts_with(name + " ")) return std::stoull(line.substr(name.size() + 1), nullptr, 0);
   }
   throw std::runtime_error("the program did not print " + name + ":\n" + out);

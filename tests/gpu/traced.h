@@ -29,7 +29,7 @@ struct Traced {
   Process process;
   std::string out;  // the program's standard output
 
-  // From a line "NAME VALUE" of the output: what the program itself knows.
+  // From the last line "NAME VALUE" of the output: what the program itself knows.
   [[nodiscard]] uint64_t fact(const std::string& name) const;
   [[nodiscard]] Address address(const std::string& name) const { return Address{fact(name)}; }
 };

@@ -15,7 +15,8 @@ using testing::HasSubstr;
 
 std::string summary_of(const std::string& name) {
   const fs::path recording = fixture(name);
-  return summary_text(load_trace({&recording, 1}));
+  const Trace trace = load_trace({&recording, 1});
+  return summary_text(trace, diagnose(trace));
 }
 
 TEST(Summary, NamesGraphsLaunchesTimesAndFailures) {
@@ -24,8 +25,8 @@ TEST(Summary, NamesGraphsLaunchesTimesAndFailures) {
       summary,
       HasSubstr("2 graphs, 11 nodes, 1 executable, 100 launches (3 timed by node), 0 eager operations"));
   EXPECT_THAT(summary, ContainsRegex(" 9 +100 +2[0-9][0-9] us"));
-  EXPECT_THAT(summary, HasSubstr("cudaGraphInstantiateWithParams: cudaErrorInvalidValue, "
-                                 "CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE at node"));
+  EXPECT_THAT(summary_of("mistakes/malloc_after_other_error"),
+              ContainsRegex("1 failed call that no finding explains:\n.*cudaEventDestroy"));
   EXPECT_THAT(summary, HasSubstr("nothing lost"));
 }
 

@@ -14,7 +14,7 @@ using testing::UnorderedElementsAre;
 
 nlohmann::json drawn(const Trace& trace, const std::string& graph) {
   const TemporaryFolder folder;
-  export_trace(trace, {.graph = graph}, folder / "graph.dot");
+  export_trace({.trace = trace, .diagnosis = {}, .choice = {.graph = graph}}, folder / "graph.dot");
   const Outcome outcome = run({.words = {"dot", "-Tjson", folder / "graph.dot"}});
   EXPECT_EQ(outcome.err, "");
   return nlohmann::json::parse(outcome.out);

@@ -19,7 +19,7 @@ class Perfetto {
  public:
   explicit Perfetto(const std::vector<fs::path>& recordings, const std::string& name = "trace.json")
       : trace_(load_trace(recordings)), file_(folder_ / name) {
-    export_trace(trace_, {}, file_);
+    export_trace({.trace = trace_, .diagnosis = diagnose(trace_)}, file_);
   }
 
   [[nodiscard]] const Trace& trace() const { return trace_; }
@@ -63,6 +63,7 @@ TEST(Perfetto, ExampleHasExactlyTheExpectedSlices) {
                                                       "cuda_runtime\tcudaGraphExecDestroy\t0\t1",
                                                       "cuda_runtime\tcudaGraphAddDependencies\t0\t1",
                                                       "cuda_runtime\tcudaGraphInstantiateWithParams\t0\t1",
+                                                      "finding\tinstantiate-failed\t1\t1",
                                                       "graph_node\tallocation 768 KiB\t1\t1",
                                                       "graph_node\tmemset 768 KiB\t1\t1",
                                                       "graph_node\tembed\t1\t1",

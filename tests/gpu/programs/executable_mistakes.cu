@@ -123,20 +123,27 @@ MISTAKE(update_changes_copy) {
   });
 }
 
+__global__ void measure_cluster(unsigned* blocks) { asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(*blocks)); }
+
 MISTAKE(update_changes_cluster) {
+  unsigned* blocks = nullptr;
+  OK(cudaMallocHost(&blocks, sizeof *blocks));
   update_or_rebuild([&](cudaStream_t stream, bool newer) {
     cudaLaunchAttribute cluster{cudaLaunchAttributeClusterDimension};
     cluster.val.clusterDim = {newer || fixed ? 4U : 2U, 1, 1};
     const cudaLaunchConfig_t config{dim3(newer ? 16 : 8), dim3(1), 0, stream, &cluster, 1};
-    OK(cudaLaunchKernelEx(&config, spin, 1U));
+    OK(cudaLaunchKernelEx(&config, measure_cluster, blocks));
   });
+  fact("cluster_that_ran", *blocks);
 }
 
 static cudaGraph_t capture_step(cudaStream_t stream, int* cell, unsigned length) {
-  return capture(stream, [&] {
-    touch<<<1, 1, 0, stream>>>(cell);
-    store<<<length, 1, 0, stream>>>(cell, 1);
-  });
+  cudaGraph_t graph = nullptr;
+  CULPRIT(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  touch<<<1, 1, 0, stream>>>(cell);
+  store<<<length, 1, 0, stream>>>(cell, 1);
+  OK(cudaStreamEndCapture(stream, &graph));
+  return graph;
 }
 
 MISTAKE(rebuilt_each_step) {
@@ -147,7 +154,7 @@ MISTAKE(rebuilt_each_step) {
     if (!fixed || step == 1) {
       cudaGraph_t graph = capture_step(stream, cell, fixed ? 20 : step);
       if (executable != nullptr) OK(cudaGraphExecDestroy(executable));
-      CULPRIT(cudaGraphInstantiate(&executable, graph, 0));
+      executable = instantiate(graph);
       OK(cudaGraphDestroy(graph));
     }
     launch_and_wait(executable, stream, 2);
@@ -157,8 +164,7 @@ MISTAKE(rebuilt_each_step) {
 MISTAKE(back_to_eager) {
   int* cell = device_ints();
   cudaStream_t stream = new_stream();
-  cudaGraphExec_t executable = nullptr;
-  CULPRIT(cudaGraphInstantiate(&executable, capture_step(stream, cell, 1), 0));
+  cudaGraphExec_t executable = instantiate(capture_step(stream, cell, 1));
   launch_and_wait(executable, stream, fixed ? 25 : 5);
   for (int step = 0; step < (fixed ? 0 : 20); ++step) {
     touch<<<1, 1, 0, stream>>>(cell);
@@ -173,9 +179,8 @@ MISTAKE(graph_per_length) {
   cudaStream_t stream = new_stream();
   cudaGraphExec_t cache[24] = {};
   for (unsigned step = 0; step < (fixed ? 96 : 24); ++step) {
-    cudaGraphExec_t* executable = &cache[step % 24];
-    if (step < 24) CULPRIT(cudaGraphInstantiate(executable, capture_step(stream, cell, step + 1), 0));
-    launch_and_wait(*executable, stream);
+    if (step < 24) cache[step] = instantiate(capture_step(stream, cell, step + 1));
+    launch_and_wait(cache[step % 24], stream);
   }
 }
 

@@ -1,0 +1,66 @@
+// capture-abandoned: a capture that never ended, or whose graph was never used, though no call failed.
+#include "analysis/findings/inquiry.h"
+
+namespace ctrace {
+namespace {
+
+// The graphs that were launched or put into another, or that may still be.
+std::unordered_set<GraphId> graphs_in_use(const Process& process) {
+  std::unordered_set<GraphId> used;
+  // A program that is ending destroys everything, and many capture more graphs than one run needs.
+  Nanoseconds last_work = -kNever;
+  for (const Launch& launch : process.launches) last_work = std::max(last_work, launch.moment.time);
+  for (const Work& work : process.work) last_work = std::max(last_work, work.start);
+  for (const Instantiation& attempt : process.instantiations) {
+    const Executable* executable = process.executable(attempt.executable);
+    if (executable == nullptr || !executable->launches.empty() || !executable->destroyed ||
+        executable->destroyed->time > last_work || executable->has(InstantiateFlags::kDeviceLaunch))
+      used.insert(attempt.graph);
+  }
+  for (const Update& attempt : process.updates) used.insert(attempt.graph);
+  for (const auto& [id, graph] : process.graphs) {
+    used.insert(graph.cloned_from);
+    if (graph.parent != NodeId{} || (!graph.destroyed && !process.ended)) used.insert(id);
+  }
+  for (const Change& change : process.changes) {
+    const auto* set = std::get_if<record::NodeParamsSet>(&change.record);
+    if (const auto* child = set == nullptr ? nullptr : std::get_if<ChildGraphNode>(set->params.get()))
+      used.insert(child->source_graph);
+  }
+  return used;
+}
+
+}  // namespace
+
+void find_abandoned_captures(Inquiry& inquiry) {
+  const Process& process = inquiry.process;
+  std::unordered_set<const Capture*> explained;
+  for (const CaptureHistory& history : inquiry.troubled_captures) {
+    if (std::ranges::any_of(history.failures,
+                            [&](const Failure* failure) { return inquiry.is_explained(*failure); }))
+      explained.insert(history.capture);
+  }
+  const std::unordered_set<GraphId> used = graphs_in_use(process);
+  for (size_t index = 0; index < process.captures.size(); ++index) {
+    const Capture& capture = process.captures[index];
+    if (explained.contains(&capture) || capture.result != DriverResult{}) continue;
+    if (capture.ended ? used.contains(capture.graph) || process.graphs.at(capture.graph).nodes.empty()
+                      : process.running)
+      continue;
+    Finding* finding = inquiry.report(Severity::kWarning, capture.began, capture.ended ? "unused" : "open");
+    if (finding == nullptr) continue;
+    const CaptureHistory history = history_of(process, index);
+    finding->message = fmt::format(
+        fmt::runtime(capture.ended ? "the graph of capture {} was thrown away without being launched"
+                                   : "capture {} never ended"),
+        history.number);
+    finding->note(history.text(process));
+    if (const SharedNode* node = find_node(process.graphs, history.last_node))
+      finding->note("the last was " + node_phrase(process, **node));
+    finding->help =
+        "no CUDA call explains it, so look for an exception, an early return or a crash just after that "
+        "node, and for code that hides the error";
+  }
+}
+
+}  // namespace ctrace

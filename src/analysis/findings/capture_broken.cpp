@@ -1,0 +1,103 @@
+// capture-broken: the call that invalidated a capture.
+#include "analysis/findings/inquiry.h"
+
+namespace ctrace {
+namespace {
+
+bool is_broken(const Process& process, const CaptureHistory& history) {
+  const uint32_t result = number(history.capture->result);
+  if (history.capture->ended) return result == kCaptureInvalidated || result == kCaptureWrongThread;
+  return history.found_dead || std::ranges::any_of(history.failures, [&](const Failure* failure) {
+           return failure->moment.sequence > history.alive_until &&
+                  (is_capture_conflict(failure->result) ||
+                   (failure->result == kCaptureInvalidated && history.is_on_its_stream(process, *failure)));
+         });
+}
+
+const Failure* find_culprit(const Process& process, const CaptureHistory& history) {
+  const Failure* raced = nullptr;  // a node that was added just before it can be numbered after it
+  for (const Failure* failure : history.failures) {
+    const bool conflicts = is_capture_conflict(failure->result);
+    if (failure->moment.sequence < history.alive_until) {
+      if (conflicts && failure->moment.thread != history.capture->began.thread) raced = failure;
+    } else if (conflicts ||
+               (failure->result != kCaptureInvalidated && history.is_on_its_stream(process, *failure))) {
+      return failure;
+    }
+  }
+  return raced;
+}
+
+std::string help_for(const Process& process, const CaptureHistory& history, const Failure& culprit) {
+  const auto has = [&](std::string_view part) { return culprit.call.find(part) != std::string::npos; };
+  const bool pytorch = uses_pytorch(process);
+  if (culprit.result == kCaptureWrongThread)
+    return "end the capture on the thread that began it, or begin it in relaxed mode";
+  if (culprit.result == kCaptureImplicit)
+    return "give this call the capturing stream instead of the default one, or create that stream with "
+           "cudaStreamNonBlocking";
+  if (!is_capture_conflict(culprit.result))
+    return "mend this call: it fails for a reason of its own, and takes the capture with it";
+  if (has("DeviceSynchronize") || has("CtxSynchronize"))
+    return "wait before or after the capture, or only for a stream outside it; no capture mode allows a wait "
+           "for the whole device";
+  if (culprit.moment.thread != history.capture->began.thread &&
+      history.capture->mode == CaptureMode::kGlobal) {
+    return std::string("pause that thread during the capture, or capture in thread-local mode ") +
+           (pytorch ? "(capture_error_mode=\"thread_local\")" : "(cudaStreamCaptureModeThreadLocal)");
+  }
+  if (has("Destroy") || has("Unload") || has("Free")) {
+    return process.stacks.python.empty()
+               ? "release it before the capture begins, or after it ends"
+               : "release it before or after the capture. If the garbage collector did it, call gc.collect() "
+                 "before the capture and gc.disable() during it";
+  }
+  if (has("Synchronize") || has("Query")) {
+    return std::string(
+               "nothing runs during a capture, so there is no result to wait for: read it after the replay") +
+           (pytorch ? ". In PyTorch .item(), .cpu(), print() and `if tensor:` all wait" : "");
+  }
+  if (has("GraphLaunch"))
+    return "launch it outside the capture, or capture its work again, or add it as a child graph node";
+  if (has("alloc") || has("Alloc"))
+    return "allocate before the capture (run the code once to warm it up), or use cudaMallocAsync on the "
+           "capturing stream";
+  return "make this call before the capture begins, or after it ends";
+}
+
+}  // namespace
+
+void find_broken_captures(Inquiry& inquiry) {
+  const Process& process = inquiry.process;
+  for (const CaptureHistory& history : inquiry.troubled_captures) {
+    if (history.failures.empty() || !is_broken(process, history)) continue;
+    const Failure* culprit = find_culprit(process, history);
+    const auto first_victim = std::ranges::find(history.failures, kCaptureInvalidated, &Failure::result);
+    if (culprit == nullptr && first_victim == history.failures.end()) continue;
+    const Failure& first = culprit != nullptr ? *culprit : **first_victim;
+    Finding* finding = inquiry.report(Severity::kError, first);
+    const auto victims = std::ranges::count_if(history.failures, [&](const Failure* failure) {
+      return failure->moment.sequence > history.alive_until &&
+             (failure->result == kCaptureInvalidated || is_capture_conflict(failure->result)) &&
+             inquiry.explain(*failure);
+    });
+    if (finding == nullptr) continue;
+    finding->note(history.text(process));
+    if (victims != 0)
+      finding->note(count_text(static_cast<uint64_t>(victims), "later call") + " failed because of it");
+    if (culprit != nullptr) {
+      finding->message = fmt::format("{} on {} broke capture {}", first.call,
+                                     thread_phrase(process, first.moment.thread), history.number);
+      finding->help = help_for(process, history, first);
+      continue;
+    }
+    finding->message = fmt::format("capture {} was broken before {}, by a call that was not seen to fail",
+                                   history.number, first.call);
+    if (const SharedNode* node = find_node(process.graphs, history.last_node))
+      finding->note("it was still valid at " + node_phrase(process, **node));
+    finding->help =
+        "look at what any thread does between those two places, such as destroying a stream of the capture";
+  }
+}
+
+}  // namespace ctrace

@@ -1,0 +1,80 @@
+#include "analysis/findings/fault.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "analysis/naming.h"
+#include "model/waits.h"
+
+namespace ctrace {
+namespace {
+
+// "touch, store and 3 more"
+std::string contents_of(const Process& process, const Executable& executable) {
+  constexpr size_t kMostNames = 3;
+  const size_t size = executable.layout.slots.size();
+  if (size > kMostNames || size == 0) return count_text(size, "node");
+  std::string text;
+  for (uint32_t slot = 0; slot < size; ++slot)
+    text += (slot == 0 ? "" : ", ") + node_phrase(process, *executable.state_at(slot, kAtTheEnd).node);
+  return text;
+}
+
+}  // namespace
+
+bool is_sticky(uint32_t result) {
+  constexpr auto kSticky =
+      std::to_array<uint32_t>({214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721});
+  return std::ranges::find(kSticky, result) != kSticky.end();
+}
+
+std::vector<uint32_t> unfinished_launches(const Process& process, uint64_t before_sequence) {
+  const Waits waits(process);
+  std::vector<uint32_t> unfinished;
+  for (uint32_t index = 0; index < process.launches.size(); ++index) {
+    const Launch& launch = process.launches[index];
+    if (launch.succeeded() && launch.timing == Timing::kNothing && launch.moment.sequence < before_sequence &&
+        waits.over_by(launch) == kNever)
+      unfinished.push_back(index);
+  }
+  return unfinished;
+}
+
+std::optional<Fault> fault_of(const Process& process) {
+  const auto first = std::ranges::find_if(process.failures, is_sticky, &Failure::result);
+  if (first == process.failures.end()) return std::nullopt;
+  Fault fault{.first = &*first,
+              .in_flight = unfinished_launches(process, first->moment.sequence),
+              .last_good_wait = -kNever};
+  for (const Call& call : process.calls) {
+    if (call.returned && call.result == 0 && call.start < first->moment.time &&
+        process.strings.raw(call.name).ends_with("Synchronize"))
+      fault.last_good_wait = std::max(fault.last_good_wait, call.start);
+  }
+  return fault;
+}
+
+std::vector<std::string> launch_lines(const Process& process, const std::vector<uint32_t>& launches,
+                                      std::string_view prefix) {
+  constexpr size_t kMostLines = 5;
+  std::map<ExecutableId, size_t> counts;
+  std::vector<const Executable*> newest_first;
+  for (const uint32_t index : std::views::reverse(launches)) {
+    const Executable* executable = process.executable(process.launches[index].executable);
+    if (executable != nullptr && counts[executable->id]++ == 0) newest_first.push_back(executable);
+  }
+  std::vector<std::string> lines;
+  for (const Executable* executable : newest_first | std::views::take(kMostLines)) {
+    lines.push_back(fmt::format("{}: {} of {}, which holds {}", prefix,
+                                count_text(counts[executable->id], "launch", "launches"),
+                                graph_phrase(process, executable->graph), contents_of(process, *executable)));
+  }
+  if (newest_first.size() > kMostLines)
+    lines.push_back(fmt::format("{}: launches of {}", prefix,
+                                count_text(newest_first.size() - kMostLines, "more graph")));
+  return lines;
+}
+
+}  // namespace ctrace

@@ -1,0 +1,53 @@
+// gpu-fault: what was running when the GPU faulted.
+#include "analysis/findings/inquiry.h"
+
+namespace ctrace {
+
+void find_gpu_fault(Inquiry& inquiry) {
+  if (!inquiry.fault) return;
+  const Process& process = inquiry.process;
+  const Fault& fault = *inquiry.fault;
+  Finding& finding = *inquiry.report(Severity::kError, *fault.first);
+  finding.message = fmt::format("the GPU faulted with {}; {} on {} is only where the program heard of it",
+                                result_name(fault.first->api, fault.first->result), fault.first->call,
+                                thread_phrase(process, fault.first->moment.thread));
+  finding.evidence.clear();
+  for (std::string& line : launch_lines(process, fault.in_flight, "in flight")) finding.note(std::move(line));
+  std::unordered_set<Correlation> captured;
+  for (const Change& change : process.changes) {
+    if (change.moment.time >= fault.last_good_wait &&
+        std::holds_alternative<record::NodeAdded>(change.record))
+      captured.insert(change.moment.correlation);
+  }
+  const auto eager = std::ranges::count_if(process.calls, [&](const Call& call) {
+    if (call.result != 0 || call.start < fault.last_good_wait || call.start > fault.first->moment.time)
+      return false;
+    return process.strings.raw(call.name).find("LaunchKernel") != std::string::npos &&
+           !captured.contains(call.correlation);
+  });
+  if (fault.in_flight.empty()) finding.note("no graph launch was in flight");
+  if (eager != 0)
+    finding.note("launched since the last good synchronisation: " +
+                 count_text(static_cast<uint64_t>(eager), "eager kernel"));
+
+  std::unordered_set<ExecutableId> suspects;
+  for (const uint32_t launch : fault.in_flight) suspects.insert(process.launches[launch].executable);
+  bool has_suspect = false;
+  for (const Finding& other : inquiry.findings) {
+    if (std::ranges::none_of(other.executables, [&](ExecutableId id) { return suspects.contains(id); }))
+      continue;
+    has_suspect = true;
+    finding.note(fmt::format("likely cause: the {}{}", other.id, at_place(process, other.moment())));
+  }
+  const auto later = std::ranges::count_if(process.failures, [&](const Failure& failure) {
+    return is_sticky(failure.result) && inquiry.explain(failure);
+  });
+  if (later != 0)
+    finding.note(count_text(static_cast<uint64_t>(later), "later call") + " failed because of it");
+  finding.help = has_suspect
+                     ? "mend that finding first"
+                     : "CUDA does not say which kernel faulted. Run the program under `compute-sanitizer`, "
+                       "and check the pointers and indices that change between replays";
+}
+
+}  // namespace ctrace

@@ -1,0 +1,31 @@
+// graph-memory-leak: graph allocations that outlive their executable, and are never freed.
+#include "analysis/findings/inquiry.h"
+
+namespace ctrace {
+
+void find_graph_memory_leaks(Inquiry& inquiry) {
+  const Process& process = inquiry.process;
+  std::map<Finding*, uint64_t> bytes;
+  for (const GraphMemoryUse& use : process.graph_memory) {
+    const Executable& executable = *process.executable(process.launches[use.launch].executable);
+    const SharedNode* node =
+        use.released || !executable.destroyed ? nullptr : find_node(process.graphs, use.node);
+    if (node == nullptr) continue;
+    Finding* finding = inquiry.report(Severity::kWarning, (*node)->created);
+    bytes[&inquiry.last_reported()] += use.bytes;
+    if (finding == nullptr) continue;
+    finding->note(fmt::format("{} was last run by {}", node_phrase(process, **node),
+                              graph_phrase(process, executable.graph)));
+    finding->note(fmt::format("its executable was destroyed{}, which frees nothing",
+                              at_place(process, *executable.destroyed)));
+    const bool frees_itself = executable.has(InstantiateFlags::kAutoFreeOnLaunch);
+    if (frees_itself)
+      finding->note("auto-free on launch frees what the launch before allocated, and so never the last");
+    finding->help =
+        "call cudaFree or cudaFreeAsync on that address after the last launch, or free it inside the graph";
+  }
+  for (const auto& [finding, total] : bytes)
+    finding->message = size_text(total) + " of graph memory allocated here was never freed";
+}
+
+}  // namespace ctrace

@@ -1,0 +1,54 @@
+#include "analysis/findings/inquiry.h"
+
+namespace ctrace {
+
+Inquiry::Inquiry(const Process& subject)
+    : process(subject),
+      troubled_captures(troubled_captures_of(subject)),
+      series(series_of(subject)),
+      fault(fault_of(subject)) {
+  for (const Failure& failure : process.failures) {
+    if (failure.moment.correlation != Correlation{}) failures_[failure.moment.correlation] = &failure;
+  }
+}
+
+Finding* Inquiry::add(Severity severity, Moment culprit, const std::string& call, std::string_view variant) {
+  const std::optional<Frame>& frame = process.origin(culprit.origin).frame;
+  std::string cause = fmt::format("{} {} {} {} {}", id_, name_of(severity), call,
+                                  frame ? frame->place(/*whole_path=*/true) : "", variant);
+  const auto [entry, added] = by_cause_.try_emplace(cause);
+  if (added) {
+    entry->second = &findings.emplace_back(Finding{.id = id_,
+                                                   .severity = severity,
+                                                   .call = call,
+                                                   .places = {{&process, culprit}},
+                                                   .cause = std::move(cause)});
+  }
+  last_ = entry->second;
+  ++last_->count;
+  return added ? last_ : nullptr;
+}
+
+Finding* Inquiry::report(Severity severity, Moment culprit, std::string_view variant) {
+  const Call* call = process.call(culprit.correlation);
+  if (call != nullptr && culprit.origin == OriginId{}) culprit.origin = call->origin;
+  return add(severity, culprit, call_name(process, culprit), variant);
+}
+
+Finding* Inquiry::report(Severity severity, const Failure& culprit, std::string_view variant) {
+  explain(culprit);
+  Finding* finding =
+      add(severity, culprit.moment, culprit.call, fmt::format("{} {}", culprit.result, variant));
+  if (finding != nullptr) {
+    finding->note(fmt::format("{} returned {}", culprit.call, result_name(culprit.api, culprit.result)));
+    if (!culprit.reason.empty()) finding->note("driver: " + culprit.reason);
+  }
+  return finding;
+}
+
+const Failure* Inquiry::open_failure(const Moment& moment) const {
+  const auto found = failures_.find(moment.correlation);
+  return found == failures_.end() || is_explained(*found->second) ? nullptr : found->second;
+}
+
+}  // namespace ctrace

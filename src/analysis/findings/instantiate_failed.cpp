@@ -1,0 +1,218 @@
+// instantiate-failed: why the driver refused a graph, worked out from the graph where the call does not say.
+#include "analysis/findings/inquiry.h"
+
+#include <set>
+
+#include "recording/describe.h"
+
+namespace ctrace {
+namespace {
+
+struct Reason {
+  std::string_view result;  // as cuGraphInstantiateWithParams would name it
+  std::string words;
+  std::vector<std::string> evidence;
+  std::string help;
+};
+
+bool is_for_device(const Instantiation& attempt) {
+  return (number(attempt.flags) & number(InstantiateFlags::kDeviceLaunch)) != 0;
+}
+
+std::optional<Reason> find_cycle(const Process& process, const Instantiation& attempt) {
+  constexpr size_t kMostListed = 8;
+  const Layout& layout = attempt.refused;
+  const Precedence precedence = precedence_of(layout);
+  std::vector<bool> stuck(layout.slots.size(), true);
+  for (const uint32_t slot : precedence.order) stuck[slot] = false;
+  auto slot = static_cast<uint32_t>(std::find(stuck.begin(), stuck.end(), true) - stuck.begin());
+  if (slot == stuck.size()) return std::nullopt;
+  // A stuck node waits for another, so going back must come round.
+  std::vector<uint32_t> path;
+  for (std::vector<bool> seen(stuck.size()); !seen[slot];) {
+    seen[slot] = true;
+    path.push_back(slot);
+    slot = std::ranges::find_if(precedence.before[slot], [&](const Precedence::Edge& edge) {
+             return stuck[edge.slot];
+           })->slot;
+  }
+  path.erase(path.begin(), std::ranges::find(path, slot));
+  std::reverse(path.begin() + 1, path.end());
+  Reason reason{"INVALID_STRUCTURE",
+                fmt::format("it has a cycle of {}", count_text(path.size(), "node")),
+                {},
+                "remove one of the edges between these nodes"};
+  std::set<NodeId> members;
+  for (const uint32_t member : path) {
+    members.insert(layout.slots[member].node->made_as);
+    if (members.size() <= kMostListed)
+      reason.evidence.push_back((member == slot ? "the cycle: " : "  then ") +
+                                node_phrase(process, *layout.slots[member].node));
+  }
+  reason.evidence.push_back(fmt::format("  {}then node {} again",
+                                        path.size() > kMostListed ? "more, and " : "",
+                                        node_text(layout.slots[slot].node->made_as)));
+  for (const Change& change : std::views::reverse(process.changes)) {
+    const auto* edges = std::get_if<record::EdgesChanged>(&change.record);
+    if (edges == nullptr || !edges->added || change.moment.sequence > attempt.moment.sequence) continue;
+    for (const record::Edge& edge : edges->edges) {
+      if (!members.contains(edge.to) || !members.contains(edge.from.node)) continue;
+      reason.evidence.push_back(fmt::format("the edge from {} to {} was added last{}",
+                                            node_text(edge.from.node), node_text(edge.to),
+                                            at_place(process, change.moment)));
+      return reason;
+    }
+  }
+  return reason;
+}
+
+std::optional<Reason> find_forbidden_node(const Process& process, const Instantiation& attempt) {
+  const Layout& layout = attempt.refused;
+  for (uint32_t slot = 0; slot < layout.slots.size(); ++slot) {
+    const Node& node = *layout.slots[slot].node;
+    const uint32_t conditional = layout.conditional_around(slot);
+    if (node.is_timed() || node.as<ChildGraphNode>() != nullptr || node.as<EmptyNode>() != nullptr ||
+        node.as<UnknownNode>() != nullptr)
+      continue;
+    if (conditional != kNone && node.as<ConditionalNode>() == nullptr) {
+      return Reason{
+          "NODE_OPERATION_NOT_SUPPORTED",
+          fmt::format("the body of a conditional node may hold no {} node", type_name(*node.params)),
+          {node_phrase(process, node), "lies in " + node_phrase(process, *layout.slots[conditional].node)},
+          "move it before or after the conditional node; a body may hold kernel, memcpy, memset, empty, "
+          "child graph and conditional nodes"};
+    }
+    if (is_for_device(attempt)) {
+      return Reason{"NODE_OPERATION_NOT_SUPPORTED",
+                    fmt::format("a graph for device launch may hold no {} node", type_name(*node.params)),
+                    {node_phrase(process, node)},
+                    "take it out, or drop the device-launch flag; such a graph may hold kernel, memcpy, "
+                    "memset and child graph nodes"};
+    }
+  }
+  return std::nullopt;
+}
+
+Address context_of(const Node& node) {
+  return std::visit(
+      [](const auto& params) {
+        if constexpr (requires { params.context; }) return params.context;
+        return Address{};
+      },
+      *node.params);
+}
+
+std::optional<Reason> find_second_context(const Process& process, const Instantiation& attempt) {
+  const Layout& layout = attempt.refused;
+  std::map<uint32_t, const Node*> first;  // by outermost conditional node
+  for (uint32_t slot = 0; slot < layout.slots.size(); ++slot) {
+    const Node& node = *layout.slots[slot].node;
+    const uint32_t around = layout.conditional_around(slot);
+    if (context_of(node) == Address{} || (around == kNone && !is_for_device(attempt))) continue;
+    const Node& other =
+        *first.try_emplace(around, around == kNone ? &node : layout.slots[around].node.get()).first->second;
+    if (context_of(other) == context_of(node)) continue;
+    const auto line = [&](const Node& one) {
+      return fmt::format("context {} has {}", hex(context_of(one)), node_phrase(process, one));
+    };
+    return Reason{"MULTIPLE_CTXS_NOT_SUPPORTED",
+                  fmt::format("the nodes of {} must be of one context",
+                              around == kNone ? "a graph for device launch" : "a conditional node's body"),
+                  {line(other), line(node)},
+                  "make all these nodes while one device and context is current, or split the graph"};
+  }
+  return std::nullopt;
+}
+
+std::optional<Reason> find_unused_handle(const Process& process, const Instantiation& attempt) {
+  std::set<uint64_t> used;
+  for (const Layout::Slot& slot : attempt.refused.slots) {
+    if (const auto* conditional = slot.node->as<ConditionalNode>()) used.insert(conditional->handle);
+  }
+  for (const Layout::Scope& scope : attempt.refused.scopes) {
+    const auto graph = process.graphs.find(scope.graph);
+    if (graph == process.graphs.end()) continue;
+    for (const record::ConditionalHandleCreated& handle : graph->second.conditional_handles) {
+      if (used.contains(handle.handle) || handle.stamp.sequence > attempt.moment.sequence) continue;
+      return Reason{"CONDITIONAL_HANDLE_UNUSED",
+                    "one of its conditional handles belongs to no node",
+                    {"that handle was created" + at_place(process, {handle.stamp})},
+                    "add the conditional node for that handle, or do not create it"};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Reason> find_live_twin(const Process& process, const Instantiation& attempt) {
+  const auto exclusive = std::ranges::find_if(attempt.refused.slots, [](const Layout::Slot& slot) {
+    return slot.node->as<ConditionalNode>() != nullptr || slot.node->as<AllocationNode>() != nullptr ||
+           slot.node->as<FreeNode>() != nullptr;
+  });
+  if (exclusive == attempt.refused.slots.end()) return std::nullopt;
+  for (const auto& [id, other] : process.executables) {
+    if (other.graph != attempt.graph || !other.is_live_at(attempt.moment.sequence)) continue;
+    return Reason{"",
+                  fmt::format("a graph with {} nodes may have only one executable at a time",
+                              type_name(*exclusive->node->params)),
+                  {"the other was instantiated" + at_place(process, other.created),
+                   "the graph holds " + node_phrase(process, *exclusive->node)},
+                  "launch the other executable, or destroy it first, or build a second graph"};
+  }
+  return std::nullopt;
+}
+
+Reason reason_for(const Process& process, const Instantiation& attempt) {
+  if (attempt.graph == GraphId{})
+    return {"",
+            "the handle is not that of a live graph",
+            {},
+            "check the call that should have made the graph, and that nothing has destroyed it"};
+  for (const auto find :
+       {find_cycle, find_forbidden_node, find_second_context, find_unused_handle, find_live_twin}) {
+    std::optional<Reason> reason = find(process, attempt);
+    if (reason && (!attempt.result || name_of(*attempt.result).ends_with(reason->result) ||
+                   number(*attempt.result) == 1))
+      return *reason;
+  }
+  return {
+      "",
+      "for a reason that its nodes and edges do not show",
+      {},
+      "see the driver's words and the flags; cudaGraphInstantiateWithParams also names the node at fault"};
+}
+
+}  // namespace
+
+void find_failed_instantiations(Inquiry& inquiry) {
+  const Process& process = inquiry.process;
+  const auto first_failed_capture = std::ranges::find_if(
+      process.captures, [](const Capture& capture) { return capture.result != DriverResult{}; });
+  for (const Instantiation& attempt : process.instantiations) {
+    const Failure* failure = inquiry.open_failure(attempt.moment);
+    if (failure == nullptr || is_sticky(failure->result)) continue;
+    if (attempt.graph == GraphId{} && first_failed_capture != process.captures.end() &&
+        first_failed_capture->began.sequence < attempt.moment.sequence) {
+      inquiry.explain(*failure);  // that capture returned no graph
+      continue;
+    }
+    Finding* finding = inquiry.report(Severity::kError, *failure,
+                                      failure->reason + (attempt.result ? name_of(*attempt.result) : ""));
+    if (finding == nullptr) continue;
+    const Reason reason = reason_for(process, attempt);
+    finding->message = fmt::format(
+        "{} cannot be instantiated: {}",
+        attempt.graph == GraphId{} ? "a graph" : graph_phrase(process, attempt.graph), reason.words);
+    if (attempt.result) {
+      finding->note("result: " + name_of(*attempt.result));
+    } else if (!reason.result.empty()) {
+      finding->note(fmt::format("result: CUDA_GRAPH_INSTANTIATE_{} (inferred)", reason.result));
+    }
+    if (attempt.flags != InstantiateFlags{}) finding->note("flags: " + name_of(attempt.flags));
+    if (const SharedNode* node = find_node(process.graphs, attempt.error_node))
+      finding->note("the driver names " + node_phrase(process, **node));
+    for (const std::string& line : reason.evidence) finding->note(line);
+    finding->help = reason.help;
+  }
+}
+
+}  // namespace ctrace

@@ -1,0 +1,75 @@
+// launch-failed: why the driver refused a launch.
+#include "analysis/findings/inquiry.h"
+#include "recording/describe.h"
+
+namespace ctrace {
+namespace {
+
+void describe_memory(Finding& finding, const Process& process, const Executable& executable,
+                     const Launch& launch) {
+  const uint64_t now = launch.moment.sequence;
+  const auto held = [&](Address address) {
+    return std::ranges::any_of(process.graph_memory, [&](const GraphMemoryUse& use) {
+      return use.address == address && process.launches[use.launch].moment.sequence < now &&
+             (!use.released || use.released->sequence > now);
+    });
+  };
+  const bool frees_itself = executable.has(InstantiateFlags::kAutoFreeOnLaunch);
+  std::unordered_set<Address> own;
+  for (const Layout::Slot& slot : executable.layout_at(now).slots) {
+    const auto* allocation = slot.node->as<AllocationNode>();
+    const auto* free = slot.node->as<FreeNode>();
+    if (allocation != nullptr && own.insert(allocation->address).second && !frees_itself &&
+        held(allocation->address)) {
+      finding.message += ": memory that its last launch allocated has not been freed";
+      finding.note(fmt::format("{} holds {}", node_phrase(process, *slot.node), hex(allocation->address)));
+      finding.help =
+          "free it in the graph, or with cudaFreeAsync before each launch, or instantiate with "
+          "cudaGraphInstantiateFlagAutoFreeOnLaunch";
+      return;
+    }
+    if (free != nullptr && !own.contains(free->address) && !held(free->address)) {
+      finding.message += ": it would free memory that is not allocated";
+      finding.note(fmt::format("{} frees {}", node_phrase(process, *slot.node), hex(free->address)));
+      finding.help = "launch the graph that allocates it before each launch of this one";
+      return;
+    }
+  }
+}
+
+// After that, a program that does not check results launches a null handle.
+uint64_t first_failed_instantiation(const Process& process) {
+  const auto failed = std::ranges::find_if(
+      process.instantiations, [](const Instantiation& attempt) { return attempt.code != DriverResult{}; });
+  return failed == process.instantiations.end() ? kAtTheEnd : failed->moment.sequence;
+}
+
+}  // namespace
+
+void find_failed_launches(Inquiry& inquiry) {
+  const Process& process = inquiry.process;
+  const uint64_t null_expected_from = first_failed_instantiation(process);
+  for (const Launch& launch : process.launches) {
+    const Failure* failure = launch.succeeded() ? nullptr : inquiry.open_failure(launch.moment);
+    if (failure == nullptr || is_sticky(failure->result)) continue;
+    const Executable* executable = process.executable(launch.executable);
+    if (executable == nullptr && launch.moment.sequence > null_expected_from) {
+      inquiry.explain(*failure);
+      continue;
+    }
+    Finding* finding = inquiry.report(Severity::kError, *failure, executable == nullptr ? "handle" : "");
+    if (finding == nullptr) continue;
+    if (executable == nullptr) {
+      finding->message =
+          "a launch was given a handle that is null, or of an executable that has been destroyed";
+      finding->help =
+          "instantiate the graph before this launch, and destroy the executable only after its last";
+      continue;
+    }
+    finding->message = graph_phrase(process, executable->graph) + " cannot be launched";
+    finding->help = "check that the stream is live and of the graph's device";
+    describe_memory(*finding, process, *executable, launch);
+  }
+}
+
+}  // namespace ctrace

@@ -1,0 +1,116 @@
+// memory-node-race: a node uses a graph allocation outside the span from its allocation node to its free
+// node.
+#include "analysis/findings/inquiry.h"
+
+namespace ctrace {
+namespace {
+
+// Which of a few slots each slot is certain to run after, or before.
+class Order {
+ public:
+  Order(const Precedence& precedence, const std::vector<uint32_t>& marked, bool backwards)
+      : words_((marked.size() + 63) / 64), bits_(precedence.before.size() * words_) {
+    for (size_t mark = 0; mark < marked.size(); ++mark)
+      bits_[(marked[mark] * words_) + (mark / 64)] |= uint64_t{1} << (mark % 64);
+    for (size_t step = 0; step < precedence.order.size(); ++step) {
+      const uint32_t slot = precedence.order[backwards ? precedence.order.size() - 1 - step : step];
+      for (const Precedence::Edge& edge : precedence.before[slot]) {
+        const auto [to, from] = backwards ? std::pair(edge.slot, slot) : std::pair(slot, edge.slot);
+        for (size_t word = 0; word < words_; ++word)
+          bits_[(to * words_) + word] |= bits_[(from * words_) + word];
+      }
+    }
+  }
+  [[nodiscard]] bool holds(uint32_t slot, size_t mark) const {
+    return (bits_[(slot * words_) + (mark / 64)] >> (mark % 64) & 1U) != 0;
+  }
+
+ private:
+  size_t words_;
+  std::vector<uint64_t> bits_;
+};
+
+// The driver gives an address out again once it is freed, so one may have several lives in a graph.
+struct Life {
+  uint32_t allocation;
+  uint32_t free;  // or the allocation's slot
+};
+
+std::vector<Life> lives_in(const Layout& layout) {
+  std::vector<Life> lives;
+  std::unordered_map<Address, size_t> latest;
+  for (uint32_t slot = 0; slot < layout.slots.size(); ++slot) {
+    if (const auto* allocation = layout.slots[slot].node->as<AllocationNode>()) {
+      latest[allocation->address] = lives.size();
+      lives.push_back({.allocation = slot, .free = slot});
+    } else if (const auto* free = layout.slots[slot].node->as<FreeNode>();
+               free != nullptr && latest.contains(free->address)) {
+      lives[latest[free->address]].free = slot;
+    }
+  }
+  return lives;
+}
+
+void check(Inquiry& inquiry, const Executable& executable) {
+  const Process& process = inquiry.process;
+  const Layout& layout = executable.layout;
+  const std::vector<Life> lives = lives_in(layout);
+  if (lives.empty()) return;
+  const auto slots_of = [&](uint32_t Life::* end) {
+    std::vector<uint32_t> slots(lives.size());
+    std::ranges::transform(lives, slots.begin(), end);
+    return slots;
+  };
+  const Precedence precedence = precedence_of(layout);
+  const Order after_allocation(precedence, slots_of(&Life::allocation), /*backwards=*/false);
+  const Order before_free(precedence, slots_of(&Life::free), /*backwards=*/true);
+
+  for (uint32_t slot = 0; slot < layout.slots.size(); ++slot) {
+    const Node& node = *layout.slots[slot].node;
+    for (const PointerField& pointer : pointers_in(*node.params)) {
+      const Allocation* known = process.allocations.find(pointer.address, node.params_set.sequence);
+      if (known == nullptr || known->kind != MemoryKind::kGraph) continue;
+      std::optional<size_t> violated;
+      for (size_t i = 0; i < lives.size(); ++i) {
+        const Node& maker = *layout.slots[lives[i].allocation].node;
+        if (number(pointer.address) - number(maker.as<AllocationNode>()->address) >=
+            maker.as<AllocationNode>()->bytes)
+          continue;
+        if (after_allocation.holds(slot, i) &&
+            (lives[i].free == lives[i].allocation || before_free.holds(slot, i))) {
+          violated.reset();
+          break;
+        }
+        if (!violated || maker.created.sequence < node.params_set.sequence) violated = i;
+      }
+      if (!violated) continue;
+      const bool early = !after_allocation.holds(slot, *violated);
+      const bool in_struct = pointer.offset != kNone;
+      Finding* finding = inquiry.report(in_struct ? Severity::kWarning : Severity::kError, node.params_set,
+                                        early ? "early" : "late");
+      if (finding == nullptr) continue;
+      finding->message = fmt::format("a node of {} can run {}", graph_phrase(process, executable.graph),
+                                     early ? "before its memory is allocated" : "after its memory is freed");
+      finding->note(fmt::format("{} has that memory as its {}", node_phrase(process, node), pointer.label()));
+      finding->note(early ? "no edges lead to it from " +
+                                node_phrase(process, *layout.slots[lives[*violated].allocation].node)
+                          : "no edges lead from it to " +
+                                node_phrase(process, *layout.slots[lives[*violated].free].node));
+      if (in_struct)
+        finding->note("this is weak evidence: the word lies inside a struct, where it may be padding");
+      finding->help = early ? "make it depend on the allocation node; in a capture, have its stream wait for "
+                              "an event recorded after the allocation"
+                            : "make the free node depend on it; in a capture, have the freeing stream wait "
+                              "for an event recorded after it";
+      finding->executables.push_back(executable.id);
+    }
+  }
+}
+
+}  // namespace
+
+void find_memory_node_races(Inquiry& inquiry) {
+  for (const auto& [id, executable] : inquiry.process.executables) check(inquiry, executable);
+}
+
+}  // namespace ctrace

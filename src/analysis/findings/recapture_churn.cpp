@@ -1,0 +1,85 @@
+// recapture-churn: graphs that are built again and again, or given up for eager launches.
+#include "analysis/findings/inquiry.h"
+
+namespace ctrace {
+namespace {
+
+void check_rebuilding(Inquiry& inquiry, const Series& series) {
+  constexpr size_t kLaunchesWorthABuild = 20;
+  const Process& process = inquiry.process;
+  const size_t builds = series.builds.size();
+  if (series.launches.size() >= kLaunchesWorthABuild * builds || !series.never_settles()) return;
+  const uint64_t made = process.graphs.at(series.builds.back().graph).created.sequence;
+  if (std::ranges::any_of(inquiry.findings, [&](const Finding& other) {
+        return other.id == "graph-cache-growth" && other.moment().sequence == made;
+      }))
+    return;
+  const auto differences = recent_differences(process, series);
+  if (!differences) return;
+  Finding* finding =
+      inquiry.report(Severity::kWarning, process.graphs.at(series.builds.back().graph).created);
+  if (finding == nullptr) return;
+  Nanoseconds lost = 0;
+  for (const Build& build : series.builds | std::views::drop(1)) lost += cost_of(process, build);
+  finding->message =
+      fmt::format("a graph was built {} times, and launched {:.1f} times a build", count_text(builds),
+                  static_cast<double>(series.launches.size()) / static_cast<double>(builds));
+  finding->note(fmt::format(
+      "all builds but the first took {}, of the {} from the first to the last", duration_text(lost),
+      duration_text(series.builds.back().ready.time - series.builds.front().ready.time)));
+  for (const std::string& line : *differences) finding->note(line);
+  finding->help =
+      "build it once: copy inputs into fixed buffers, pad sizes to a few steps, and keep changing values in "
+      "device memory or set them with cudaGraphExecKernelNodeSetParams";
+}
+
+void check_return_to_eager(Inquiry& inquiry) {
+  constexpr uint64_t kFewestRounds = 8;
+  const Process& process = inquiry.process;
+  const auto last =
+      std::ranges::find_if(process.launches.rbegin(), process.launches.rend(),
+                           [](const Launch& launch) { return launch.succeeded() && !launch.from_device; });
+  const Executable* executable =
+      last == process.launches.rend() ? nullptr : process.executable(last->executable);
+  if (executable == nullptr) return;
+  std::unordered_map<StringId, uint64_t> eager;
+  for (const Work& work : process.work) {
+    if (!work.replayed() && work.kind == WorkKind::kKernel && work.correlation > last->moment.correlation)
+      ++eager[process.shape_of(work).name];
+  }
+  std::unordered_map<StringId, uint64_t> in_graph;
+  for (const Layout::Slot& slot : executable->layout_at(kAtTheEnd).slots) {
+    if (const auto* kernel = slot.node->as<KernelNode>()) ++in_graph[kernel->function];
+  }
+  std::vector<uint64_t> rounds;
+  rounds.reserve(in_graph.size());
+  for (const auto& [function, nodes] : in_graph) rounds.push_back(eager[function] / nodes);
+  std::ranges::sort(rounds);
+  // A few kernels may be chosen differently outside a capture.
+  const uint64_t repeats = rounds.size() < 2 ? 0 : rounds[rounds.size() / 5];
+  Finding* finding =
+      repeats < kFewestRounds
+          ? nullptr
+          : inquiry.report(Severity::kWarning, process.graphs.at(executable->graph).created, "eager");
+  if (finding == nullptr) return;
+  finding->message =
+      fmt::format("replays of graph {} stopped, and its kernels then ran eagerly about {} times",
+                  number(executable->graph), count_text(repeats));
+  finding->note(
+      fmt::format("the last of its {} was made {} into the run, and no graph was launched in the {} after it",
+                  count_text(executable->launches.size(), "launch", "launches"),
+                  duration_text(last->moment.time - process.first_time),
+                  duration_text(process.last_time - last->moment.time)));
+  finding->help =
+      "find the condition under which the program falls back: often an input size that has no graph, or a "
+      "limit on rebuilds or failed updates";
+}
+
+}  // namespace
+
+void find_recapture_churn(Inquiry& inquiry) {
+  for (const Series& series : inquiry.series) check_rebuilding(inquiry, series);
+  check_return_to_eager(inquiry);
+}
+
+}  // namespace ctrace

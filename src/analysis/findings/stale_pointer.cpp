@@ -1,0 +1,177 @@
+// stale-pointer: a launched node refers to memory that was released after its parameters were set.
+#include "analysis/findings/inquiry.h"
+#include "recording/describe.h"
+
+namespace ctrace {
+namespace {
+
+struct Use {
+  const Executable& executable;
+  const NodeState& state;
+  uint64_t until;  // when the node next changed
+  const PointerField& pointer;
+};
+
+struct Release {
+  const Allocation* allocation;
+  Moment moment;
+  const Launch* launch;  // the first after it
+};
+
+class Check {
+ public:
+  explicit Check(Inquiry& inquiry) : inquiry_(inquiry), process_(inquiry.process) {
+    for (const GraphMemoryUse& use : process_.graph_memory) graph_memory_[use.address].push_back(&use);
+  }
+
+  void check(const Executable& executable, const NodeState& state, uint64_t until) {
+    for (const PointerField& pointer : pointers_in(*state.node->params)) {
+      const Allocation* allocation =
+          process_.allocations.find(pointer.address, state.node->params_set.sequence);
+      if (allocation == nullptr) continue;
+      const Use use{.executable = executable, .state = state, .until = until, .pointer = pointer};
+      if (const auto release = allocation->kind == MemoryKind::kGraph ? graph_release(use, *allocation)
+                                                                      : plain_release(use, allocation))
+        report(use, *release);
+    }
+  }
+
+ private:
+  [[nodiscard]] const Launch* launch_after(const Use& use, uint64_t sequence) const {
+    const Launch* launch = process_.first_launch(use.executable, std::max(sequence, use.state.since));
+    return launch != nullptr && launch->moment.sequence < use.until ? launch : nullptr;
+  }
+
+  [[nodiscard]] const Allocation* live_at(Address address, const Launch& launch) const {
+    const Allocation* found = process_.allocations.find(address, launch.moment.sequence);
+    return found != nullptr && (!found->freed || found->freed->sequence > launch.moment.sequence) ? found
+                                                                                                  : nullptr;
+  }
+
+  [[nodiscard]] std::optional<Release> plain_release(const Use& use, const Allocation* allocation) const {
+    while (allocation->freed && allocation->freed->sequence > use.state.node->params_set.sequence) {
+      const Launch* launch = launch_after(use, allocation->freed->sequence);
+      if (launch == nullptr) break;
+      // To map memory again at an address that stayed reserved is how a program keeps its graphs valid.
+      const Allocation* successor = live_at(use.pointer.address, *launch);
+      if (successor == nullptr || successor == allocation || allocation->kind != MemoryKind::kMapped ||
+          successor->kind != MemoryKind::kMapped)
+        return Release{.allocation = allocation, .moment = *allocation->freed, .launch = launch};
+      allocation = successor;
+    }
+    return std::nullopt;
+  }
+
+  // Memory that another graph allocates comes back with each launch of that one.
+  std::optional<Release> graph_release(const Use& use, const Allocation& allocation) {
+    const auto periods = graph_memory_.find(allocation.address);
+    if (periods == graph_memory_.end() || graph_of(allocation.node) == graph_of(use.state.node->id) ||
+        allocates(use.executable, allocation.address))
+      return std::nullopt;
+    const auto [entry, added] =
+        graph_releases_.try_emplace({use.executable.id, use.state.since, use.until, allocation.id});
+    for (size_t i = 0; added && !entry->second && i < periods->second.size(); ++i) {
+      const std::optional<Moment>& released = periods->second[i]->released;
+      const Launch* launch = released ? launch_after(use, released->sequence) : nullptr;
+      const uint64_t held_again = i + 1 == periods->second.size()
+                                      ? kAtTheEnd
+                                      : process_.launches[periods->second[i + 1]->launch].moment.sequence;
+      if (launch != nullptr && launch->moment.sequence < held_again &&
+          released->sequence > allocation.allocated.sequence)
+        entry->second = Release{.allocation = &allocation, .moment = *released, .launch = launch};
+    }
+    return entry->second;
+  }
+
+  bool allocates(const Executable& executable, Address address) {
+    const auto [entry, added] = own_memory_.try_emplace(executable.id);
+    for (size_t slot = 0; added && slot < executable.layout.slots.size(); ++slot) {
+      if (const auto* allocation = executable.layout.slots[slot].node->as<AllocationNode>())
+        entry->second.insert(allocation->address);
+    }
+    return entry->second.contains(address);
+  }
+
+  // What became of the launches that had the stale address, if it was bad.
+  [[nodiscard]] std::string outcome(const Use& use, const Release& release) const {
+    const Call* call = process_.call(release.launch->moment.correlation);
+    if (call != nullptr && !call->returned && !process_.running) return "the process died in that launch";
+    const bool faulted =
+        inquiry_.fault && std::ranges::any_of(inquiry_.fault->in_flight, [&](uint32_t index) {
+          const Launch& launch = process_.launches[index];
+          return launch.executable == use.executable.id &&
+                 launch.moment.sequence >= release.launch->moment.sequence &&
+                 launch.moment.sequence < use.until;
+        });
+    return faulted ? "a GPU fault followed" : "";
+  }
+
+  void report(const Use& use, const Release& release) {
+    constexpr uint64_t kUnmappedAtOnce = 2U << 20U;
+    const Node& node = *use.state.node;
+    const Allocation& allocation = *release.allocation;
+    const Allocation* successor =
+        allocation.kind == MemoryKind::kGraph ? nullptr : live_at(use.pointer.address, *release.launch);
+    const std::string consequence = outcome(use, release);
+    const bool in_struct = use.pointer.offset != kNone;
+    // A kernel that followed this word would have faulted, so it is padding.
+    if (in_struct && consequence.empty() && successor == nullptr &&
+        release.launch->timing != Timing::kNothing &&
+        (allocation.kind == MemoryKind::kMapped ||
+         (allocation.kind == MemoryKind::kDevice && allocation.bytes >= kUnmappedAtOnce)))
+      return;
+    const bool certain = node.as<KernelNode>() == nullptr || !consequence.empty();
+    Finding* finding = inquiry_.report(certain ? Severity::kError : Severity::kWarning, release.moment);
+    std::vector<ExecutableId>& executables = inquiry_.last_reported().executables;
+    if (executables.empty() || executables.back() != use.executable.id)
+      executables.push_back(use.executable.id);
+    if (finding == nullptr) return;
+    finding->message = fmt::format("{} released memory that {} {} when it was launched later", finding->call,
+                                   graph_phrase(process_, use.executable.graph),
+                                   certain ? "still used" : "may still have used");
+    finding->note(fmt::format("{} has {} as its {}", node_phrase(process_, node), hex(use.pointer.address),
+                              use.pointer.label()));
+    finding->note(fmt::format("that is byte {} of {} of {} memory, allocated{}",
+                              count_text(number(use.pointer.address) - number(allocation.address)),
+                              size_text(allocation.bytes), name_of(allocation.kind),
+                              at_place(process_, allocation.allocated)));
+    if (successor != nullptr)
+      finding->note("by the launch, the address belonged to other memory, allocated" +
+                    at_place(process_, successor->allocated));
+    finding->note(consequence);
+    if (!certain)
+      finding->note(in_struct
+                        ? "this is weak evidence: the word lies inside a struct, where it may be padding"
+                        : "whether the kernel follows that argument is not known");
+    if (uses_pytorch(process_))
+      finding->note(
+          "PyTorch's allocator hides frees: the tensor was dropped earlier, and this call only returned its "
+          "block");
+    finding->help = uses_pytorch(process_)
+                        ? "keep a reference to every tensor that the graph uses for as long as it is "
+                          "replayed, and copy_() new inputs into them"
+                        : "keep the memory until the graph's last launch has ended, or give the node the new "
+                          "address (cudaGraphExecUpdate) before launching";
+  }
+
+  Inquiry& inquiry_;
+  const Process& process_;
+  std::unordered_map<Address, std::vector<const GraphMemoryUse*>> graph_memory_;
+  std::unordered_map<ExecutableId, std::unordered_set<Address>> own_memory_;
+  std::map<std::tuple<ExecutableId, uint64_t, uint64_t, uint32_t>, std::optional<Release>> graph_releases_;
+};
+
+}  // namespace
+
+void find_stale_pointers(Inquiry& inquiry) {
+  Check check(inquiry);
+  for (const auto& [id, executable] : inquiry.process.executables) {
+    if (executable.launches.empty()) continue;
+    executable.for_each_state(
+        [&, &owner = executable](uint32_t /*slot*/, const NodeState& state, uint64_t until) {
+          if (state.enabled) check.check(owner, state, until);
+        });
+  }
+}
+
+}  // namespace ctrace

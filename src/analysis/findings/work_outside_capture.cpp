@@ -1,0 +1,50 @@
+// work-outside-capture: a capturing thread sent work to a stream outside the capture.
+#include "analysis/findings/inquiry.h"
+
+namespace ctrace {
+
+void find_work_outside_captures(Inquiry& inquiry) {
+  const Process& process = inquiry.process;
+  std::map<ThreadId, std::vector<const Capture*>> by_thread;
+  for (const Capture& capture : process.captures) by_thread[capture.began.thread].push_back(&capture);
+  std::unordered_set<GraphId> launched_empty;
+  for (const auto& [id, executable] : process.executables) {
+    if (executable.layout.slots.empty() && !executable.launches.empty())
+      launched_empty.insert(executable.graph);
+  }
+
+  for (const Change& change : process.changes) {
+    if (!std::holds_alternative<record::UncapturedWork>(change.record)) continue;
+    const Moment& moment = change.moment;
+    const std::vector<const Capture*>& own = by_thread[moment.thread];
+    const auto begun = std::ranges::upper_bound(own, moment.sequence, {},
+                                                [](const Capture* one) { return one->began.sequence; });
+    const auto open = std::find_if(std::make_reverse_iterator(begun), own.rend(), [&](const Capture* one) {
+      return !one->ended || one->ended->sequence > moment.sequence;
+    });
+    if (open == own.rend() || (*open)->result != DriverResult{}) continue;
+    const Capture& capture = **open;
+    const bool empty = launched_empty.contains(capture.graph);
+    Finding* finding = inquiry.report(empty ? Severity::kError : Severity::kWarning, moment);
+    if (finding == nullptr) continue;
+    const CaptureHistory history =
+        history_of(process, static_cast<size_t>(&capture - process.captures.data()));
+    const Call* call = process.call(moment.correlation);
+    finding->message =
+        fmt::format("{} ran once, during the capture, and replays lack it: its stream is outside capture {}",
+                    finding->call, history.number);
+    finding->note(fmt::format("it went to {}, and the capture is on {}",
+                              stream_phrase(call == nullptr ? Address{} : call->stream),
+                              stream_phrase(capture.stream)));
+    finding->note(history.text(process));
+    if (empty) finding->note("that empty graph was launched, and did nothing");
+    finding->help = uses_pytorch(process)
+                        ? "run it on torch.cuda.current_stream() (in an extension, "
+                          "at::cuda::getCurrentCUDAStream()), or fork its stream with wait_stream() and join "
+                          "it again. If it is one-time set-up, do it before the capture"
+                        : "give it the capturing stream, or make its stream wait for an event of that one "
+                          "and join it again. If it is one-time set-up, do it before the capture";
+  }
+}
+
+}  // namespace ctrace

@@ -1,0 +1,176 @@
+#include "report/findings.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "analysis/naming.h"
+#include "report/text.h"
+
+namespace ctrace {
+namespace {
+
+std::vector<Frame> stack_of(const Finding& finding) {
+  return mixed_stack(finding.process().stacks, finding.process().strings, finding.moment().origin);
+}
+
+// The program's own frames above the culprit, which is often in a helper.
+std::vector<Frame> callers_of(const Finding& finding, const Frame& culprit) {
+  constexpr size_t kMost = 2;
+  std::vector<Frame> frames = stack_of(finding);
+  const auto own = std::ranges::find(frames, culprit.text(), [](const Frame& frame) { return frame.text(); });
+  frames.erase(frames.begin(), own == frames.end() ? own : own + 1);
+  std::erase_if(frames, std::not_fn(is_users));
+  frames.resize(std::min(frames.size(), kMost));
+  return frames;
+}
+
+// "3 times, in ranks 0, 1 and 2"
+std::string spread_of(const Finding& finding) {
+  constexpr size_t kMostRanks = 8;
+  std::vector<uint32_t> ranks;
+  for (const Finding::Place& place : finding.places) {
+    if (place.process->info.rank) ranks.push_back(*place.process->info.rank);
+  }
+  std::string where =
+      finding.places.size() == 1 ? "" : " in " + count_text(finding.places.size(), "process", "processes");
+  if (ranks.size() == finding.places.size() && ranks.size() <= kMostRanks)
+    where = fmt::format(" in rank{} {}", ranks.size() == 1 ? "" : "s", fmt::join(ranks, ", "));
+  if (finding.count == 1) return where.empty() ? "" : "it happened" + where;
+  return fmt::format("it happened {} times{}; this is the first", count_text(finding.count), where);
+}
+
+std::string finding_text(const Finding& finding, bool coloured) {
+  const auto paint = [&](std::string_view code, const std::string& text) {
+    return coloured ? fmt::format("\033[{}m{}\033[0m", code, printable(text)) : printable(text);
+  };
+  std::string text = paint(finding.severity == Severity::kError ? "1;31" : "1;33",
+                           fmt::format("{}[{}]", name_of(finding.severity), finding.id)) +
+                     paint("1", ": " + finding.message) + "\n";
+  const Origin& origin = finding.origin();
+  if (origin.frame) {
+    text += fmt::format("  {} {}\n", paint("1;34", "-->"),
+                        printable(origin.frame->text(/*whole_path=*/true) +
+                                  (origin.operation.empty() ? "" : " (" + origin.operation + ")")));
+    if (const std::string_view source = finding.process().source_line(*origin.frame); !source.empty())
+      text += fmt::format("  {} {}\n", paint("1;34", fmt::format("{:>5} |", origin.frame->line)),
+                          printable(source));
+    for (const Frame& caller : callers_of(finding, *origin.frame))
+      text += "      called from " + printable(caller.text()) + "\n";
+  } else if (!origin.text.empty()) {
+    text += fmt::format("  {} {}\n", paint("1;34", "-->"), printable(origin.text));
+  }
+  for (const std::string& line : finding.evidence) text += "  " + printable(line) + "\n";
+  if (const std::string spread = spread_of(finding); !spread.empty()) text += "  " + spread + "\n";
+  return text + "  " + paint("1;36", "help:") + " " + printable(finding.help) + "\n\n";
+}
+
+// Each different line with its count, in the order of first appearance.
+std::vector<std::pair<std::string, uint64_t>> other_failure_lines(const Diagnosis& diagnosis) {
+  std::vector<std::pair<std::string, uint64_t>> lines;
+  std::unordered_map<std::string, size_t> positions;
+  for (const auto& [process, failure] : diagnosis.other_failures) {
+    const Origin& origin = process->origin(failure->moment.origin);
+    const std::string line = fmt::format("{}{}: {}{}", origin.frame ? origin.frame->text() + ": " : "",
+                                         failure->call, result_name(failure->api, failure->result),
+                                         failure->reason.empty() ? "" : " (" + failure->reason + ")");
+    const auto [entry, added] = positions.try_emplace(line, lines.size());
+    if (added) lines.emplace_back(line, 0);
+    ++lines[entry->second].second;
+  }
+  return lines;
+}
+
+std::string list_text(std::string_view heading, const std::vector<std::string>& lines) {
+  std::string text(lines.empty() ? "" : heading);
+  for (const std::string& line : lines) text += "  " + printable(line) + "\n";
+  return text;
+}
+
+Json finding_json(const Finding& finding) {
+  const Process& process = finding.process();
+  const std::optional<Frame>& frame = finding.origin().frame;
+  const bool has_line = frame && !frame->file.empty();
+  Json stack = Json::array();
+  for (const Frame& one : stack_of(finding)) stack.push_back(one.text(/*whole_path=*/true));
+  Json processes = Json::array();
+  for (const Finding::Place& place : finding.places) {
+    const record::Process& info = place.process->info;
+    processes.push_back(
+        {{"host", info.host}, {"pid", info.pid}, {"rank", info.rank ? Json(*info.rank) : Json()}});
+  }
+  return {{"id", finding.id},
+          {"severity", name_of(finding.severity)},
+          {"message", finding.message},
+          {"count", finding.count},
+          {"culprit",
+           {{"call", finding.call},
+            {"thread", thread_name(process, finding.moment().thread)},
+            {"thread id", number(finding.moment().thread)},
+            {"file", has_line ? Json(frame->file) : Json()},
+            {"line", has_line ? Json(frame->line) : Json()},
+            {"stack", std::move(stack)}}},
+          {"evidence", finding.evidence},
+          {"help", finding.help},
+          {"processes", std::move(processes)}};
+}
+
+}  // namespace
+
+std::string findings_text(const Diagnosis& diagnosis, bool coloured, size_t most) {
+  std::string text;
+  for (const Finding& finding : diagnosis.findings | std::views::take(most))
+    text += finding_text(finding, coloured);
+  if (diagnosis.findings.size() <= most) return text;
+  std::map<std::string_view, uint64_t> rest;
+  for (const Finding& finding : diagnosis.findings | std::views::drop(most)) ++rest[finding.id];
+  text += "and " + count_text(diagnosis.findings.size() - most) + " more, which `cupti-trace check` shows:";
+  for (const auto& [id, count] : rest)
+    text += fmt::format("{} {} {}", text.ends_with(':') ? "" : ",", count_text(count), id);
+  return text + "\n";
+}
+
+std::string other_failures_text(const Diagnosis& diagnosis, std::string_view indent) {
+  constexpr size_t kMostLines = 8;
+  if (diagnosis.other_failures.empty()) return "";
+  const auto lines = other_failure_lines(diagnosis);
+  std::string text = fmt::format("{}{} that no finding explains:\n", indent,
+                                 count_text(diagnosis.other_failures.size(), "failed call"));
+  for (const auto& [line, count] : lines | std::views::take(kMostLines))
+    text += fmt::format("{}  {}{}\n", indent, count == 1 ? "" : count_text(count) + " x ", printable(line));
+  if (lines.size() > kMostLines)
+    text += fmt::format("{}  and {}\n", indent, count_text(lines.size() - kMostLines, "other kind"));
+  return text;
+}
+
+std::string diagnosis_text(const Diagnosis& diagnosis, bool coloured) {
+  std::string text =
+      findings_text(diagnosis, coloured, diagnosis.findings.size()) + other_failures_text(diagnosis, "");
+  if (!diagnosis.findings.empty()) {
+    text += count_text(diagnosis.count(Severity::kError), "error") + ", " +
+            count_text(diagnosis.count(Severity::kWarning), "warning");
+  } else {
+    text += diagnosis.obstacles.empty() ? "no findings" : "no verdict";
+  }
+  text += diagnosis.ignored == 0 ? "\n" : fmt::format(" ({} ignored)\n", count_text(diagnosis.ignored));
+  return text +
+         list_text("the recording is incomplete; mend this, and record again:\n", diagnosis.obstacles) +
+         (diagnosis.count(Severity::kError) == 0 ? list_text("not checked:\n", diagnosis.unchecked) : "");
+}
+
+Json diagnosis_json(const Diagnosis& diagnosis) {
+  Json findings = Json::array();
+  for (const Finding& finding : diagnosis.findings) findings.push_back(finding_json(finding));
+  Json failures = Json::array();
+  for (const auto& [line, count] : other_failure_lines(diagnosis))
+    failures.push_back({{"message", line}, {"count", count}});
+  return {{"findings", std::move(findings)},
+          {"ignored", diagnosis.ignored},
+          {"other failures", std::move(failures)},
+          {"incomplete", diagnosis.obstacles},
+          {"not checked", diagnosis.unchecked}};
+}
+
+}  // namespace ctrace
