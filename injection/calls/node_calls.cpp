@@ -72,9 +72,10 @@ void set_in_executable(DriverCall& call, const Params& params) {
 }
 
 void set_attribute(DriverCall& call, const cuGraphKernelNodeSetAttribute_params& params) {
-  record::NodeAttributesSet change{.stamp = call.stamp(), .node = id_of(params.hNode)};
-  decode_attribute(params.attr, *params.value, change.attributes);
-  write_durable(change);
+  LaunchAttributes attributes;
+  decode_attribute(params.attr, *params.value, attributes);
+  write_durable(record::NodeAttributesSet{
+      .stamp = call.stamp(), .node = id_of(params.hNode), .attributes = attributes});
 }
 
 void copy_attributes(DriverCall& call, const cuGraphKernelNodeCopyAttributes_params& params) {

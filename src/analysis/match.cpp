@@ -76,7 +76,7 @@ class Matcher {
   Matcher(const KeyedGraph& before, const KeyedGraph& after) : a_(before), b_(after) {}
 
   std::vector<uint32_t> match() {
-    for (const unsigned ahead : {kNone, 3U, 0U}) {
+    for (const unsigned ahead : {kNone, 4U, 2U, 1U, 0U}) {
       for (const size_t direction : {0U, 1U})
         grow(direction, a_.whole_keys(direction, ahead), b_.whole_keys(direction, ahead));
     }

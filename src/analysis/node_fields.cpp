@@ -47,6 +47,8 @@ struct Flattener {
       fields.push_back({name, fmt::to_string(value)});
     } else if constexpr (kIs<T, std::optional>) {
       if (value) add(name, *value);
+    } else if constexpr (kIs<T, Rare>) {
+      add(name, *value);
     } else if constexpr (kIs<T, std::vector>) {
       for (size_t i = 0; i < value.size(); ++i) add(name + " " + std::to_string(i), value[i]);
     } else {

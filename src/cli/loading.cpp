@@ -1,5 +1,9 @@
 #include "cli/loading.h"
 
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <cstdlib>
 #include <fstream>
 #include <set>
 
@@ -10,6 +14,23 @@ namespace ctrace::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Half the time of loading millions of nodes is page faults. So the heap is grown at once, untouched, and
+// marked for huge pages.
+void prepare_heap(std::span<const fs::path> recordings) {
+  constexpr uint64_t kGrowth = 64;  // from a finished recording to its model, at most
+  constexpr uint64_t kWorthIt = 256U << 20U;
+  uint64_t bytes = 0;
+  for (const fs::path& file : recording_files(recordings)) bytes += kGrowth * fs::file_size(file);
+  const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+  bytes = std::min(bytes, static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * page / 2);
+  if (bytes < kWorthIt) return;
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  void* heap = aligned_alloc(page, bytes / page * page);
+  if (heap != nullptr) madvise(heap, bytes, MADV_HUGEPAGE);
+  std::free(heap);
+}
 
 // So that the recording can show them on any machine.
 void add_source_lines(Process& process, std::vector<record::Record>& records) {
@@ -42,6 +63,7 @@ void add_source_lines(Process& process, std::vector<record::Record>& records) {
 Loaded& load(std::span<const fs::path> recordings, const std::vector<std::string>& user_code) {
   static auto* const all = new std::deque<Loaded>;
   Loaded& loaded = all->emplace_back();
+  prepare_heap(recordings);
   Symbolizer symbolizer;
   const auto symbols = [&](const fs::path& file) {
     return loaded.additions[file] = symbolizer.symbols_for(file);

@@ -43,7 +43,7 @@ void correct_updated_bodies(Process& process) {
                                        .name = kernel->function,
                                        .grid = kernel->grid,
                                        .block = kernel->block,
-                                       .cluster = kernel->attributes.cluster_dimension.value_or(Dim3()),
+                                       .cluster = kernel->attributes->cluster_dimension.value_or(Dim3()),
                                        .dynamic_shared_memory = kernel->shared_memory};
     }
     work.bytes_or_shape = number(entry->second);

@@ -7,7 +7,9 @@ namespace ctrace {
 namespace {
 
 void insert(Graph& graph, Node node) {
-  const auto place = std::ranges::upper_bound(graph.nodes, node.id, {}, &Node::id);
+  const bool is_last = graph.nodes.empty() || graph.nodes.back()->id < node.id;
+  const auto place =
+      is_last ? graph.nodes.end() : std::ranges::upper_bound(graph.nodes, node.id, {}, &Node::id);
   graph.nodes.insert(place, std::make_shared<const Node>(std::move(node)));
 }
 
@@ -103,7 +105,9 @@ bool GraphEditor::edit_attributes(NodeId id, const std::function<void(LaunchAttr
     const auto* before = node.as<KernelNode>();
     if (before == nullptr) return;
     KernelNode kernel = *before;
-    change(kernel.attributes);
+    LaunchAttributes attributes = *kernel.attributes;
+    change(attributes);
+    kernel.attributes = attributes;
     node.params = share(std::move(kernel));
   });
 }
@@ -164,14 +168,15 @@ bool GraphEditor::apply(const record::NodeParamsSet& set, const Moment& moment) 
 
 bool GraphEditor::apply(const record::NodeAttributesSet& set, const Moment& /*moment*/) {
   return edit_attributes(set.node,
-                         [&](LaunchAttributes& attributes) { overlay(attributes, set.attributes); });
+                         [&](LaunchAttributes& attributes) { overlay(attributes, *set.attributes); });
 }
 
 bool GraphEditor::apply(const record::NodeAttributesCopied& copied, const Moment& /*moment*/) {
   const SharedNode* source = find_node(graphs_, copied.source);
   const KernelNode* kernel = source == nullptr ? nullptr : (*source)->as<KernelNode>();
-  return kernel != nullptr &&
-         edit_attributes(copied.node, [&](LaunchAttributes& attributes) { attributes = kernel->attributes; });
+  return kernel != nullptr && edit_attributes(copied.node, [&](LaunchAttributes& attributes) {
+           attributes = *kernel->attributes;
+         });
 }
 
 bool GraphEditor::apply(const record::NodeDestroyed& destroyed, const Moment& moment) {

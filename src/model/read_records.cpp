@@ -193,10 +193,14 @@ class RecordSorter {
   std::vector<Launch> open_launches_;
 };
 
+// Each chunk is in order already, which suits a merge sort.
+void sort_runs(auto& items, auto key) {
+  if (!std::ranges::is_sorted(items, {}, key)) std::ranges::stable_sort(items, {}, key);
+}
+
 // A live file can show a call in its slot and, a moment later, as returned.
 void sort_calls(Process& process) {
-  std::ranges::sort(process.calls, {},
-                    [](const Call& call) { return std::pair(call.correlation, !call.returned); });
+  sort_runs(process.calls, [](const Call& call) { return std::pair(call.correlation, !call.returned); });
   const auto repeats = std::ranges::unique(process.calls, [](const Call& a, const Call& b) {
     return a.correlation == b.correlation && !b.returned;
   });
@@ -229,7 +233,7 @@ Replays read_records(Process& process, std::vector<record::Record> more) {
   const auto by_sequence = [](const auto& item) { return item.moment.sequence; };
   if (!std::ranges::is_sorted(process.changes, {}, by_sequence))
     std::ranges::sort(process.changes, {}, by_sequence);
-  std::ranges::sort(process.launches, {}, by_sequence);
+  sort_runs(process.launches, by_sequence);
   return std::move(sorter.replays);
 }
 

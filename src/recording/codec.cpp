@@ -44,7 +44,7 @@ class Output {
     } else if constexpr (kIs<T, std::optional>) {
       put(value.has_value());
       if (value) put(*value);
-    } else if constexpr (kIs<T, std::shared_ptr>) {
+    } else if constexpr (kIs<T, std::shared_ptr> || kIs<T, Rare>) {
       put(*value);
     } else if constexpr (kIs<T, std::vector>) {
       varint(value.size());
@@ -114,6 +114,10 @@ class Input {
       auto made = std::make_shared<std::remove_const_t<typename T::element_type>>();
       get(*made);
       value = std::move(made);
+    } else if constexpr (kIs<T, Rare>) {
+      typename T::Value read;
+      get(read);
+      value = std::move(read);
     } else if constexpr (kIs<T, std::vector>) {
       value.resize(count());
       for (auto& element : value) get(element);
@@ -126,6 +130,13 @@ class Input {
 
  private:
   uint64_t varint() {
+    if (bytes_.empty() || static_cast<unsigned char>(bytes_.front()) >= kMore) return long_varint();
+    const auto value = static_cast<unsigned char>(bytes_.front());
+    bytes_.remove_prefix(1);
+    return value;
+  }
+
+  [[gnu::noinline]] uint64_t long_varint() {
     uint64_t value = 0;
     for (size_t i = 0; i < bytes_.size() && i < kLongestVarint; ++i) {
       const uint64_t byte = static_cast<unsigned char>(bytes_[i]);

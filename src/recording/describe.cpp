@@ -35,6 +35,8 @@ Json value_of(const T& value, const StringLookup& strings) {
     return value;
   } else if constexpr (kIs<T, std::optional> || kIs<T, std::shared_ptr>) {
     return value ? value_of(*value, strings) : Json();
+  } else if constexpr (kIs<T, Rare>) {
+    return value_of(*value, strings);
   } else if constexpr (kIs<T, std::vector>) {
     Json array = Json::array();
     for (const auto& element : value) array.push_back(value_of(element, strings));

@@ -105,7 +105,7 @@ struct NodeAttributesSet {
   static constexpr std::string_view kName = "node attributes set";
   Stamp stamp{};
   NodeId node{};
-  LaunchAttributes attributes{};
+  Rare<LaunchAttributes> attributes{};
   static void fields(auto& self, auto&& visit) {
     visit("stamp", self.stamp);
     visit("node", self.node);

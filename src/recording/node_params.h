@@ -31,7 +31,7 @@ struct KernelNode {
   Address context{};
   ArgumentSource arguments_from{};
   std::optional<std::vector<Bytes>> arguments{};  // absent if their sizes are not known
-  LaunchAttributes attributes{};
+  Rare<LaunchAttributes> attributes{};
   bool operator==(const KernelNode&) const = default;
   static void fields(auto& self, auto&& visit) {
     visit("function", self.function);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <type_traits>
 
@@ -48,6 +49,26 @@ struct Dim3 {
     visit("y", self.y);
     visit("z", self.z);
   }
+};
+
+// A large struct that most often has its default value, and then takes no room. It is stored as a plain T is.
+template <class T>
+class Rare {
+ public:
+  using Value = T;
+
+  Rare() = default;
+  Rare(T value) : value_(value == T{} ? nullptr : std::make_shared<const T>(std::move(value))) {}
+
+  const T& operator*() const {
+    static const T usual;
+    return value_ ? *value_ : usual;
+  }
+  const T* operator->() const { return &**this; }
+  bool operator==(const Rare& other) const { return **this == *other; }
+
+ private:
+  std::shared_ptr<const T> value_;
 };
 
 // Whether T is an instance of the class template Template.

@@ -124,7 +124,7 @@ TEST_F(Recorded, WithoutDriverQueriesOnlyArgumentsAreMissing) {
 TEST_F(Recorded, LaunchAttributesKeepTheirValues) {
   const Traced& run = recorded("launch-attributes", scene("launch_attributes"));
   const Graph& graph = instantiated(run.process, 0);
-  const auto of = [&](size_t node) { return params_of<KernelNode>(graph, node).attributes; };
+  const auto of = [&](size_t node) { return *params_of<KernelNode>(graph, node).attributes; };
   EXPECT_EQ(of(0).access_policy_window,
             (AccessPolicyWindow{run.address("device"), 1024, 0.5F, AccessProperty{2}, AccessProperty{1}}));
   EXPECT_EQ(of(0).priority, -1);

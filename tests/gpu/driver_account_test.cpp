@@ -26,7 +26,7 @@ NodeParams as_getters_give(NodeParams params) {
                                         .memory_sync_domain_map = SyncDomainMap{0, 1},
                                         .memory_sync_domain = SyncDomain(),
                                         .shared_memory_carveout = 0};
-                   overlay(all, kernel.attributes);
+                   overlay(all, *kernel.attributes);
                    all.programmatic_stream_serialization.reset();
                    kernel.attributes = all;
                    kernel.arguments_from = {};
@@ -87,7 +87,7 @@ std::vector<std::string> dot_pieces(const Process& process, const Node& node) {
             return {fmt::format(R"({}\<\<\<{},{},{}\>)", process.strings.raw(kernel.function),
                                 size(kernel.grid), size(kernel.block), kernel.shared_memory),
                     dot_hex(kernel.function_handle),
-                    fmt::format("{{priority | {}}}", kernel.attributes.priority.value_or(0))};
+                    fmt::format("{{priority | {}}}", kernel.attributes->priority.value_or(0))};
           },
           [](const CopyNode& copy) -> Pieces {
             return {"MEMCPY", dot_hex(copy.source.address), dot_hex(copy.destination.address),

@@ -20,7 +20,9 @@ std::string decoded(uint32_t id) {
     words = {1, 2, 3, 0, std::bit_cast<uint32_t>(0.25F), 2, 1};
   if (id == CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP) words = {0x0302};
   KernelNode kernel;
-  decode_attribute(id, std::bit_cast<CUlaunchAttributeValue>(words), kernel.attributes);
+  LaunchAttributes attributes;
+  decode_attribute(id, std::bit_cast<CUlaunchAttributeValue>(words), attributes);
+  kernel.attributes = attributes;
   return describe(NodeParams(kernel), [](StringId) { return ""; })["attributes"].dump();
 }
 

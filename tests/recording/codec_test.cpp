@@ -25,8 +25,7 @@ record::Record decode_all(std::string_view bytes) {
 record::NodeAdded large_node(size_t argument_bytes) {
   KernelNode kernel{.function = StringId{3},
                     .arguments = std::vector{Bytes{std::string(argument_bytes, '\xfe')}}};
-  kernel.attributes.priority = -5;
-  kernel.attributes.access_policy_window = {.hit_ratio = 0.75F};
+  kernel.attributes = LaunchAttributes{.access_policy_window = {{.hit_ratio = 0.75F}}, .priority = -5};
   return {.stamp = {.sequence = UINT64_MAX, .time = INT64_MIN},
           .dependencies = {{.node = NodeId{1ULL << 40U}}},
           .params = share(kernel)};

@@ -25,14 +25,17 @@ class Check {
   }
 
   void check(const Executable& executable, const NodeState& state, uint64_t until) {
+    const Allocation* reported = nullptr;  // a node counts once, however many of its arguments point there
     for (const PointerField& pointer : pointers_in(*state.node->params)) {
       const Allocation* allocation =
           process_.allocations.find(pointer.address, state.node->params_set.sequence);
-      if (allocation == nullptr) continue;
+      if (allocation == nullptr || allocation == reported) continue;
       const Use use{.executable = executable, .state = state, .until = until, .pointer = pointer};
-      if (const auto release = allocation->kind == MemoryKind::kGraph ? graph_release(use, *allocation)
-                                                                      : plain_release(use, allocation))
-        report(use, *release);
+      const auto release = allocation->kind == MemoryKind::kGraph ? graph_release(use, *allocation)
+                                                                  : plain_release(use, allocation);
+      if (!release) continue;
+      report(use, *release);
+      if (pointer.offset == kNone) reported = allocation;
     }
   }
 

@@ -34,7 +34,7 @@ class Check {
         const NodeState state = executable_.state_at(work.slot, launch.moment.sequence);
         const auto* asked = state.node->as<KernelNode>();
         if (asked == nullptr || state.node == executable_.layout.slots[work.slot].node ||
-            asked->attributes.device_updatable || !process_.shapes.contains(work.shape()) ||
+            asked->attributes->device_updatable || !process_.shapes.contains(work.shape()) ||
             !seen_.insert(state.node.get()).second)
           continue;
         if (const auto wrong = mismatch(process_, *asked, process_.shape_of(work)))
@@ -54,8 +54,8 @@ class Check {
             process_.first_launch(executable_, state.since) == nullptr)
           continue;
         const FieldChange change{"cluster size",
-                                 cluster_text(first->attributes.cluster_dimension.value_or(Dim3())),
-                                 cluster_text(asked->attributes.cluster_dimension.value_or(Dim3()))};
+                                 cluster_text(first->attributes->cluster_dimension.value_or(Dim3())),
+                                 cluster_text(asked->attributes->cluster_dimension.value_or(Dim3()))};
         if (change.before == change.after) continue;
         report(tried ? Severity::kError : Severity::kWarning, state, change,
                "inferred: the driver for CUDA 13.0 is known to keep the old size, though profilers show the "
