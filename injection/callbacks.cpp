@@ -66,15 +66,16 @@ void describe_devices_once() {
 }
 
 void on_entry(ThreadCalls& thread, Api api, EnabledCall& enabled, const CUpti_CallbackData& data) {
-  if (thread.outermost == nullptr) {
+  const bool is_outermost = thread.outermost == nullptr;
+  if (is_outermost) {
     thread.outermost = &enabled;
     thread.call = {
         .record = {
             .name = enabled.name_id(), .api = api, .correlation = widen(data.correlationId), .start = now()}};
     thread.only_watched = true;
-    if (enabled.takes_origin_early) thread.call.origin();
-    thread.call.announce();
   }
+  if (enabled.takes_origin_early) thread.call.origin();
+  if (is_outermost || enabled.takes_origin_early) thread.call.announce();
   thread.only_watched &= enabled.only_watched;
   if (enabled.handler == nullptr || thread.in_driver != nullptr) return;
   thread.in_driver = &enabled;
@@ -132,7 +133,7 @@ void on_resource(ThreadCalls& thread, CUpti_CallbackId id, const CUpti_ResourceD
     record::Stamp stamp = stamp_in(thread.outermost != nullptr ? &thread.call : nullptr);
     if (thread.outermost != nullptr) stamp.origin = thread.call.origin();
     write_durable(record::ContextDestroyed{.stamp = stamp, .context = address_of(resource.context)});
-    close_all_captures();  // their streams may go with it
+    close_captures_in(address_of(resource.context));  // their streams go with it
     return forget_functions();
   }
   if (resource.resourceDescriptor == nullptr) return;

@@ -13,6 +13,7 @@ namespace {
 
 struct OpenCapture {
   Address stream;
+  Address context;
   std::thread::id thread;
 };
 
@@ -25,10 +26,10 @@ std::atomic<bool> any_open = false;
 
 }  // namespace
 
-void open_capture(Address stream) {
+void open_capture(Address stream, Address context) {
   auto& captures = immortal<Captures>();
   const std::scoped_lock lock(captures.mutex);
-  captures.open.push_back({.stream = stream, .thread = std::this_thread::get_id()});
+  captures.open.push_back({.stream = stream, .context = context, .thread = std::this_thread::get_id()});
   any_open = true;
 }
 
@@ -43,11 +44,11 @@ void close_capture(Address stream) {
   any_open = !captures.open.empty();
 }
 
-void close_all_captures() {
+void close_captures_in(Address context) {
   auto& captures = immortal<Captures>();
   const std::scoped_lock lock(captures.mutex);
-  captures.open.clear();
-  any_open = false;
+  std::erase_if(captures.open, [&](const OpenCapture& capture) { return capture.context == context; });
+  any_open = !captures.open.empty();
 }
 
 bool any_capture_is_open() { return any_open.load(std::memory_order_relaxed); }

@@ -7,10 +7,10 @@
 
 namespace ctrace::injection {
 
-void open_capture(Address stream);
+void open_capture(Address stream, Address context);
 // Also for a stream that is about to be destroyed, capturing or not.
 void close_capture(Address stream);
-void close_all_captures();
+void close_captures_in(Address context);
 
 bool any_capture_is_open();
 

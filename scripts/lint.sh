@@ -6,7 +6,7 @@ source "$(dirname "$0")/setup.sh"
 cd "$root"
 
 # Pinned, because each version formats and warns a little differently.
-conda_environment lint clang=22.1 clang-tools=22.1 ruff=0.16 mypy shellcheck
+conda_environment lint clang=22.1 clang-tools=22.1 biome=2.4 ruff=0.16 mypy shellcheck
 PATH=$cache/lint/bin:$PATH
 find_cuda
 
@@ -25,6 +25,8 @@ say "ruff and mypy"
 ruff check --quiet .
 ruff format --check --quiet .
 mypy
+say "biome"
+biome ci --error-on-warnings --colors=off
 say "clang-tidy"
 if (($#)); then printf '%s\n' "$@"; else sources '*.cpp' '*.cu'; fi |
   xargs -P "$(nproc)" -n 1 scripts/tidy.sh

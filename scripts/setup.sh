@@ -66,6 +66,27 @@ cuda_environment() {
     cuda-nvtx-dev "${@:3}"
 }
 
+use_node() {
+  node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null && command -v npm >/dev/null && return
+  conda_environment node nodejs=20
+  PATH=$cache/node/bin:$PATH
+}
+
+# The layout library that the HTML export carries, with its licence in front.
+install_dagre() {
+  local version=1.1.5 sum=072c8b304372ca2ea7e30e4811f071ddec36557e2f13758650c98a723acca420 work
+  [[ -f $cache/dagre/dagre.min.js ]] && return
+  use_node
+  say "installing dagre $version with npm into $cache/dagre"
+  work=$(mktemp -d)
+  (cd "$work" && tar xzf "$(npm pack --silent "@dagrejs/dagre@$version")")
+  sha256sum --check --status <<<"$sum  $work/package/dist/dagre.min.js" || fail "dagre $version is not the file that was expected"
+  mkdir -p "$cache/dagre"
+  { echo "/* dagre $version" && cat "$work/package/LICENSE" && echo "*/" && cat "$work/package/dist/dagre.min.js"; } >"$work/whole.js"
+  mv "$work/whole.js" "$cache/dagre/dagre.min.js"
+  rm -r "$work"
+}
+
 has_gpu() { nvidia-smi -L 2>/dev/null | grep -q '^GPU'; }
 
 is_usable_toolkit() {
@@ -95,6 +116,7 @@ find_cuda() {
 # build PRESET: into build/PRESET.
 build() {
   install_build_packages
+  install_dagre
   find_cuda
   say "building into build/$1 with the CUDA headers in $CUDA_HOME"
   (cd "$root" && cmake --preset "$1" -DCTRACE_CUDA_ROOT="$CUDA_HOME" --log-level=WARNING && cmake --build --preset "$1")

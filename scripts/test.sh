@@ -6,10 +6,7 @@ cd "$root"
 
 install_packages binutils graphviz gzip libbenchmark-dev libgmock-dev libgtest-dev libvulkan-dev python3
 install_micromamba # scripts/perfetto fetches Perfetto with it
-if ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then
-  conda_environment node nodejs=20
-  PATH=$cache/node/bin:$PATH
-fi
+use_node
 build dev
 
 headers=()

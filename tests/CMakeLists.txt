@@ -22,7 +22,8 @@ add_executable(signal_counter cli/signal_counter.cpp)
 target_link_libraries(signal_counter PRIVATE ctrace_settings)
 
 add_executable(tool_tests
-  analysis/graph_diff_test.cpp cli/check_test.cpp
+  analysis/critical_path_test.cpp analysis/graph_diff_test.cpp cli/check_test.cpp cli/report_test.cpp
+  viewer-export/html_test.cpp
   cli/commands_test.cpp cli/run_test.cpp model/origins_test.cpp symbols/symbols_test.cpp
   options/options_test.cpp recording/codec_test.cpp
   recording/file_test.cpp report/summary_test.cpp viewer-export/dot_test.cpp viewer-export/perfetto_test.cpp)

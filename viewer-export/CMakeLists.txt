@@ -1,4 +1,5 @@
 add_library(ctrace_export STATIC
   annotation_timeline.cpp call_arguments.cpp chrome_json.cpp dot.cpp export.cpp gpu_timeline.cpp gpu_tracks.cpp host_timeline.cpp
-  node_arguments.cpp output.cpp timeline.cpp work_styles.cpp)
+  html.cpp node_arguments.cpp picture.cpp output.cpp timeline.cpp work_styles.cpp)
 target_link_libraries(ctrace_export PUBLIC ctrace_report PRIVATE ZLIB::ZLIB)
+add_subdirectory(page)

@@ -2,17 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <nlohmann/json.hpp>
 
-#include "analysis/graph_selection.h"
+#include "analysis/graph_groups.h"
 #include "analysis/naming.h"
 #include "report/text.h"
 #include "viewer-export/node_arguments.h"
 #include "viewer-export/output.h"
+#include "viewer-export/picture.h"
 
 namespace ctrace {
 namespace {
 
+constexpr const char* kCritical = R"(, color="#1a56db", penwidth=3)";
 constexpr size_t kLongestLine = 60;
 constexpr size_t kLongestTooltipLine = 400;
 
@@ -28,33 +34,52 @@ std::string escaped(std::string_view text, size_t longest) {
 
 class DotWriter {
  public:
-  DotWriter(const SelectedGraph& selected, std::string prefix, std::string& text)
-      : process_(*selected.process),
-        layout_(freeze(process_.graphs, selected.graph)),
+  DotWriter(const Profile& profile, bool folded, std::string prefix, std::string& text)
+      : profile_(profile),
+        process_(*profile.process),
+        graph_(fold(profile, folded)),
+        heat_(graph_),
         prefix_(std::move(prefix)),
-        text_(text) {}
+        text_(text),
+        items_in_(graph_.boxes.size()),
+        boxes_in_(graph_.boxes.size()) {
+    for (uint32_t item = 0; item < graph_.items.size(); ++item)
+      items_in_[graph_.items[item].box].push_back(item);
+    for (uint32_t box = 1; box < graph_.boxes.size(); ++box)
+      boxes_in_[graph_.boxes[box].parent].push_back(box);
+  }
 
-  void write_scope(uint32_t scope, const std::string& title) {
-    text_ += fmt::format("subgraph cluster_{}_{} {{\nlabel=\"{}\";\n", prefix_, scope,
-                         escaped(title, kLongestTooltipLine));
-    text_ += fmt::format("{} [shape=point, style=invis, label=\"\"];\n", anchor_of(scope));
-    for (const uint32_t slot : layout_.scopes[scope].slots) write_node(slot);
-    for (const uint32_t slot : layout_.scopes[scope].slots) write_edges(slot);
-    text_ += "}\n";
+  void write(const std::string& title) {
+    write_box(0, title);
+    for (const FoldedGraph::Edge& edge : graph_.edges) write_edge(edge);
+    for (uint32_t box = 0; box < graph_.boxes.size(); ++box) {
+      if (const uint32_t owner = graph_.boxes[box].owner; owner != kNone)
+        text_ += fmt::format("n{0}_{1} -> a{0}_{2} [style=dotted, arrowhead=none, lhead=cluster_{0}_{2}];\n",
+                             prefix_, owner, box);
+    }
   }
 
  private:
-  [[nodiscard]] std::string name_of_slot(uint32_t slot) const { return fmt::format("n{}_{}", prefix_, slot); }
-  [[nodiscard]] std::string anchor_of(uint32_t scope) const { return fmt::format("a{}_{}", prefix_, scope); }
+  void write_box(uint32_t box, const std::string& title) {
+    const bool repeats = graph_.boxes[box].repeats > 1;
+    text_ += fmt::format("subgraph cluster_{}_{} {{\nlabel=\"{}\";\nstyle={};\n", prefix_, box,
+                         escaped(title, kLongestTooltipLine), repeats ? "dashed" : "solid");
+    if (!repeats) text_ += fmt::format("a{}_{} [shape=point, style=invis, label=\"\"];\n", prefix_, box);
+    for (const uint32_t item : items_in_[box]) write_node(item);
+    for (const uint32_t inner : boxes_in_[box]) write_box(inner, graph_.boxes[inner].label);
+    text_ += "}\n";
+  }
 
-  void write_node(uint32_t slot) {
-    const Node& node = *layout_.slots[slot].node;
+  void write_node(uint32_t number) {
+    const FoldedGraph::Item& item = graph_.items[number];
+    const Node& node = profile_.node(item.slots.front());
     std::string label =
         escaped(node_text(node.made_as) + "  " + node_label(process_, *node.params), kLongestLine);
     if (const auto* kernel = node.as<KernelNode>())
       label += fmt::format("\\ngrid {}, block {}", size_text(kernel->grid), size_text(kernel->block));
     if (const std::string& origin = process_.origin(node.created.origin).text; !origin.empty())
       label += "\\n" + escaped(origin, kLongestLine);
+    if (!profile_.samples.empty()) label += "\\n" + time_text(profile_, item);
     std::string tooltip;
     const Json fields = params_arguments(process_, *node.params, node.params_set.sequence);
     for (const auto& field : fields.items()) {
@@ -64,52 +89,73 @@ class DotWriter {
                   kLongestTooltipLine) +
           "\\n";
     }
-    text_ += fmt::format("{} [label=\"{}\", tooltip=\"{}\"{}];\n", name_of_slot(slot), label, tooltip,
-                         node.is_timed() ? "" : ", style=rounded");
+    text_ += fmt::format("n{}_{} [label=\"{}\", tooltip=\"{}\", style=\"filled{}\", fillcolor=\"{}\"{}];\n",
+                         prefix_, number, label, tooltip, node.is_timed() ? "" : ",rounded",
+                         heat_.colour_of(item), item.critical ? kCritical : "");
   }
 
-  void write_edges(uint32_t slot) {
-    const Layout::Slot& here = layout_.slots[slot];
-    for (size_t i = 0; i < here.after.size(); ++i) {
-      const Dependency& edge = here.node->dependencies[i];
-      const std::string kind = edge.type == EdgeType::kProgrammatic ? "programmatic, " : "";
-      const std::string style =
-          edge == Dependency{.node = edge.node}
-              ? ""
-              : fmt::format(" [style=dashed, label=\"{}port {}\"]", kind, edge.from_port);
-      text_ += fmt::format("{} -> {}{};\n", name_of_slot(here.after[i]), name_of_slot(slot), style);
-    }
-    for (size_t i = 0; i < here.bodies.size(); ++i) {
-      const uint32_t body = here.bodies[i];
-      write_scope(body,
-                  here.node->as<ConditionalNode>() != nullptr ? fmt::format("body {}", i) : "child graph");
-      text_ += fmt::format("{} -> {} [style=dotted, arrowhead=none, lhead=cluster_{}_{}];\n",
-                           name_of_slot(slot), anchor_of(body), prefix_, body);
-    }
+  void write_edge(const FoldedGraph::Edge& edge) {
+    const std::string kind = edge_text(edge.kind);
+    text_ += fmt::format("n{0}_{1} -> n{0}_{2} [style={3}{4}];\n", prefix_, edge.from, edge.to,
+                         kind.empty() ? "solid" : "dashed, label=\"" + kind + "\"",
+                         edge.critical ? kCritical : "");
   }
 
+  const Profile& profile_;
   const Process& process_;
-  Layout layout_;
+  FoldedGraph graph_;
+  Heat heat_;
   std::string prefix_;
   std::string& text_;
+  std::vector<std::vector<uint32_t>> items_in_;  // by box
+  std::vector<std::vector<uint32_t>> boxes_in_;
 };
+
+// Returns 0, or the error that kept it from starting.
+int run_graphviz(const std::filesystem::path& from, const std::filesystem::path& to, int& status) {
+  std::array<std::string, 4> words = {"dot", "-Tsvg", "-o" + to.string(), from.string()};
+  std::array<char*, 5> arguments = {words[0].data(), words[1].data(), words[2].data(), words[3].data(),
+                                    nullptr};
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, "dot", nullptr, nullptr, arguments.data(), environ);
+  if (error == 0) waitpid(child, &status, 0);
+  return error;
+}
 
 }  // namespace
 
 void export_dot(const Export& what, const std::filesystem::path& path) {
-  const Trace& trace = what.trace;
-  const std::vector<SelectedGraph> graphs = select_graphs(trace, what.choice.graph);
+  const std::vector<Profile> profiles = profile_graphs(what.trace, what.choice.graph);
   Output output(path);
   output.buffer() =
-      "digraph graphs {\ncompound=true;\nfontname=Helvetica;\nnode [shape=box, fontname=Helvetica];\nedge "
-      "[fontname=Helvetica];\n";
-  for (size_t number = 0; const SelectedGraph& selected : graphs) {
-    const std::string owner = trace.processes.size() == 1 ? "" : selected.process->name() + ": ";
-    DotWriter(selected, std::to_string(number++), output.buffer())
-        .write_scope(0, owner + graph_label(*selected.process, selected.graph));
+      "digraph graphs {\ncompound=true;\nlabeljust=l;\nfontname=Helvetica;\nnode [shape=box, "
+      "fontname=Helvetica];\nedge [fontname=Helvetica];\n";
+  for (size_t number = 0; const Profile& profile : profiles) {
+    DotWriter(profile, !what.choice.unfolded, std::to_string(number++), output.buffer())
+        .write(title_of(what.trace, profile));
     output.drain();
   }
   output.buffer() += "}\n";
+  output.commit();
+}
+
+void export_svg(const Export& what, const std::filesystem::path& path) {
+  Output output(path);
+  const std::string draft = std::filesystem::absolute(path).string() + ".draft" + std::to_string(getpid());
+  export_dot(what, draft + ".dot");
+  int status = 0;
+  const int error = run_graphviz(draft + ".dot", draft + ".svg", status);
+  if (error == 0 && status == 0) {
+    const File picture(draft + ".svg", O_RDONLY);
+    output.buffer() = picture.read_at(0, picture.size());
+  }
+  for (const char* ending : {".dot", ".svg"}) unlink((draft + ending).c_str());
+  if (error != 0)
+    throw std::runtime_error(
+        "cannot run Graphviz's `dot`, which draws .svg files; install Graphviz, or export .html, which needs "
+        "nothing");
+  if (status != 0)
+    throw std::runtime_error("Graphviz could not draw this; pick one graph with --graph, or export .html");
   output.commit();
 }
 

@@ -6,6 +6,7 @@
 
 #include "viewer-export/chrome_json.h"
 #include "viewer-export/dot.h"
+#include "viewer-export/html.h"
 
 namespace ctrace {
 namespace {
@@ -20,6 +21,8 @@ constexpr auto kFormats = std::to_array<Format>({
     {".json", false, export_chrome_json},
     {".json.gz", false, export_chrome_json},
     {".dot", true, export_dot},
+    {".svg", true, export_svg},
+    {".html", true, export_html},
 });
 
 const Format& format_of(const std::filesystem::path& path) {
@@ -39,8 +42,9 @@ std::string export_endings() {
 }
 
 void check_export(const ExportChoice& choice, const std::filesystem::path& path) {
-  if (!format_of(path).draws_graphs && !choice.graph.empty())
-    throw std::runtime_error("a timeline shows all graphs; use --graph with a .dot file");
+  if (!format_of(path).draws_graphs && (!choice.graph.empty() || choice.unfolded))
+    throw std::runtime_error(
+        "a timeline shows all graphs and nodes; use --graph and --unfolded with a .html, .svg or .dot file");
 }
 
 void export_trace(const Export& what, const std::filesystem::path& path) {

@@ -11,6 +11,7 @@ namespace ctrace {
 
 struct ExportChoice {
   std::string graph;  // for select_graphs(); only pictures take it
+  bool unfolded = false;
 };
 
 struct Export {

@@ -1,6 +1,7 @@
 #include "viewer-export/work_styles.h"
 
 #include "analysis/naming.h"
+#include "analysis/profile.h"
 
 namespace ctrace {
 namespace {
@@ -28,7 +29,7 @@ const Style& WorkStyles::of(const Work& work) {
   return styles_[key] = make(work, state.node.get(), key.update);
 }
 
-Style WorkStyles::make(const Work& work, const Node* node, GraphId update) const {
+Style WorkStyles::make(const Work& work, const Node* node, GraphId update) {
   constexpr std::array<std::string_view, 3> kCategories = {"kernel", "gpu_memcpy", "gpu_memset"};
   Style style{.category = kCategories.at(number(work.kind)),
               .name = work_label(process_, work),
@@ -62,6 +63,9 @@ Style WorkStyles::make(const Work& work, const Node* node, GraphId update) const
     arguments["origin"] = origin;
   if (executable->layout.parent_of(work.slot) != kNone)
     arguments["node path"] = executable->layout.path_of(work.slot);
+  const auto [critical, added] = critical_.try_emplace(executable->id);
+  if (added) critical->second = profile_of(process_, *executable).critical;
+  if (critical->second[work.slot]) arguments["critical"] = true;
   if (update != GraphId{}) arguments["updated from"] = number(update);
   if (work.certainty != Certainty::kReported)
     arguments["inferred"] = work.certainty == Certainty::kAmbiguous ? "launch (ambiguous)" : "launch";

@@ -34,10 +34,11 @@ class WorkStyles {
     }
   };
 
-  [[nodiscard]] Style make(const Work& work, const Node* node, GraphId update) const;
+  [[nodiscard]] Style make(const Work& work, const Node* node, GraphId update);
 
   const Process& process_;
   std::unordered_map<Key, Style, Hash> styles_;
+  std::unordered_map<ExecutableId, std::vector<bool>> critical_;  // by slot
 };
 
 }  // namespace ctrace

@@ -75,8 +75,9 @@ bool is_watched_call(std::string_view written) {
 bool takes_origin_early(std::string_view written) {
   static constexpr auto kParts = std::to_array<std::string_view>(
       {"Synchronize", "Free", "Malloc", "MemAlloc", "GraphAdd", "GraphInstantiate", "GraphExecUpdate",
-       "GraphExecDestroy", "EndCapture"});
-  return written == "cudaMemcpy" || written == "cuMemcpyDtoH" || holds_any(written, kParts);
+       "GraphExecDestroy", "EndCapture", "cuMemcpyDtoH", "StreamDestroy", "CtxDestroy", "DeviceReset",
+       "Unload"});
+  return written == "cudaMemcpy" || holds_any(written, kParts);
 }
 
 }  // namespace ctrace::injection

@@ -19,7 +19,7 @@ void begin(DriverCall& call, const Params& params) {
     began.graph = call.built->copies().graphs.front();
   }
   write_durable(began);
-  open_capture(call.stream());
+  open_capture(call.stream(), address_of(call.data->context));
 }
 
 void end(DriverCall& call, const cuStreamEndCapture_params& /*params*/) {

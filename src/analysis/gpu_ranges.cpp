@@ -41,35 +41,9 @@ void add_from_capture(const Process& process, const Launch& launch, std::vector<
   }
 }
 
-// GPU work, by the moment at which the host asked for it.
-struct Request {
-  ThreadId thread;
-  Nanoseconds made;
-  uint32_t device;
-  uint32_t stream;
-  Nanoseconds start;
-  Nanoseconds end;
-};
-
-std::vector<Request> requests_of(const Process& process) {
-  std::vector<Request> requests;
-  for (const Launch& launch : process.launches) {
-    if (launch.timing != Timing::kNothing && !launch.from_device)
-      requests.push_back({launch.moment.thread, launch.moment.time, launch.device, launch.stream,
-                          launch.start, launch.end()});
-  }
-  for (const Work& work : process.work) {
-    if (const Call* call = work.replayed() ? nullptr : process.call(work.correlation))
-      requests.push_back({call->thread, call->start, work.device, work.stream, work.start, work.end()});
-  }
-  std::ranges::sort(requests, {},
-                    [](const Request& request) { return std::pair(request.thread, request.made); });
-  return requests;
-}
-
 void add_from_host(const Process& process, std::vector<GpuRange>& ranges) {
   if (process.annotations.empty()) return;
-  const std::vector<Request> requests = requests_of(process);
+  const std::vector<GpuRequest> requests = gpu_requests(process);
   std::vector<const record::Annotation*> around;
   for (const record::Annotation& annotation : process.annotations) {
     if (annotation.mark) continue;
@@ -79,7 +53,7 @@ void add_from_host(const Process& process, std::vector<GpuRange>& ranges) {
     std::map<std::pair<uint32_t, uint32_t>, GpuRange> by_stream;
     auto request =
         std::ranges::lower_bound(requests, std::pair(annotation.thread, annotation.start), {},
-                                 [](const Request& one) { return std::pair(one.thread, one.made); });
+                                 [](const GpuRequest& one) { return std::pair(one.thread, one.made); });
     for (; request != requests.end() && request->thread == annotation.thread &&
            request->made <= annotation.start + annotation.duration;
          ++request) {
@@ -96,6 +70,23 @@ void add_from_host(const Process& process, std::vector<GpuRange>& ranges) {
 }
 
 }  // namespace
+
+std::vector<GpuRequest> gpu_requests(const Process& process) {
+  std::vector<GpuRequest> requests;
+  for (const Launch& launch : process.launches) {
+    if (launch.timing != Timing::kNothing && !launch.from_device)
+      requests.push_back({launch.moment.thread, launch.moment.time, launch.device, launch.stream,
+                          launch.start, launch.end(), &launch});
+  }
+  for (const Work& work : process.work) {
+    if (const Call* call = work.replayed() ? nullptr : process.call(work.correlation))
+      requests.push_back(
+          {call->thread, call->start, work.device, work.stream, work.start, work.end(), nullptr});
+  }
+  std::ranges::sort(requests, {},
+                    [](const GpuRequest& request) { return std::pair(request.thread, request.made); });
+  return requests;
+}
 
 std::vector<GpuRange> gpu_ranges(const Process& process) {
   std::vector<GpuRange> ranges;

@@ -21,4 +21,18 @@ struct GpuRange {
 // The ranges around eager work and graph launches, and those from capture time in each replay timed by node.
 std::vector<GpuRange> gpu_ranges(const Process& process);
 
+// GPU work, by the moment at which the host asked for it.
+struct GpuRequest {
+  ThreadId thread;
+  Nanoseconds made;
+  uint32_t device;
+  uint32_t stream;
+  Nanoseconds start;
+  Nanoseconds end;
+  const Launch* launch;  // null for eager work
+};
+
+// By thread, and then by time.
+std::vector<GpuRequest> gpu_requests(const Process& process);
+
 }  // namespace ctrace

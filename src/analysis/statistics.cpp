@@ -12,12 +12,17 @@ Distribution distribution_of(std::vector<Nanoseconds> values) {
   const auto percentile = [&](size_t percent) {
     return values[(((values.size() * percent) + 99) / 100) - 1];
   };
-  return {.count = values.size(),
-          .total = static_cast<Nanoseconds>(total),
-          .min = values.front(),
-          .median = percentile(50),
-          .p99 = percentile(99),
-          .max = values.back()};
+  Distribution distribution{.count = values.size(),
+                            .total = static_cast<Nanoseconds>(total),
+                            .min = values.front(),
+                            .median = percentile(50),
+                            .p99 = percentile(99),
+                            .max = values.back()};
+  for (Nanoseconds& value : values) value = std::abs(value - distribution.median);
+  const auto middle = values.begin() + (std::ssize(values) / 2);
+  std::ranges::nth_element(values, middle);
+  distribution.deviation = *middle;
+  return distribution;
 }
 
 ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& launches) {
@@ -33,6 +38,13 @@ ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& la
   return {.launches = succeeded,
           .whole = distribution_of(std::move(whole)),
           .by_node = distribution_of(std::move(by_node))};
+}
+
+Nanoseconds sampling_residue(const Executable& executable) {
+  constexpr Nanoseconds kPerKernel = 150;
+  return kPerKernel * std::ranges::count_if(executable.layout.slots, [](const Layout::Slot& slot) {
+           return slot.node->as<KernelNode>() != nullptr;
+         });
 }
 
 }  // namespace ctrace

@@ -15,6 +15,7 @@ struct Distribution {
   Nanoseconds median = 0;
   Nanoseconds p99 = 0;
   Nanoseconds max = 0;
+  Nanoseconds deviation = 0;  // the median distance from the median
 };
 Distribution distribution_of(std::vector<Nanoseconds> values);
 
@@ -27,5 +28,8 @@ struct ReplayTimes {
   [[nodiscard]] const Distribution& typical() const { return whole.count != 0 ? whole : by_node; }
 };
 ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& launches);
+
+// What having been timed by node adds to an executable's later replays, by estimate (docs/overhead.md).
+Nanoseconds sampling_residue(const Executable& executable);
 
 }  // namespace ctrace

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct ExportRequest {
   std::vector<std::filesystem::path> recordings;
   std::filesystem::path output;
   std::string graph;
+  bool unfolded = false;
   std::vector<std::string> user_code;
 };
 int export_recordings(const ExportRequest& request);
@@ -35,6 +37,30 @@ struct CheckRequest {
   std::vector<std::string> user_code;
 };
 int check(const CheckRequest& request);
+
+struct ReportRequest {
+  std::vector<std::filesystem::path> recordings;
+  std::string report = "summary";
+  std::string format = "text";
+  std::string graph;
+  std::string sort;
+  std::optional<size_t> top;
+  std::string by;
+  std::string step;
+  std::vector<std::string> user_code;
+};
+int report(const ReportRequest& request);
+
+struct DiffRequest {
+  std::vector<std::filesystem::path> recordings;
+  std::vector<std::string> graphs;
+  std::string format = "text";
+  std::string fail_on = "any";
+  std::string threshold = "5%";
+  size_t top = 20;
+  std::vector<std::string> user_code;
+};
+int diff(const DiffRequest& request);
 
 struct FinishRequest {
   std::filesystem::path recording;

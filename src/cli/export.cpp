@@ -8,7 +8,7 @@
 namespace ctrace::cli {
 
 int export_recordings(const ExportRequest& request) {
-  const ExportChoice choice{.graph = request.graph};
+  const ExportChoice choice{.graph = request.graph, .unfolded = request.unfolded};
   check_export(choice, request.output);
   const Trace& trace = load(request.recordings, request.user_code).trace;
   export_trace({.trace = trace, .diagnosis = diagnose(trace), .choice = choice}, request.output);

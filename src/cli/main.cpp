@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "options/options.h"
+#include "report/reports.h"
 #include "viewer-export/export.h"
 
 namespace ctrace::cli {
@@ -37,6 +38,15 @@ CLI::Validator validator_of(const Option& option) {
           ""};
 }
 
+CLI::Validator whole_number() {
+  return {[](const std::string& value) {
+            return !value.empty() && value.find_first_not_of("0123456789") == std::string::npos
+                       ? ""
+                       : value + ": expected a whole number";
+          },
+          ""};
+}
+
 void add_user_code(CLI::App& command, std::vector<std::string>& patterns) {
   command
       .add_option("--user-code", patterns,
@@ -52,7 +62,7 @@ void add_recordings(CLI::App& command, auto& paths) {
 // `value` holds the default.
 void add_choice(CLI::App& command, const std::string& flag, std::string& value,
                 const std::vector<std::string>& choices, const std::string& help) {
-  command.add_option(flag, value, help + " [" + value + "]")
+  command.add_option(flag, value, value.empty() ? help : help + " [" + value + "]")
       ->type_name("")
       ->transform(CLI::IsMember(choices, CLI::ignore_case));
 }
@@ -95,6 +105,7 @@ void add_export(CLI::App& app, Action& action) {
       ->add_option("--graph", request->graph,
                    "Draw only these graphs: ID, RANK:ID, or a pattern in their label")
       ->type_name("GRAPH");
+  command->add_flag("--unfolded", request->unfolded, "Draw every node, not each repeated block once");
   add_user_code(*command, request->user_code);
 }
 
@@ -110,6 +121,49 @@ void add_check(CLI::App& app, Action& action) {
                    "Leave out a finding, everywhere or at one place such as model.py:41; may be repeated")
       ->type_name("ID[@ORIGIN]")
       ->allow_extra_args(false);
+  add_user_code(*command, request->user_code);
+}
+
+void add_report(CLI::App& app, Action& action) {
+  const auto [command, request] =
+      add_command(app, action, "report", "Say where the time of graphs goes", report);
+  add_recordings(*command, request->recordings);
+  add_choice(*command, "-r,--report", request->report, report_names(), "Which report");
+  add_choice(*command, "--format", request->format, {"text", "csv", "json"}, "How to write it");
+  command
+      ->add_option("--graph", request->graph, "Only these graphs: ID, RANK:ID, or a pattern in their label")
+      ->type_name("GRAPH");
+  command->add_option("--sort", request->sort, "Sort the rows by this column")->type_name("COLUMN");
+  command->add_option("--top", request->top, "Only this many rows; 0 for all [20 in text, otherwise all]")
+      ->type_name("N")
+      ->check(whole_number());
+  add_choice(*command, "--by", request->by, {"line", "function", "range"}, "What `origins` sums by [line]");
+  command
+      ->add_option("--step", request->step,
+                   "The NVTX range around each of the `steps`, as a shell pattern [from wait to wait]")
+      ->type_name("RANGE");
+  add_user_code(*command, request->user_code);
+}
+
+void add_diff(CLI::App& app, Action& action) {
+  const auto [command, request] =
+      add_command(app, action, "diff", "Compare two recordings, or two graphs of one", diff);
+  add_recordings(*command, request->recordings);
+  command
+      ->add_option("--graph", request->graphs,
+                   "Compare only these graphs; given twice, the older and then the newer")
+      ->type_name("GRAPH")
+      ->allow_extra_args(false);
+  add_choice(*command, "--format", request->format, {"text", "json"}, "How to write the differences");
+  add_choice(*command, "--fail-on", request->fail_on, {"any", "structure", "slowdown", "never"},
+             "What makes it exit 1");
+  command->add_option("--threshold", request->threshold, "The least change of time that counts [5%]")
+      ->type_name("PERCENT");
+  command
+      ->add_option("--top", request->top,
+                   "In text, only this many graphs, and differences of each; 0 for all [20]")
+      ->type_name("N")
+      ->check(whole_number());
   add_user_code(*command, request->user_code);
 }
 
@@ -165,8 +219,8 @@ int perform(std::vector<std::string> words) {
   });
   Action action;
   std::vector<std::string> program;
-  const std::vector<std::string> not_run = {"export", "check", "finish", "dump",
-                                            "doctor", "-h",    "--help", "--version"};
+  const std::vector<std::string> not_run = {"export", "check",  "report", "diff",   "finish",
+                                            "dump",   "doctor", "-h",     "--help", "--version"};
   if (!words.empty() && std::ranges::find(not_run, words.front()) == not_run.end()) {
     if (words.front() != "run") words.insert(words.begin(), "run");
     program = split_off_program(words);
@@ -174,6 +228,8 @@ int perform(std::vector<std::string> words) {
   add_run(app, action, program);
   add_export(app, action);
   add_check(app, action);
+  add_report(app, action);
+  add_diff(app, action);
   add_finish(app, action);
   add_dump(app, action);
   app.add_subcommand("doctor", "Say which driver, CUPTI and GPU would be used, and what is wrong")

@@ -43,4 +43,9 @@ void Executable::for_each_state(
   }
 }
 
+bool Executable::is_sure_to_give_work(uint32_t slot, uint64_t sequence) const {
+  return layout.slots[slot].node->is_timed() && layout.conditional_around(slot) == kNone &&
+         state_at(slot, sequence).enabled;
+}
+
 }  // namespace ctrace

@@ -34,6 +34,8 @@ struct Executable {
 
   // The state in force at a sequence number.
   [[nodiscard]] NodeState state_at(uint32_t slot, uint64_t sequence) const;
+  // Whether a slot is timed by CUPTI, enabled, and outside all conditional nodes.
+  [[nodiscard]] bool is_sure_to_give_work(uint32_t slot, uint64_t sequence) const;
   // With the nodes that were in force then.
   [[nodiscard]] Layout layout_at(uint64_t sequence) const;
   // Each state that any slot has had, with the sequence number at which it ended.

@@ -83,11 +83,8 @@ void add_device_launches(Process& process, std::vector<record::DeviceGraphRan> r
 
 // Timed by node, a graph gives no record if it has only host nodes, or skips all its bodies.
 bool must_give_records(const Executable& executable, const Launch& launch) {
-  const Layout& layout = executable.layout;
-  for (uint32_t slot = 0; slot < layout.slots.size(); ++slot) {
-    if (layout.slots[slot].node->is_timed() && layout.conditional_around(slot) == kNone &&
-        executable.state_at(slot, launch.moment.sequence).enabled)
-      return true;
+  for (uint32_t slot = 0; slot < executable.layout.slots.size(); ++slot) {
+    if (executable.is_sure_to_give_work(slot, launch.moment.sequence)) return true;
   }
   return false;
 }

@@ -34,6 +34,8 @@ struct Frame {
   [[nodiscard]] std::string text(bool whole_path = false) const;
   // The start of that: "model.py:13", "at::native::add" or "libtorch.so+0x1234"
   [[nodiscard]] std::string place(bool whole_path = false) const;
+  // Without the line: "norm (model.py)"
+  [[nodiscard]] std::string function_text() const;
 };
 
 struct Origin {

@@ -37,6 +37,8 @@ struct Capture {
   GraphId graph{};
   CaptureMode mode{};
   DriverResult result{};
+  uint64_t until =
+      kAtTheEnd;  // the sequence number of its end or, if it had none, of the next capture on its handle
 };
 
 // A failed call: a recorded one, or one that only the driver's log named.

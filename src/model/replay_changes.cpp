@@ -48,7 +48,9 @@ class Replayer {
 
   bool apply(const record::CaptureBegan& began, const Moment& moment) {
     graphs_.create(began.graph, moment);
-    open_captures_[stream_of(began.stream, moment.thread)] = process_.captures.size();
+    const auto [open, added] = open_captures_.try_emplace(stream_of(began.stream, moment.thread));
+    if (!added) process_.captures[open->second].until = moment.sequence;
+    open->second = process_.captures.size();
     process_.captures.push_back(
         {.began = moment, .ended = {}, .stream = began.stream, .graph = began.graph, .mode = began.mode});
     return true;
@@ -59,6 +61,7 @@ class Replayer {
     const auto open = open_captures_.extract(stream_of(ended.stream, moment.thread));
     if (!open) return ended.result != DriverResult{};
     process_.captures[open.mapped()].ended = moment;
+    process_.captures[open.mapped()].until = moment.sequence;
     process_.captures[open.mapped()].result = ended.result;
     return true;
   }

@@ -77,6 +77,10 @@ std::string Frame::text(bool whole_path) const {
   return place(whole_path) + (name.empty() ? "" : " in " + name);
 }
 
+std::string Frame::function_text() const {
+  return file.empty() ? text() : name_of_function(*this) + " (" + name_of_file(file) + ")";
+}
+
 std::vector<Frame> mixed_stack(const Stacks& stacks, const Strings& strings, OriginId id) {
   const auto origin = stacks.origins.find(id);
   if (origin == stacks.origins.end()) return {};

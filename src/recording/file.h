@@ -45,6 +45,7 @@ class ReplacementFile {
   ReplacementFile& operator=(const ReplacementFile&) = delete;
 
   void append(std::string_view bytes);
+  void overwrite(uint64_t offset, std::string_view bytes) const { file_.write_at(offset, bytes); }
   // With `durable`, the bytes reach the disk first: for a file that replaces the only copy of its data.
   void commit(bool durable = false);
 

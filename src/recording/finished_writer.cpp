@@ -12,6 +12,7 @@ FinishedWriter::FinishedWriter(const std::filesystem::path& path, int64_t epoch)
 }
 
 void FinishedWriter::add_chunk(ChunkHeader header, std::string_view records) {
+  ++chunks_;
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   std::string frame(ZSTD_compressBound(records.size()), '\0');
@@ -26,6 +27,11 @@ void FinishedWriter::add_chunk(ChunkHeader header, std::string_view records) {
   header.committed = static_cast<uint32_t>(records.size());
   file_.append(bytes_of(header));
   file_.append(frame);
+}
+
+void FinishedWriter::commit() {
+  file_.overwrite(offsetof(FileHeader, finished), bytes_of(chunks_ + 1));
+  file_.commit(/*durable=*/true);
 }
 
 }  // namespace ctrace

@@ -17,10 +17,11 @@ class FinishedWriter {
 
   // Takes the class, thread and sequence from `header`.
   void add_chunk(ChunkHeader header, std::string_view records);
-  void commit() { file_.commit(/*durable=*/true); }
+  void commit();
 
  private:
   ReplacementFile file_;
+  uint32_t chunks_ = 0;
 };
 
 }  // namespace ctrace

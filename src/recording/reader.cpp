@@ -69,12 +69,18 @@ void Reader::for_each_chunk(const ChunkVisitor& visit) const {
   const uint64_t size = file_.size();
   if (header_.stopped != 0)
     visit(ChunkHeader{}, encoder.encode(record::Count{.counter = Counter::kRecordingStopped, .amount = 1}));
-  for (uint64_t offset = header_.first_chunk; offset < size;) {
+  uint32_t chunks = 0;
+  bool damaged = false;
+  const auto note_damage = [&] {
+    damaged = true;
+    visit(ChunkHeader{}, encoder.encode(kDamage));
+  };
+  for (uint64_t offset = header_.first_chunk; offset < size; ++chunks) {
     ChunkHeader header;
     if (!load(file_.read_at(offset, sizeof header), header) || !is_plausible(header)) {
       offset = next_chunk_after(offset, size);
       // Space that was reserved for a last chunk and never used is not damage.
-      if (header.magic != 0 || offset < size) visit(ChunkHeader{}, encoder.encode(kDamage));
+      if (header.magic != 0 || offset < size) note_damage();
       continue;
     }
     const uint64_t payload = offset + sizeof header;
@@ -84,7 +90,7 @@ void Reader::for_each_chunk(const ChunkVisitor& visit) const {
     std::string records =
         file_.read_at(payload, std::min<uint64_t>(compressed ? header.stored : header.committed, available));
     if (compressed) records = decompress(records, header.committed);
-    if (records.size() < header.committed) visit(ChunkHeader{}, encoder.encode(kDamage));
+    if (records.size() < header.committed) note_damage();
 
     if (header.chunk_class != ChunkClass::kCallSlot) {
       if (!records.empty()) visit(header, records);
@@ -98,6 +104,7 @@ void Reader::for_each_chunk(const ChunkVisitor& visit) const {
                                                     .executable = ExecutableId{slot.executable}}));
     }
   }
+  if (!damaged && chunks + 1 < header_.finished) note_damage();
 }
 
 void Reader::for_each_record(const RecordVisitor& visit) const {

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "analysis/naming.h"
-#include "analysis/statistics.h"
 #include "report/findings.h"
+#include "report/reports.h"
 #include "report/text.h"
 
 namespace ctrace {
@@ -58,31 +58,14 @@ std::string totals(const Trace& trace) {
 }
 
 std::string replay_table(const Trace& trace) {
-  std::multimap<Nanoseconds, std::vector<std::string>, std::greater<>> by_total;
-  for (const Process& process : trace.processes) {
-    for (const auto& [id, executable] : process.executables) {
-      const ReplayTimes times = replay_times(process, executable.launches);
-      const Distribution& typical = times.typical();
-      if (times.launches == 0) continue;
-      const auto time = [&](Nanoseconds value) { return typical.count == 0 ? "-" : duration_text(value); };
-      const std::string owner = trace.processes.size() == 1 ? "" : process_text(process) + ": ";
-      by_total.emplace(times.whole.total + times.by_node.total,
-                       std::vector{owner + graph_label(process, executable.graph),
-                                   count_text(executable.layout.slots.size()), count_text(times.launches),
-                                   time(typical.median), time(typical.p99), time(typical.max)});
-    }
-  }
-  if (by_total.empty()) return "";
-  std::vector<std::vector<std::string>> rows;
-  for (auto& [total, row] : by_total | std::views::take(kMostRows)) rows.push_back(std::move(row));
-  std::string text =
-      "\n" +
-      aligned_table(
-          {{"graph"}, {"nodes", true}, {"launches", true}, {"median", true}, {"p99", true}, {"max", true}},
-          rows, "  ");
-  if (by_total.size() > rows.size())
-    text += fmt::format("  and {} more, which took less time\n", count_text(by_total.size() - rows.size()));
-  return text + "\n";
+  constexpr auto kShown = std::to_array<std::string_view>(
+      {"process", "graph", "alike", "nodes", "launches", "median", "p99", "max"});
+  Table table = std::move(make_report("summary", trace, {}).tables.front());
+  if (table.rows.empty()) return "";
+  for (Column& column : table.columns)
+    column.in_text = std::ranges::find(kShown, column.name) != kShown.end();
+  table.keep_top(kMostRows);
+  return "\n" + table_text(table, "  ") + "\n";
 }
 
 }  // namespace
@@ -110,12 +93,14 @@ std::string losses_text(const Trace& trace) {
   return text;
 }
 
+std::string overview_text(const Trace& trace) { return heading(trace) + totals(trace); }
+
 std::string summary_text(const Trace& trace, const Diagnosis& diagnosis) {
   const std::string losses = losses_text(trace);
   if (!trace.used_cuda()) return heading(trace) + losses;
   const bool none_failed =
       std::ranges::all_of(trace.processes, [](const Process& process) { return process.failures.empty(); });
-  return heading(trace) + totals(trace) + replay_table(trace) +
+  return overview_text(trace) + replay_table(trace) +
          (none_failed ? "  no failed calls\n" : other_failures_text(diagnosis, "  ")) +
          (losses.empty() ? "  nothing lost\n" : losses);
 }

@@ -11,6 +11,9 @@ namespace ctrace {
 // Graphs, launches, replay times, unexplained failures and losses, within a screen.
 std::string summary_text(const Trace& trace, const Diagnosis& diagnosis);
 
+// Its first lines: what ran, on what, and how much of everything there was.
+std::string overview_text(const Trace& trace);
+
 // A line for each process that was cut short or not traced, and for each counter above zero.
 std::string losses_text(const Trace& trace);
 

@@ -1,6 +1,8 @@
 // How long the tools take on large recordings. Each recording is written first, and that is not timed.
 #include <benchmark/benchmark.h>
 
+#include <nlohmann/json.hpp>
+
 #include "tests/support/subprocess.h"
 #include "tests/support/synthetic.h"
 
@@ -34,6 +36,59 @@ void check(benchmark::State& state) {
   time_command(state, {"check", folder / "a.ctrace"});
 }
 BENCHMARK(check)->Arg(1'000'000)->Arg(10'000'000)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+
+// 10,000 nodes with branches and without repeats. `changed` adds one in every 100, and changes every grid.
+void record_large_graph(const fs::path& folder, bool changed) {
+  std::vector<Synthetic::Kernel> kernels;
+  std::vector<Synthetic::Span> spans;
+  const auto add = [&](const std::string& name) {
+    const auto size = static_cast<uint32_t>(kernels.size());
+    kernels.push_back({.name = name, .grid = changed ? 2U : 1U});
+    if (size != 0) kernels.back().after = {size - 1};
+    spans.push_back({.start = Nanoseconds{3000} * size, .duration = 1000 + (size % 7 * 300)});
+  };
+  for (uint32_t i = 0; i < 10'000; ++i) {
+    add("kernel_" + std::to_string(uint64_t{i} * i % 9973));
+    if (i % 10 == 4) kernels.back().after = {static_cast<uint32_t>(kernels.size()) - 3};
+    if (i % 10 == 5) kernels.back().after.push_back(static_cast<uint32_t>(kernels.size()) - 3);
+    if (changed && i % 100 == 99) add("extra");
+  }
+  Synthetic program(folder);
+  const ExecutableId executable = program.build(kernels);
+  for (int launch = 0; launch < 1000; ++launch) {
+    if (launch % 200 == 0) program.launch_by_node(executable, spans);
+    program.launch(executable, 30'000'000);
+  }
+  program.finish();
+}
+
+void critical_path(benchmark::State& state) {
+  const TemporaryFolder folder;
+  record_large_graph(folder / "a.ctrace", false);
+  time_command(state, {"report", folder / "a.ctrace", "--report=critical-path"});
+}
+BENCHMARK(critical_path)->Iterations(5)->UseRealTime()->Unit(benchmark::kSecond);
+
+void diff(benchmark::State& state) {
+  const TemporaryFolder folder;
+  record_large_graph(folder / "a.ctrace", false);
+  record_large_graph(folder / "b.ctrace", true);
+  time_command(state, {"diff", folder / "a.ctrace", folder / "b.ctrace"}, 1);
+}
+BENCHMARK(diff)->Iterations(5)->UseRealTime()->Unit(benchmark::kSecond);
+
+// From the request for the file to the first frame that shows the graph.
+void open_page(benchmark::State& state) {
+  const TemporaryFolder folder;
+  record_large_graph(folder / "a.ctrace", false);
+  run_command({"export", folder / "a.ctrace", "-o", folder / "a.html"});
+  while (state.KeepRunning()) {
+    const Outcome visit = run(
+        {.words = {"node", kSourceFolder / "tests/viewer-export/visit.mjs", folder / "a.html", "kernel_1"}});
+    state.SetIterationTime(nlohmann::json::parse(visit.out).at("openSeconds").get<double>());
+  }
+}
+BENCHMARK(open_page)->Iterations(3)->UseManualTime()->Unit(benchmark::kSecond);
 
 }  // namespace
 }  // namespace ctrace::test

@@ -128,8 +128,10 @@ TEST_F(Check, RecordingThatCannotSupportAVerdictExitsTwo) {
   EXPECT_THAT(verdict("outgrows-file-size-limit", "A=1"), ContainsRegex("^2 .*recording-stopped"));
   EXPECT_THAT(verdict("basic", "A=1"), testing::StartsWith("0 "));
   const fs::path file = files_in(folder_ / "out.ctrace").at(0);
-  fs::resize_file(file, fs::file_size(file) - 20);
-  EXPECT_EQ(command({"check", "out", "--fail-on=never"}).status, 2);
+  for (const size_t size : {fs::file_size(file) - 20, read_file(file).rfind("CHNK")}) {
+    fs::resize_file(file, size);
+    EXPECT_EQ(command({"check", "out", "--fail-on=never"}).status, 2);
+  }
 }
 
 TEST_F(Check, HungProcessIsDiagnosedWhileItRuns) {

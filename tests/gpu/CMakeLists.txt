@@ -2,7 +2,7 @@ if(CMAKE_CUDA_COMPILER)
   find_package(CUDAToolkit REQUIRED)
   add_executable(scenes programs/scene.cu programs/building.cu programs/launching.cu programs/nesting.cu
     programs/changing.cu programs/origins.cu programs/random_graphs.cu programs/ordering.cu
-    programs/capture_mistakes.cu programs/executable_mistakes.cu programs/memory_mistakes.cu
+    programs/capture_mistakes.cu programs/executable_mistakes.cu programs/memory_mistakes.cu programs/timing.cu
     programs/account.cpp programs/semaphore.cpp)
   find_path(CTRACE_VULKAN_INCLUDE vulkan/vulkan.h REQUIRED)
   target_include_directories(scenes SYSTEM PRIVATE ${CTRACE_VULKAN_INCLUDE})
@@ -15,7 +15,7 @@ endif()
 
 add_executable(gpu_tests 
   building_test.cpp changing_test.cpp clients_test.cpp driver_account_test.cpp findings_test.cpp launching_test.cpp
-  origins_test.cpp traced.cpp)
+  origins_test.cpp profile_test.cpp traced.cpp)
 target_link_libraries(gpu_tests PRIVATE ctrace_test_support)
 gtest_discover_tests(gpu_tests TEST_FILTER Recorded* NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 gtest_discover_tests(gpu_tests TEST_PREFIX gpu. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST

@@ -1,4 +1,4 @@
-"""Mistakes with CUDA graphs in PyTorch. `mistakes.py NAME` makes one, and `mistakes.py NAME_fixed` avoids it."""
+"""Mistakes with CUDA graphs in PyTorch. `mistakes.py NAME` makes one, and NAME_fixed avoids it."""
 
 import gc
 import sys

@@ -70,6 +70,8 @@ class Synthetic {
   Nanoseconds gpu_ = 0;  // when its stream is next idle
 };
 
+inline constexpr std::string_view kHostileName = "=1+1,\"a\" </script><b>\033[2J\n\xff";
+
 // `nodes` kernels in a row, whose names repeat after `period`.
 std::vector<Synthetic::Kernel> chain_of(uint32_t nodes, uint32_t period);
 

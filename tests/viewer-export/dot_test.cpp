@@ -58,6 +58,19 @@ TEST(Dot, MarksProgrammaticEdgesAndDrawsEachBody) {
   EXPECT_EQ(drawn(loaded("conditionals"), "1")["_subgraph_cnt"], 1 + 1 + 3 + 2);
 }
 
+TEST(Dot, FoldsLayersAndMarksTheCriticalPath) {
+  const nlohmann::json picture = drawn(loaded("decode-changed"), "");
+  std::vector<std::string> boxes;
+  size_t critical = 0;
+  for (const auto& object : picture["objects"]) {
+    if (text_of(object).starts_with('x')) boxes.push_back(text_of(object));
+    critical += object.value("penwidth", "") == "3" ? 1 : 0;
+  }
+  EXPECT_THAT(boxes, testing::ElementsAre("x5", "x10"));
+  EXPECT_EQ(critical, (3 * 24) + 1);
+  EXPECT_EQ(picture["edges"].size(), critical - 1);
+}
+
 TEST(Dot, NamesStayText) {
   Trace trace = loaded("example");
   Process& process = trace.processes.front();

@@ -44,6 +44,13 @@ std::string argument(const std::string& slice, const std::string& name) {
 
 const std::string kArrows = " FROM flow JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in ";
 
+TEST(Perfetto, MarksTheNodesOfTheCriticalPath) {
+  EXPECT_THAT(Perfetto({fixture("known-times")})
+                  .query("SELECT DISTINCT " + argument("slice", "grid[0]") + " FROM slice WHERE " +
+                         argument("slice", "critical") + " ORDER BY 1"),
+              ElementsAre("1", "2", "7"));
+}
+
 TEST(Perfetto, ExampleHasExactlyTheExpectedSlices) {
   const Rows slices = Perfetto({fixture("example")})
                           .query(

@@ -7,11 +7,13 @@ namespace {
 // The graphs that were launched or put into another, or that may still be.
 std::unordered_set<GraphId> graphs_in_use(const Process& process) {
   std::unordered_set<GraphId> used;
+  std::unordered_set<GraphId> instantiated;
   // A program that is ending destroys everything, and many capture more graphs than one run needs.
   Nanoseconds last_work = -kNever;
   for (const Launch& launch : process.launches) last_work = std::max(last_work, launch.moment.time);
   for (const Work& work : process.work) last_work = std::max(last_work, work.start);
   for (const Instantiation& attempt : process.instantiations) {
+    instantiated.insert(attempt.graph);
     const Executable* executable = process.executable(attempt.executable);
     if (executable == nullptr || !executable->launches.empty() || !executable->destroyed ||
         executable->destroyed->time > last_work || executable->has(InstantiateFlags::kDeviceLaunch))
@@ -20,7 +22,10 @@ std::unordered_set<GraphId> graphs_in_use(const Process& process) {
   for (const Update& attempt : process.updates) used.insert(attempt.graph);
   for (const auto& [id, graph] : process.graphs) {
     used.insert(graph.cloned_from);
-    if (graph.parent != NodeId{} || (!graph.destroyed && !process.ended)) used.insert(id);
+    if (graph.parent != NodeId{} ||
+        (!instantiated.contains(id) &&
+         (!graph.destroyed || (!process.launches.empty() && graph.destroyed->time > last_work))))
+      used.insert(id);
   }
   for (const Change& change : process.changes) {
     const auto* set = std::get_if<record::NodeParamsSet>(&change.record);
@@ -45,7 +50,7 @@ void find_abandoned_captures(Inquiry& inquiry) {
     const Capture& capture = process.captures[index];
     if (explained.contains(&capture) || capture.result != DriverResult{}) continue;
     if (capture.ended ? used.contains(capture.graph) || process.graphs.at(capture.graph).nodes.empty()
-                      : process.running)
+                      : (process.running && capture.until == kAtTheEnd) || inquiry.fault)
       continue;
     Finding* finding = inquiry.report(Severity::kWarning, capture.began, capture.ended ? "unused" : "open");
     if (finding == nullptr) continue;
@@ -59,7 +64,8 @@ void find_abandoned_captures(Inquiry& inquiry) {
       finding->note("the last was " + node_phrase(process, **node));
     finding->help =
         "no CUDA call explains it, so look for an exception, an early return or a crash just after that "
-        "node, and for code that hides the error";
+        "node, and for code that hides the error. If it is discarded on purpose, use --ignore "
+        "capture-abandoned";
   }
 }
 

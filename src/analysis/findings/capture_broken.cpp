@@ -74,6 +74,9 @@ void find_broken_captures(Inquiry& inquiry) {
     const Failure* culprit = find_culprit(process, history);
     const auto first_victim = std::ranges::find(history.failures, kCaptureInvalidated, &Failure::result);
     if (culprit == nullptr && first_victim == history.failures.end()) continue;
+    if (culprit == nullptr && inquiry.fault &&
+        inquiry.fault->first->moment.sequence < (*first_victim)->moment.sequence)
+      continue;
     const Failure& first = culprit != nullptr ? *culprit : **first_victim;
     Finding* finding = inquiry.report(Severity::kError, first);
     const auto victims = std::ranges::count_if(history.failures, [&](const Failure* failure) {

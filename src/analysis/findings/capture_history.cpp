@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/findings/fault.h"
 #include "analysis/naming.h"
 
 namespace ctrace {
@@ -99,14 +100,10 @@ CaptureHistory history_of(const Process& process, size_t index) {
       .branches = {{.stream = stream_of(capture.stream, capture.began.thread), .forked = capture.began}},
       .alive_until = capture.began.sequence};
   Historian historian(process, history);
-  const uint64_t end = capture.ended ? capture.ended->sequence : kAtTheEnd;
+  const uint64_t end = capture.until;
   for (auto change = std::ranges::upper_bound(process.changes, capture.began.sequence, {},
                                               [](const Change& one) { return one.moment.sequence; });
        change != process.changes.end() && change->moment.sequence < end; ++change) {
-    // A stream that was destroyed in mid-capture leaves its handle to another.
-    if (const auto* next = std::get_if<record::CaptureBegan>(&change->record);
-        next != nullptr && stream_of(next->stream, change->moment.thread) == history.branches.front().stream)
-      break;
     std::visit([&](const auto& record) { historian.take(record, change->moment); }, change->record);
   }
   if (capture.ended && (capture.result == DriverResult{} || number(capture.result) == kCaptureUnjoined))
@@ -117,7 +114,9 @@ CaptureHistory history_of(const Process& process, size_t index) {
 std::vector<CaptureHistory> troubled_captures_of(const Process& process) {
   std::vector<const Failure*> failures;
   failures.reserve(process.failures.size());
-  for (const Failure& failure : process.failures) failures.push_back(&failure);
+  for (const Failure& failure : process.failures) {
+    if (!is_sticky(failure.result)) failures.push_back(&failure);
+  }
   std::ranges::stable_sort(failures, {}, sequence_of);
 
   std::vector<CaptureHistory> histories;
@@ -126,8 +125,8 @@ std::vector<CaptureHistory> troubled_captures_of(const Process& process) {
     const auto first = std::ranges::upper_bound(failures, capture.began.sequence, {}, sequence_of);
     // A call is numbered as it returns, which another thread's may do only after the capture has ended.
     const auto last = std::find_if(first, failures.end(), [&](const Failure* failure) {
-      return capture.ended && failure->moment.sequence > capture.ended->sequence &&
-             failure->moment.time > capture.ended->time;
+      return failure->moment.sequence > capture.until &&
+             (!capture.ended || failure->moment.time > capture.ended->time);
     });
     if (capture.ended && capture.result == DriverResult{} && first == last) continue;
     histories.push_back(history_of(process, index));

@@ -11,7 +11,20 @@
 namespace ctrace {
 namespace {
 
-// "touch, store and 3 more"
+bool lacks_work(const Process& process, const Launch& launch) {
+  const Executable* executable = process.executable(launch.executable);
+  if (launch.timing != Timing::kByNode || executable == nullptr) return launch.timing == Timing::kNothing;
+  std::vector<bool> ran(executable->layout.slots.size());
+  for (const Work& work : process.work_of(launch)) {
+    if (work.slot != kNone) ran[work.slot] = true;
+  }
+  for (uint32_t slot = 0; slot < ran.size(); ++slot) {
+    if (!ran[slot] && executable->is_sure_to_give_work(slot, launch.moment.sequence)) return true;
+  }
+  return false;
+}
+
+// A few nodes by name, or their number.
 std::string contents_of(const Process& process, const Executable& executable) {
   constexpr size_t kMostNames = 3;
   const size_t size = executable.layout.slots.size();
@@ -35,8 +48,8 @@ std::vector<uint32_t> unfinished_launches(const Process& process, uint64_t befor
   std::vector<uint32_t> unfinished;
   for (uint32_t index = 0; index < process.launches.size(); ++index) {
     const Launch& launch = process.launches[index];
-    if (launch.succeeded() && launch.timing == Timing::kNothing && launch.moment.sequence < before_sequence &&
-        waits.over_by(launch) == kNever)
+    if (launch.succeeded() && launch.timing != Timing::kWhole && launch.moment.sequence < before_sequence &&
+        waits.over_by(launch) == kNever && lacks_work(process, launch))
       unfinished.push_back(index);
   }
   return unfinished;

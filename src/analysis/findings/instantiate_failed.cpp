@@ -185,13 +185,15 @@ Reason reason_for(const Process& process, const Instantiation& attempt) {
 
 void find_failed_instantiations(Inquiry& inquiry) {
   const Process& process = inquiry.process;
-  const auto first_failed_capture = std::ranges::find_if(
-      process.captures, [](const Capture& capture) { return capture.result != DriverResult{}; });
+
   for (const Instantiation& attempt : process.instantiations) {
     const Failure* failure = inquiry.open_failure(attempt.moment);
     if (failure == nullptr || is_sticky(failure->result)) continue;
-    if (attempt.graph == GraphId{} && first_failed_capture != process.captures.end() &&
-        first_failed_capture->began.sequence < attempt.moment.sequence) {
+    const auto next_capture =
+        std::ranges::upper_bound(process.captures, attempt.moment.sequence, {},
+                                 [](const Capture& capture) { return capture.began.sequence; });
+    if (attempt.graph == GraphId{} && next_capture != process.captures.begin() &&
+        std::prev(next_capture)->result != DriverResult{}) {
       inquiry.explain(*failure);  // that capture returned no graph
       continue;
     }

@@ -37,23 +37,24 @@ void describe_memory(Finding& finding, const Process& process, const Executable&
   }
 }
 
-// After that, a program that does not check results launches a null handle.
-uint64_t first_failed_instantiation(const Process& process) {
-  const auto failed = std::ranges::find_if(
-      process.instantiations, [](const Instantiation& attempt) { return attempt.code != DriverResult{}; });
-  return failed == process.instantiations.end() ? kAtTheEnd : failed->moment.sequence;
+// A program that does not check results then launches a null handle.
+bool follows_failed_instantiation(const Process& process, const Launch& launch) {
+  const auto next =
+      std::ranges::upper_bound(process.instantiations, launch.moment.sequence, {},
+                               [](const Instantiation& attempt) { return attempt.moment.sequence; });
+  return next != process.instantiations.begin() && std::prev(next)->code != DriverResult{};
 }
 
 }  // namespace
 
 void find_failed_launches(Inquiry& inquiry) {
   const Process& process = inquiry.process;
-  const uint64_t null_expected_from = first_failed_instantiation(process);
+
   for (const Launch& launch : process.launches) {
     const Failure* failure = launch.succeeded() ? nullptr : inquiry.open_failure(launch.moment);
     if (failure == nullptr || is_sticky(failure->result)) continue;
     const Executable* executable = process.executable(launch.executable);
-    if (executable == nullptr && launch.moment.sequence > null_expected_from) {
+    if (executable == nullptr && follows_failed_instantiation(process, launch)) {
       inquiry.explain(*failure);
       continue;
     }

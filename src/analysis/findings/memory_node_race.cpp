@@ -61,6 +61,9 @@ void check(Inquiry& inquiry, const Executable& executable) {
     std::ranges::transform(lives, slots.begin(), end);
     return slots;
   };
+  std::unordered_map<Address, std::vector<size_t>> lives_at;
+  for (size_t i = 0; i < lives.size(); ++i)
+    lives_at[layout.slots[lives[i].allocation].node->as<AllocationNode>()->address].push_back(i);
   const Precedence precedence = precedence_of(layout);
   const Order after_allocation(precedence, slots_of(&Life::allocation), /*backwards=*/false);
   const Order before_free(precedence, slots_of(&Life::free), /*backwards=*/true);
@@ -71,7 +74,7 @@ void check(Inquiry& inquiry, const Executable& executable) {
       const Allocation* known = process.allocations.find(pointer.address, node.params_set.sequence);
       if (known == nullptr || known->kind != MemoryKind::kGraph) continue;
       std::optional<size_t> violated;
-      for (size_t i = 0; i < lives.size(); ++i) {
+      for (const size_t i : lives_at[known->address]) {
         const Node& maker = *layout.slots[lives[i].allocation].node;
         if (number(pointer.address) - number(maker.as<AllocationNode>()->address) >=
             maker.as<AllocationNode>()->bytes)

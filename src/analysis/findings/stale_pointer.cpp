@@ -73,12 +73,17 @@ class Check {
       return std::nullopt;
     const auto [entry, added] =
         graph_releases_.try_emplace({use.executable.id, use.state.since, use.until, allocation.id});
-    for (size_t i = 0; added && !entry->second && i < periods->second.size(); ++i) {
+    const auto begun = [&](const GraphMemoryUse* period) {
+      return process_.launches[period->launch].moment.sequence;
+    };
+    const auto next = static_cast<size_t>(
+        std::ranges::upper_bound(periods->second, use.state.since, {}, begun) - periods->second.begin());
+    for (size_t i = next == 0 ? 0 : next - 1;
+         added && !entry->second && i < periods->second.size() && begun(periods->second[i]) < use.until;
+         ++i) {
       const std::optional<Moment>& released = periods->second[i]->released;
       const Launch* launch = released ? launch_after(use, released->sequence) : nullptr;
-      const uint64_t held_again = i + 1 == periods->second.size()
-                                      ? kAtTheEnd
-                                      : process_.launches[periods->second[i + 1]->launch].moment.sequence;
+      const uint64_t held_again = i + 1 == periods->second.size() ? kAtTheEnd : begun(periods->second[i + 1]);
       if (launch != nullptr && launch->moment.sequence < held_again &&
           released->sequence > allocation.allocated.sequence)
         entry->second = Release{.allocation = &allocation, .moment = *released, .launch = launch};

@@ -47,18 +47,25 @@ void find_unfinished_calls(Inquiry& inquiry) {
     if (call.returned) continue;
     const bool stuck = is_stuck(process, call);
     if (!stuck && (!crashed(process) || process.strings.raw(call.name).ends_with("Synchronize"))) continue;
+    const Launch* last = process.launches.empty() ? nullptr : &process.launches.back();
+    const Executable* launching = last != nullptr && last->moment.correlation == call.correlation
+                                      ? process.executable(last->executable)
+                                      : nullptr;
+    const auto explains = [&](const Finding& other) {
+      return other.severity == Severity::kError && std::ranges::count(other.executables, launching->id) != 0;
+    };
+    if (!stuck && launching != nullptr && std::ranges::any_of(inquiry.findings, explains)) continue;
     Finding* finding = inquiry.report(
         Severity::kWarning, Moment{{.correlation = call.correlation, .time = call.start}, call.thread});
     if (finding == nullptr) continue;
+    if (launching != nullptr)
+      finding->note(fmt::format("it was launching {}, instantiated{}",
+                                graph_phrase(process, launching->graph),
+                                at_place(process, launching->created)));
     const std::string thread = thread_phrase(process, call.thread);
     if (!stuck) {
       finding->message = fmt::format("the process died of SIG{} while {} was in {}",
                                      sigabbrev_np(process.killed_by), thread, finding->call);
-      if (const Launch* last = process.launches.empty() ? nullptr : &process.launches.back();
-          last != nullptr && last->moment.correlation == call.correlation) {
-        if (const Executable* executable = process.executable(last->executable))
-          finding->note("it was launching " + graph_phrase(process, executable->graph));
-      }
       finding->help =
           "check the pointers and handles that this call is given, and those that a launched graph holds. "
           "Another thread may be the one that crashed";

@@ -82,16 +82,20 @@ void find_failed_updates(Inquiry& inquiry) {
                                    graph_phrase(process, update.graph), meaning.words);
     if (update.result) finding->note("result: " + result);
     if (const Executable* executable = process.executable(update.executable);
-        executable != nullptr && update.graph != GraphId{})
+        executable != nullptr && update.graph != GraphId{}) {
       add_difference(*finding, process, *executable, update);
+      const Launch* next = process.first_launch(*executable, update.moment.sequence);
+      if (next != nullptr &&
+          executable->update_at(next->moment.sequence) == executable->update_at(update.moment.sequence))
+        finding->note("the executable was launched again, and ran the old work");
+    }
     finding->help = std::string(meaning.help) +
                     ". If the program means to try and then rebuild, use --ignore update-failed";
   }
   for (const auto& [finding, rebuilt] : rebuilds) {
-    finding->note(rebuilt.first == 0
-                      ? "that graph was not instantiated instead, so later launches run the old work"
-                      : fmt::format("{} instead took {}", count_text(rebuilt.first, "instantiation"),
-                                    duration_text(rebuilt.second)));
+    if (rebuilt.first != 0)
+      finding->note(fmt::format("{} instead took {}", count_text(rebuilt.first, "instantiation"),
+                                duration_text(rebuilt.second)));
   }
 }
 

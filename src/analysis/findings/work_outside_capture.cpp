@@ -13,29 +13,37 @@ void find_work_outside_captures(Inquiry& inquiry) {
       launched_empty.insert(executable.graph);
   }
 
+  std::map<const Capture*, CaptureHistory> histories;
   for (const Change& change : process.changes) {
     if (!std::holds_alternative<record::UncapturedWork>(change.record)) continue;
     const Moment& moment = change.moment;
     const std::vector<const Capture*>& own = by_thread[moment.thread];
     const auto begun = std::ranges::upper_bound(own, moment.sequence, {},
                                                 [](const Capture* one) { return one->began.sequence; });
-    const auto open = std::find_if(std::make_reverse_iterator(begun), own.rend(), [&](const Capture* one) {
-      return !one->ended || one->ended->sequence > moment.sequence;
-    });
+    const auto open = std::find_if(std::make_reverse_iterator(begun), own.rend(),
+                                   [&](const Capture* one) { return one->until > moment.sequence; });
     if (open == own.rend() || (*open)->result != DriverResult{}) continue;
     const Capture& capture = **open;
+    const auto [known, added] = histories.try_emplace(&capture);
+    if (added) known->second = history_of(process, static_cast<size_t>(&capture - process.captures.data()));
+    const CaptureHistory& history = known->second;
+    const Call* call = process.call(moment.correlation);
+    const Address stream = call == nullptr ? Address{} : call->stream;
+    // A copy of no bytes makes no node either.
+    if (std::ranges::any_of(history.branches, [&](const CaptureHistory::Branch& branch) {
+          return branch.stream == stream_of(stream, moment.thread) &&
+                 branch.forked.sequence < moment.sequence;
+        }))
+      continue;
     const bool empty = launched_empty.contains(capture.graph);
     Finding* finding = inquiry.report(empty ? Severity::kError : Severity::kWarning, moment);
     if (finding == nullptr) continue;
-    const CaptureHistory history =
-        history_of(process, static_cast<size_t>(&capture - process.captures.data()));
-    const Call* call = process.call(moment.correlation);
     finding->message =
         fmt::format("{} ran once, during the capture, and replays lack it: its stream is outside capture {}",
                     finding->call, history.number);
-    finding->note(fmt::format("it went to {}, and the capture is on {}",
-                              stream_phrase(call == nullptr ? Address{} : call->stream),
-                              stream_phrase(capture.stream)));
+    if (stream != Address{})
+      finding->note(fmt::format("it went to {}, and the capture is on {}", stream_phrase(stream),
+                                stream_phrase(capture.stream)));
     finding->note(history.text(process));
     if (empty) finding->note("that empty graph was launched, and did nothing");
     finding->help = uses_pytorch(process)

@@ -164,8 +164,12 @@ MISTAKE(work_after_join) {
 }
 
 MISTAKE(wrong_stream) {
+  int* cell = device_ints();
   cudaStream_t stream = new_stream();
-  try_capture(stream, [&] { CULPRIT(spin<<<3, 1, 0, fixed ? stream : nullptr>>>(1)); });
+  try_capture(stream, [&] {
+    OK(cudaMemsetAsync(cell, 0, 0, stream));  // makes no node, and is no mistake
+    CULPRIT(spin<<<3, 1, 0, fixed ? stream : nullptr>>>(1));
+  });
   OK(cudaDeviceSynchronize());
 }
 

@@ -203,6 +203,18 @@ MISTAKE(fault_in_replay) {
   cudaDeviceSynchronize();
 }
 
+MISTAKE(late_fault) {
+  cudaStream_t stream = new_stream();
+  int* cell = fixed ? device_ints() : nullptr;
+  cudaGraphExec_t executable = instantiate(capture(stream, [&] {
+    spin<<<1, 1, 0, stream>>>(1);
+    spin<<<1, 1, 0, stream>>>(400'000);
+    touch<<<1, 1, 0, stream>>>(cell);
+  }));
+  OK(cudaGraphLaunch(executable, stream));
+  CULPRIT(cudaStreamSynchronize(stream));
+}
+
 // Waits, as a collective does for a rank that never comes, for up to 8 s.
 __global__ void ncclDevKernel_AllReduce(bool peer_comes) {  // NOLINT(readability-identifier-naming): NCCL's
   for (int i = 0; i < 8000 && !peer_comes; ++i) __nanosleep(1'000'000);

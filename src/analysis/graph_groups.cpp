@@ -1,0 +1,97 @@
+#include "analysis/graph_groups.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "analysis/graph_diff.h"
+#include "analysis/graph_selection.h"
+#include "analysis/naming.h"
+
+namespace ctrace {
+namespace {
+
+Nanoseconds gpu_time(const Subject& subject) {
+  uint64_t total = 0;  // unsigned, because a damaged recording can overflow it
+  for (const uint32_t launch : subject.executable->launches)
+    total += static_cast<uint64_t>(subject.process->launches[launch].duration);
+  return static_cast<Nanoseconds>(total);
+}
+
+const Origin& origin_of(const Subject& subject) {
+  const auto graph = subject.process->graphs.find(subject.executable->graph);
+  return subject.process->origin(graph == subject.process->graphs.end() ? OriginId{}
+                                                                        : graph->second.created.origin);
+}
+
+template <class Item, class Time>
+void sort_by_time(std::vector<Item>& items, Time time_of) {
+  std::vector<std::pair<Nanoseconds, Item>> timed;
+  timed.reserve(items.size());
+  for (Item& item : items) timed.emplace_back(time_of(std::as_const(item)), std::move(item));
+  std::ranges::stable_sort(timed, std::greater(), &std::pair<Nanoseconds, Item>::first);
+  for (size_t i = 0; i < items.size(); ++i) items[i] = std::move(timed[i].second);
+}
+
+}  // namespace
+
+std::vector<Subject> select_executables(const Trace& trace, const std::string& selector) {
+  std::set<std::pair<const Process*, GraphId>> chosen;
+  if (!selector.empty()) {
+    for (const SelectedGraph& one : select_graphs(trace, selector)) chosen.emplace(one.process, one.graph);
+  }
+  std::vector<Subject> subjects;
+  for (const Process& process : trace.processes) {
+    for (const auto& [id, executable] : process.executables) {
+      if (selector.empty() || chosen.contains({&process, executable.graph}))
+        subjects.push_back({.process = &process, .executable = &executable});
+    }
+  }
+  sort_by_time(subjects, gpu_time);
+  return subjects;
+}
+
+std::vector<std::vector<Subject>> group_executables(const std::vector<Subject>& subjects, size_t few) {
+  constexpr size_t kMostCompared = 64;
+  std::vector<std::vector<Subject>> groups;
+  std::map<std::string, std::vector<std::pair<Ingredients, size_t>>> by_origin;
+  for (const Subject& subject : subjects) {
+    Ingredients ingredients({*subject.process, subject.executable->layout});
+    auto& known = by_origin[origin_of(subject).text];
+    const auto near = std::ranges::find_if(
+        known, [&](const auto& group) { return subjects.size() > few && group.first.is_near(ingredients); });
+    if (near != known.end()) {
+      groups[near->second].push_back(subject);
+      continue;
+    }
+    if (known.size() < kMostCompared) known.emplace_back(std::move(ingredients), groups.size());
+    groups.push_back({subject});
+  }
+  sort_by_time(groups, [](const std::vector<Subject>& group) {
+    uint64_t total = 0;
+    for (const Subject& subject : group) total += static_cast<uint64_t>(gpu_time(subject));
+    return static_cast<Nanoseconds>(total);
+  });
+  return groups;
+}
+
+std::string group_label(const std::vector<Subject>& group) {
+  const std::string label = graph_label(*group.front().process, group.front().executable->graph);
+  const size_t end_of_origin = label.rfind(')');
+  return group.size() == 1 || end_of_origin == std::string::npos ? label : label.substr(0, end_of_origin + 1);
+}
+
+std::vector<Profile> profile_graphs(const Trace& trace, const std::string& selector) {
+  std::set<std::pair<const Process*, GraphId>> done;
+  std::vector<Profile> profiles;
+  for (const Subject& subject : select_executables(trace, selector)) {
+    if (done.emplace(subject.process, subject.executable->graph).second)
+      profiles.push_back(profile_of(*subject.process, *subject.executable));
+  }
+  for (const SelectedGraph& one : select_graphs(trace, selector)) {
+    if (!done.contains({one.process, one.graph})) profiles.push_back(profile_of(*one.process, one.graph));
+  }
+  return profiles;
+}
+
+}  // namespace ctrace

@@ -1,0 +1,102 @@
+#include "analysis/profile.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ctrace {
+namespace {
+
+void add_node_times(Profile& profile) {
+  const size_t slots = profile.nodes.size();
+  std::vector<std::vector<Nanoseconds>> times(slots);
+  std::vector<const Launch*> last_seen_in(slots);
+  for (const Launch* sample : profile.samples) {
+    for (const Work& work : profile.process->work_of(*sample)) {
+      if (work.slot == kNone) continue;
+      if (std::exchange(last_seen_in[work.slot], sample) != sample) times[work.slot].push_back(0);
+      times[work.slot].back() += work.duration;
+      if (work.kind != WorkKind::kKernel) profile.nodes[work.slot].bytes += work.bytes_or_shape;
+    }
+  }
+  const auto samples = static_cast<double>(profile.samples.size());
+  for (size_t slot = 0; slot < slots; ++slot) {
+    NodeTime& node = profile.nodes[slot];
+    node.runs = distribution_of(std::move(times[slot]));
+    node.time = static_cast<Nanoseconds>(static_cast<double>(node.runs.median) *
+                                         (static_cast<double>(node.runs.count) / samples));
+    node.bytes /= profile.samples.size();
+    profile.node_time += node.time;
+  }
+}
+
+void add_schedule(Profile& profile) {
+  const size_t slots = profile.nodes.size();
+  std::vector<Nanoseconds> first_start(slots, kNever);
+  std::vector<Nanoseconds> runs(slots);
+  for (Nanoseconds until = -kNever; const Work& work : profile.process->work_of(*profile.typical)) {
+    profile.busy += std::max<Nanoseconds>(work.end() - std::max(until, work.start), 0);
+    until = std::max(until, work.end());
+    if (work.slot != kNone && runs[work.slot]++ == 0) first_start[work.slot] = work.start;
+  }
+
+  profile.weights = times_in(profile, *profile.typical);
+  if (std::ranges::none_of(profile.layout.slots, [](const Layout::Slot& slot) {
+        return slot.node->as<ConditionalNode>() != nullptr;
+      })) {
+    for (size_t slot = 0; slot < slots; ++slot) {
+      if (runs[slot] != 0) profile.weights[slot] = profile.nodes[slot].runs.median;
+    }
+  }
+  // When a kernel lets the next one begin is not recorded, but when that one began is.
+  const auto lead = [&](uint32_t from, uint32_t to) {
+    if (runs[from] == 0 || runs[to] == 0) return profile.weights[from];
+    return std::min(first_start[to] - first_start[from], profile.weights[from] / runs[from]) * runs[from];
+  };
+  profile.schedule = schedule_of(precedence_of(profile.layout), profile.weights, lead);
+  for (const uint32_t slot : profile.schedule.path) profile.critical[slot] = true;
+}
+
+Profile without_times(const Process& process, GraphId graph, Layout layout) {
+  const size_t slots = layout.slots.size();
+  return {.process = &process,
+          .graph = graph,
+          .layout = std::move(layout),
+          .nodes = std::vector<NodeTime>(slots),
+          .critical = std::vector<bool>(slots)};
+}
+
+}  // namespace
+
+std::vector<Nanoseconds> times_in(const Profile& profile, const Launch& sample) {
+  std::vector<Nanoseconds> times(profile.nodes.size());
+  for (const Work& work : profile.process->work_of(sample)) {
+    if (work.slot != kNone) times[work.slot] += work.duration;
+  }
+  return times;
+}
+
+Profile profile_of(const Process& process, GraphId graph) {
+  return without_times(process, graph, freeze(process.graphs, graph));
+}
+
+Profile profile_of(const Process& process, const Executable& executable) {
+  std::vector<const Launch*> samples;
+  for (const uint32_t index : executable.launches) {
+    if (process.launches[index].timing == Timing::kByNode) samples.push_back(&process.launches[index]);
+  }
+  Profile profile =
+      without_times(process, executable.graph,
+                    executable.layout_at(samples.empty() ? kAtTheEnd : samples.back()->moment.sequence));
+  profile.executable = &executable;
+  profile.replays = replay_times(process, executable.launches);
+  if (samples.empty()) return profile;
+  profile.samples = samples;
+  const auto middle = samples.begin() + static_cast<ptrdiff_t>((samples.size() - 1) / 2);
+  std::ranges::nth_element(samples, middle, {}, &Launch::duration);
+  profile.typical = *middle;
+  add_node_times(profile);
+  add_schedule(profile);
+  return profile;
+}
+
+}  // namespace ctrace

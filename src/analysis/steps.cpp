@@ -1,0 +1,178 @@
+#include "analysis/steps.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <span>
+
+#include "analysis/gpu_ranges.h"
+#include "analysis/naming.h"
+
+namespace ctrace {
+namespace {
+
+void merge(std::vector<Interval>& intervals) {
+  std::ranges::sort(intervals, {}, &Interval::start);
+  size_t kept = 0;
+  for (const Interval& next : intervals) {
+    if (kept != 0 && next.start <= intervals[kept - 1].end) {
+      intervals[kept - 1].end = std::max(intervals[kept - 1].end, next.end);
+    } else {
+      intervals[kept++] = next;
+    }
+  }
+  intervals.resize(kept);
+}
+
+Nanoseconds overlap(const Interval& a, const Interval& b) {
+  return std::max<Nanoseconds>(std::min(a.end, b.end) - std::max(a.start, b.start), 0);
+}
+
+std::span<const Interval> touching(const std::vector<Interval>& merged, const Interval& span) {
+  const auto first = std::ranges::upper_bound(merged, span.start, {}, &Interval::end);
+  return {first, std::ranges::lower_bound(first, merged.end(), span.end, {}, &Interval::start)};
+}
+
+Nanoseconds covered(const std::vector<Interval>& merged, const Interval& span) {
+  Nanoseconds total = 0;
+  for (const Interval& one : touching(merged, span)) total += overlap(one, span);
+  return total;
+}
+
+ThreadId busiest_thread(const Process& process, const std::vector<GpuRequest>& requests) {
+  std::map<ThreadId, size_t> counts = {{ThreadId{process.info.pid}, 0}};
+  for (const GpuRequest& request : requests)
+    counts[request.thread] += request.launch != nullptr || process.launches.empty() ? 1 : 0;
+  return std::ranges::max_element(counts, {}, &std::pair<const ThreadId, size_t>::second)->first;
+}
+
+std::vector<Interval> between_waits(const Process& process, ThreadId thread) {
+  const Nanoseconds from = process.launches.empty() ? -kNever : process.launches.front().moment.time;
+  std::vector<Interval> spans;
+  std::optional<Nanoseconds> previous;
+  for (const Call& call : process.calls) {
+    if (call.thread != thread || call.start < from || !call.returned) continue;
+    const std::string& name = process.strings.raw(call.name);
+    if (!name.ends_with("Synchronize") && name != "cudaMemcpy" && name != "cuMemcpyDtoH") continue;
+    if (previous) spans.push_back({.start = *previous, .end = call.end()});
+    previous = call.end();
+  }
+  return spans;
+}
+
+std::vector<Interval> ranges_named(const Process& process, const std::string& pattern) {
+  std::vector<Interval> spans;
+  for (const record::Annotation& range : process.annotations) {
+    if (!range.mark && (range.text == pattern || fnmatch(pattern.c_str(), range.text.c_str(), 0) == 0))
+      spans.push_back({.start = range.start, .end = range.start + range.duration});
+  }
+  std::ranges::sort(spans, {}, &Interval::start);
+  return spans;
+}
+
+}  // namespace
+
+Steps::Steps(const Process& process, const std::string& range) : process_(process) {
+  std::vector<GpuRequest> requests = gpu_requests(process);
+  std::ranges::sort(requests, {}, &GpuRequest::made);
+  thread_ = busiest_thread(process, requests);
+
+  std::vector<Interval> collectives;
+  std::unordered_map<ShapeId, bool> is_collective_shape;
+  for (const auto& [id, shape] : process.shapes)
+    is_collective_shape[id] = is_collective(process.strings.raw(shape.name));
+  for (const Work& work : process.work) {
+    if (work.kind == WorkKind::kKernel && is_collective_shape[work.shape()])
+      collectives.push_back({.start = work.start, .end = work.end()});
+  }
+  merge(collectives);
+  std::vector<Interval> with_replays = collectives;
+  for (const Launch& launch : process.launches) {
+    if (launch.timing != Timing::kNothing)
+      with_replays.push_back({.start = launch.start, .end = launch.end()});
+  }
+  merge(with_replays);
+  busy_ = with_replays;
+  for (const GpuRequest& request : requests) busy_.push_back({.start = request.start, .end = request.end});
+  merge(busy_);
+
+  bool last_was_extended = false;
+  for (const Interval& span :
+       range.empty() ? between_waits(process, thread_) : ranges_named(process, range)) {
+    Step step{.span = span};
+    for (auto request = std::ranges::lower_bound(requests, span.start, {}, &GpuRequest::made);
+         request != requests.end() && request->made < span.end; ++request) {
+      ++(request->launch != nullptr ? step.launches : step.eager_operations);
+      step.sampled |= request->launch != nullptr && request->launch->timing != Timing::kWhole;
+      if (!range.empty()) step.span.end = std::max(step.span.end, request->end);
+    }
+    // A wait that follows no launch, as after the copy of a result, belongs to the step before it.
+    last_was_extended =
+        range.empty() && step.launches == 0 && (!process.launches.empty() || step.eager_operations == 0);
+    if (!last_was_extended) {
+      steps_.push_back(step);
+    } else if (!steps_.empty()) {
+      steps_.back().span.end = span.end;
+      steps_.back().eager_operations += step.eager_operations;
+    }
+  }
+  // It would take in all that the program does before it exits.
+  if (last_was_extended && !steps_.empty()) steps_.pop_back();
+  for (Step& step : steps_) {
+    step.collectives = covered(collectives, step.span);
+    step.replay = covered(with_replays, step.span) - step.collectives;
+    step.eager = covered(busy_, step.span) - step.replay - step.collectives;
+    step.idle = step.span.length() - step.eager - step.replay - step.collectives;
+  }
+}
+
+std::vector<Interval> Steps::gaps_in(const Step& step) const {
+  std::vector<Interval> gaps;
+  Nanoseconds from = step.span.start;
+  for (const Interval& busy : touching(busy_, step.span)) {
+    if (busy.start > from) gaps.push_back({.start = from, .end = busy.start});
+    from = busy.end;
+  }
+  if (step.span.end > from) gaps.push_back({.start = from, .end = step.span.end});
+  return gaps;
+}
+
+std::string Steps::host_during(const Interval& gap) const {
+  // A wait on another thread spans every gap, and causes none.
+  const Call* widest = nullptr;
+  Nanoseconds most = 0;
+  // The longest stretch in which the launching thread was in no call.
+  std::pair<const Call*, const Call*> around;
+  Nanoseconds longest = 0;
+  const Call* previous = nullptr;
+  for (const Call& call : process_.calls) {
+    const Nanoseconds inside = overlap({.start = call.start, .end = call.end()}, gap);
+    if (inside > most &&
+        (call.thread == thread_ || !process_.strings.raw(call.name).ends_with("Synchronize")))
+      std::tie(widest, most) = std::pair(&call, inside);
+    if (call.thread != thread_) continue;
+    const Nanoseconds outside =
+        previous == nullptr ? 0 : overlap({.start = previous->end(), .end = call.start}, gap);
+    if (outside > longest) std::tie(around, longest) = std::pair(std::pair(previous, &call), outside);
+    previous = &call;
+  }
+  const auto text_of = [&](const Call& call) {
+    return process_.strings.raw(call.name) + at_place(process_, {{.origin = call.origin}});
+  };
+  if (widest != nullptr && most >= longest)
+    return text_of(*widest) +
+           (widest->thread == thread_ ? "" : " on " + thread_phrase(process_, widest->thread));
+  if (longest == 0) return "host code";
+  const record::Annotation* innermost = nullptr;
+  for (const record::Annotation& range : process_.annotations) {
+    if (range.thread == thread_ &&
+        2 * overlap({.start = range.start, .end = range.start + range.duration}, gap) > gap.length())
+      innermost = &range;
+  }
+  return fmt::format("host code{} between {} and {}",
+                     innermost == nullptr ? "" : " in range \"" + innermost->text + "\"",
+                     text_of(*around.first), text_of(*around.second));
+}
+
+}  // namespace ctrace

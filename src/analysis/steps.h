@@ -1,0 +1,50 @@
+// A program's steps, and what the GPU did during each.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/process.h"
+
+namespace ctrace {
+
+struct Interval {
+  Nanoseconds start = 0;
+  Nanoseconds end = 0;
+
+  [[nodiscard]] Nanoseconds length() const { return end - start; }
+};
+
+// Each moment counts once, under the first of these that applies.
+struct Step {
+  Interval span;
+  Nanoseconds collectives = 0;
+  Nanoseconds replay = 0;
+  Nanoseconds eager = 0;
+  Nanoseconds idle = 0;
+  size_t launches = 0;
+  size_t eager_operations = 0;
+  bool sampled = false;  // some replay in it was stretched by being timed by node
+};
+
+class Steps {
+ public:
+  // `range` is a shell pattern for the name of the NVTX range around a step, which lasts until its work has
+  // ended too. Without one, a step runs from one wait of the thread that launches most to its next, after the
+  // first launch.
+  Steps(const Process& process, const std::string& range);
+
+  [[nodiscard]] const std::vector<Step>& all() const { return steps_; }
+  // In which the GPU was idle.
+  [[nodiscard]] std::vector<Interval> gaps_in(const Step& step) const;
+  // The call that covers most of the gap, or the two calls that it lies between.
+  [[nodiscard]] std::string host_during(const Interval& gap) const;
+
+ private:
+  const Process& process_;
+  std::vector<Interval> busy_;  // disjoint, in order
+  std::vector<Step> steps_;
+  ThreadId thread_{};  // that launches most
+};
+
+}  // namespace ctrace

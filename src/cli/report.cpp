@@ -1,0 +1,45 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/loading.h"
+#include "report/reports.h"
+#include "report/summary.h"
+
+namespace ctrace::cli {
+
+int report(const ReportRequest& request) {
+  constexpr size_t kRowsOnAScreen = 20;
+  const std::string& name = request.report;
+  if (!request.step.empty() && name != "steps") throw std::runtime_error("--step belongs to --report steps");
+  if (!request.by.empty() && name != "origins") throw std::runtime_error("--by belongs to --report origins");
+  if (!request.graph.empty() && name == "steps")
+    throw std::runtime_error("a step takes in all graphs; leave --graph out");
+  const Trace& trace = load(request.recordings, request.user_code).trace;
+  if (!trace.used_cuda()) {
+    say_verbatim(losses_text(trace));
+    throw std::runtime_error("nothing was traced, so there is nothing to report");
+  }
+  Report made = make_report(
+      name, trace,
+      {.graph = request.graph, .by = request.by.empty() ? "line" : request.by, .step = request.step});
+  Table& main = made.tables.back();
+  if (!request.sort.empty()) main.sort_by(request.sort);
+  if (const size_t top = request.top.value_or(request.format == "text" ? kRowsOnAScreen : 0); top != 0)
+    main.keep_top(top);
+
+  if (request.format == "json") {
+    print(to_text(report_json(made)) + "\n");
+  } else if (request.format == "csv") {
+    print(table_csv(main));
+    std::ranges::for_each(made.notes, say);
+  } else {
+    print((name == "summary" ? overview_text(trace) + "\n" : "") + report_text(made));
+    if (main.left_out != 0 && !request.top) print("--top 0 shows all rows\n");
+  }
+  flush_output();
+  say_verbatim(losses_text(trace));
+  return 0;
+}
+
+}  // namespace ctrace::cli

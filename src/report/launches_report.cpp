@@ -1,0 +1,110 @@
+// `launches`: each launch, with the outliers marked and the branches that it took.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/naming.h"
+#include "report/reports.h"
+
+namespace ctrace {
+namespace {
+
+bool is_outlier(Nanoseconds duration, const Distribution& peers) {
+  constexpr size_t kFewestPeers = 5;
+  return peers.count >= kFewestPeers &&
+         duration - peers.median > std::max(peers.median / 10, 7 * peers.deviation);
+}
+
+// "node 1: 3 iterations; node 4: body 2". Only its work shows that a body ran.
+std::string branches_text(const Process& process, const Layout& layout, const Launch& launch) {
+  std::vector<size_t> runs(layout.slots.size());
+  for (const Work& work : process.work_of(launch)) {
+    if (work.slot != kNone) ++runs[work.slot];
+  }
+  // Nested slots come later. A body runs as often as its own nodes do, and at least once if one nested in it
+  // does.
+  const auto runs_of = [&](uint32_t scope) {
+    size_t most = 0;
+    for (const uint32_t slot : layout.scopes[scope].slots) most = std::max(most, runs[slot]);
+    return most;
+  };
+  std::string text;
+  for (auto slot = static_cast<uint32_t>(runs.size()); slot-- > 0;) {
+    const auto* conditional = layout.slots[slot].node->as<ConditionalNode>();
+    const std::vector<uint32_t>& bodies = layout.slots[slot].bodies;
+    std::string taken;
+    for (size_t body = 0; body < bodies.size(); ++body) {
+      const size_t count = runs_of(bodies[body]);
+      runs[slot] += count;
+      if (count != 0)
+        taken += fmt::format("{}body {}{}", taken.empty() ? "" : " and ", body,
+                             count == 1 ? "" : fmt::format(" x{}", count));
+    }
+    if (conditional == nullptr) continue;
+    if (conditional->condition == ConditionalType::kWhile) {
+      taken = count_text(runs[slot], "iteration");
+      runs[slot] = std::min<size_t>(runs[slot], 1);
+    }
+    text.insert(0, fmt::format("{}: {}{}", layout.path_of(slot), taken.empty() ? "no body" : taken,
+                               text.empty() ? "" : "; "));
+  }
+  return text;
+}
+
+Cell timing_cell(const Launch& launch) {
+  constexpr auto kWords =
+      std::to_array<const char*>({"no completion seen", "whole", "by node", "end inferred"});
+  return launch.succeeded() ? Cell(kWords.at(number(launch.timing))) : name_of(launch.code);
+}
+
+}  // namespace
+
+Report launches_report(const ReportInput& input) {
+  Table table{.name = "launches",
+              .columns = {{"process"},
+                          {"graph"},
+                          {"executable", Unit::kText, "-", false},
+                          {"launch", Unit::kCount},
+                          {"called", Unit::kTime},
+                          {"host", Unit::kTime},
+                          {"delay", Unit::kTime},
+                          {"time", Unit::kTime},
+                          {"ratio", Unit::kRatio},
+                          {"timing"},
+                          {"outlier", Unit::kText, ""},
+                          {"branches", Unit::kText, ""}}};
+  size_t outliers = 0;
+  for (const Subject& subject : input.subjects) {
+    const Process& process = *subject.process;
+    const Executable& executable = *subject.executable;
+    const ReplayTimes times = replay_times(process, executable.launches);
+    const bool branches = std::ranges::any_of(executable.layout.slots, [](const Layout::Slot& slot) {
+      return slot.node->as<ConditionalNode>() != nullptr;
+    });
+    for (size_t position = 0; const uint32_t index : executable.launches) {
+      const Launch& launch = process.launches[index];
+      const Call* call = launch.from_device ? nullptr : process.call(launch.moment.correlation);
+      const bool timed = launch.timing != Timing::kNothing;
+      const bool measured = timed && launch.timing != Timing::kBounded;
+      const Distribution& peers = launch.timing == Timing::kWhole ? times.whole : times.by_node;
+      const bool outlier = measured && is_outlier(launch.duration, peers);
+      outliers += outlier ? 1 : 0;
+      table.rows.push_back(
+          {input.process_cell(process), graph_label(process, executable.graph), number(executable.id),
+           position++, launch.moment.time - process.first_time, call == nullptr ? Cell() : call->duration,
+           call == nullptr || !timed ? Cell() : launch.start - call->start, cell_if(timed, launch.duration),
+           cell_if(measured, ratio_of(launch.duration, peers.median)), timing_cell(launch),
+           cell_if(outlier, "yes"),
+           branches && launch.timing == Timing::kByNode ? branches_text(process, executable.layout, launch)
+                                                        : Cell()});
+    }
+  }
+  constexpr size_t kCalled = 4;
+  std::ranges::stable_sort(table.rows, [](const auto& a, const auto& b) { return a[kCalled] < b[kCalled]; });
+  table.ranked_by = "ratio";
+  const std::string note = fmt::format("{} among {}", count_text(outliers, "outlier"),
+                                       count_text(table.rows.size(), "launch", "launches"));
+  return {.tables = {std::move(table)}, .notes = {note}};
+}
+
+}  // namespace ctrace

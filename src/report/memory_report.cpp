@@ -1,0 +1,90 @@
+// `memory`: graph allocations, how long they live, and the most that is held at once.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/naming.h"
+#include "report/reports.h"
+
+namespace ctrace {
+
+// CUPTI does not time allocation nodes, so two with one address both seem held for the whole replay. They
+// count once.
+uint64_t peak_bytes(std::span<const GraphMemoryUse* const> uses) {
+  std::vector<std::tuple<Nanoseconds, bool, const GraphMemoryUse*>> steps;  // true: it is allocated
+  for (const GraphMemoryUse* use : uses) {
+    steps.emplace_back(use->from, true, use);
+    if (use->until) steps.emplace_back(std::max(*use->until, use->from + 1), false, use);
+  }
+  std::ranges::sort(steps);
+  std::map<Address, std::multiset<uint64_t>> sizes;
+  uint64_t held = 0;
+  uint64_t peak = 0;
+  for (const auto& [time, allocated, use] : steps) {
+    std::multiset<uint64_t>& here = sizes[use->address];
+    held -= here.empty() ? 0 : *here.rbegin();
+    if (allocated) {
+      here.insert(use->bytes);
+    } else {
+      here.extract(use->bytes);
+    }
+    held += here.empty() ? 0 : *here.rbegin();
+    peak = std::max(peak, held);
+  }
+  return peak;
+}
+
+Report memory_report(const ReportInput& input) {
+  Table peaks{.name = "peaks",
+              .columns = {{"process"}, {"peak", Unit::kBytes}, {"held at the end", Unit::kBytes}}};
+  Table table{.name = "allocations",
+              .columns = {{"process"},
+                          {"graph"},
+                          {"node"},
+                          {"bytes", Unit::kBytes},
+                          {"times", Unit::kCount},
+                          {"median life", Unit::kTime},
+                          {"longest life", Unit::kTime},
+                          {"freed by"},
+                          {"origin"}}};
+  std::set<const Executable*> chosen;
+  for (const Subject& subject : input.subjects) chosen.insert(subject.executable);
+  for (const Process& process : input.trace.processes) {
+    std::vector<const GraphMemoryUse*> all;
+    std::map<NodeId, std::vector<const GraphMemoryUse*>> by_node;
+    uint64_t left = 0;
+    for (const GraphMemoryUse& use : process.graph_memory) {
+      if (!chosen.contains(process.executable(process.launches[use.launch].executable))) continue;
+      all.push_back(&use);
+      by_node[use.node].push_back(&use);
+      left += use.until ? 0 : use.bytes;
+    }
+    if (!all.empty()) peaks.rows.push_back({input.process_cell(process), peak_bytes(all), left});
+    for (const auto& [id, uses] : by_node) {
+      std::vector<Nanoseconds> lives;
+      for (const GraphMemoryUse* use : uses) {
+        if (use->until) lives.push_back(*use->until - use->from);
+      }
+      const Distribution life = distribution_of(std::move(lives));
+      const GraphMemoryUse& last = *uses.back();
+      const Launch& launch = process.launches[last.launch];
+      const SharedNode* node = find_node(process.graphs, id);
+      const std::string& origin = process.origin(node == nullptr ? OriginId{} : (*node)->created.origin).text;
+      std::string freed_by =
+          last.released ? call_name(process, *last.released) + at_place(process, *last.released) : "nothing";
+      if (last.released && last.released->sequence == launch.moment.sequence) freed_by = "its own launch";
+      table.rows.push_back({input.process_cell(process),
+                            graph_label(process, process.executable(launch.executable)->graph), node_text(id),
+                            last.bytes, uses.size(), cell_if(life.count != 0, life.median),
+                            cell_if(life.count != 0, life.max), freed_by, cell_if(!origin.empty(), origin)});
+    }
+  }
+  table.sort_by("bytes");
+  const char* note = table.rows.empty() ? "no launch allocated graph memory"
+                                        : "allocation nodes are not timed: memory counts from the start of a "
+                                          "launch, and to the end of the one that frees it";
+  return {.tables = {std::move(peaks), std::move(table)}, .notes = {note}};
+}
+
+}  // namespace ctrace

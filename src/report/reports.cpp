@@ -1,0 +1,90 @@
+#include "report/reports.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/naming.h"
+
+namespace ctrace {
+namespace {
+
+struct Kind {
+  std::string_view name;
+  Report (*make)(const ReportInput& input);
+};
+
+constexpr auto kReports = std::to_array<Kind>({
+    {"summary", summary_report},
+    {"graphs", graphs_report},
+    {"nodes", nodes_report},
+    {"kernels", kernels_report},
+    {"origins", origins_report},
+    {"critical-path", critical_path_report},
+    {"steps", steps_report},
+    {"launches", launches_report},
+    {"memory", memory_report},
+});
+
+}  // namespace
+
+Cell ReportInput::process_cell(const Process& process) const {
+  if (trace.processes.size() == 1) return {};
+  return process.info.rank ? fmt::format("rank {}", *process.info.rank)
+                           : fmt::format("pid {}", process.info.pid);
+}
+
+std::vector<Profile> ReportInput::profiles(Report& report) const {
+  std::vector<Profile> sampled;
+  size_t samples = 0;
+  size_t launches = 0;
+  size_t unsampled = 0;
+  for (const Subject& subject : subjects) {
+    if (subject.executable->launches.empty()) continue;
+    Profile profile = profile_of(*subject.process, *subject.executable);
+    if (profile.samples.empty()) {
+      ++unsampled;
+      continue;
+    }
+    samples += profile.samples.size();
+    launches += profile.replays.launches;
+    sampled.push_back(std::move(profile));
+  }
+  if (samples < launches) {
+    report.notes.push_back(fmt::format("node times come from {} among {}, so totals are estimates",
+                                       count_text(samples, "sample"),
+                                       count_text(launches, "launch", "launches")));
+  }
+  if (unsampled != 0) {
+    report.notes.push_back(
+        fmt::format("left out: {} whose nodes were never timed; record with --graph-trace=sampled or node",
+                    count_text(unsampled, "executable")));
+  }
+  if (sampled.empty() && unsampled == 0) report.notes.emplace_back("no graph was launched");
+  return sampled;
+}
+
+std::vector<std::string> report_names() {
+  std::vector<std::string> names(kReports.size());
+  std::ranges::transform(kReports, names.begin(), &Kind::name);
+  return names;
+}
+
+Report make_report(const std::string& name, const Trace& trace, const ReportChoice& choice) {
+  const auto* kind = std::ranges::find(kReports, name, &Kind::name);
+  if (kind == kReports.end()) throw std::invalid_argument("there is no report called " + name);
+  return kind->make({.trace = trace, .choice = choice, .subjects = select_executables(trace, choice.graph)});
+}
+
+Cell bandwidth_cell(uint64_t bytes, Nanoseconds time) {
+  return bytes == 0 || time <= 0 ? Cell()
+                                 : static_cast<int64_t>(std::min(
+                                       static_cast<double>(bytes) * 1e9 / static_cast<double>(time), 1e18));
+}
+
+std::string slot_text(const Layout& layout, uint32_t slot) {
+  return node_text(layout.slots[slot].node->made_as) +
+         (layout.parent_of(slot) == kNone ? "" : " at " + layout.path_of(slot));
+}
+
+}  // namespace ctrace

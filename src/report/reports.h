@@ -1,0 +1,49 @@
+// The reports, one file each. docs/reports.md describes their columns.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "analysis/graph_groups.h"
+#include "report/table.h"
+
+namespace ctrace {
+
+struct ReportChoice {
+  std::string graph{};      // for select_graphs()
+  std::string by = "line";  // of `origins`: line, function or range
+  std::string step{};       // of `steps`: the name of an NVTX range
+};
+
+struct ReportInput {
+  const Trace& trace;
+  const ReportChoice& choice;
+  std::vector<Subject> subjects;  // the executables that were chosen
+
+  // Absent if the trace has only one.
+  [[nodiscard]] Cell process_cell(const Process& process) const;
+  // For those that were timed by node. Says in `report` what the times rest on, or why there are none.
+  [[nodiscard]] std::vector<Profile> profiles(Report& report) const;
+};
+
+std::vector<std::string> report_names();
+Report make_report(const std::string& name, const Trace& trace, const ReportChoice& choice);
+
+Report summary_report(const ReportInput& input);
+Report graphs_report(const ReportInput& input);
+Report nodes_report(const ReportInput& input);
+Report kernels_report(const ReportInput& input);
+Report origins_report(const ReportInput& input);
+Report critical_path_report(const ReportInput& input);
+Report steps_report(const ReportInput& input);
+Report launches_report(const ReportInput& input);
+Report memory_report(const ReportInput& input);
+
+// Shared columns and cells.
+Cell bandwidth_cell(uint64_t bytes, Nanoseconds time);
+// "3:7", and for a nested node its path too.
+std::string slot_text(const Layout& layout, uint32_t slot);
+// The most graph memory that these uses held at once.
+uint64_t peak_bytes(std::span<const GraphMemoryUse* const> uses);
+
+}  // namespace ctrace

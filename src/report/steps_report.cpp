@@ -1,0 +1,110 @@
+// `steps`: the slowest step of a program beside its median one.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "analysis/naming.h"
+#include "analysis/steps.h"
+#include "report/reports.h"
+
+namespace ctrace {
+namespace {
+
+void add_gaps(Table& table, const Cell& process, const Steps& steps, const Step& step, const char* which) {
+  constexpr size_t kMostGaps = 5;
+  std::vector<Interval> gaps = steps.gaps_in(step);
+  std::ranges::stable_sort(gaps, std::greater(), &Interval::length);
+  for (const Interval& gap : gaps | std::views::take(kMostGaps))
+    table.rows.push_back({process, which, gap.start - step.span.start, gap.length(), steps.host_during(gap)});
+}
+
+void add_comparison(Report& report, const Cell& process, const Steps& steps) {
+  std::vector<const Step*> order;
+  const bool all_sampled = std::ranges::all_of(steps.all(), &Step::sampled);
+  for (const Step& step : steps.all()) {
+    if (all_sampled || !step.sampled) order.push_back(&step);
+  }
+  std::ranges::stable_sort(order, {}, [](const Step* step) { return step->span.length(); });
+  const Step& median = *order[(order.size() - 1) / 2];
+  for (const auto& [which, step] : {std::pair("median", &median),
+                                    {"p99", order[((order.size() * 99 + 99) / 100) - 1]},
+                                    {"slowest", order.back()}}) {
+    report.tables[0].rows.push_back({process, which, step - steps.all().data(), step->span.length(),
+                                     step->replay, step->eager, step->collectives, step->idle, step->launches,
+                                     step->eager_operations});
+  }
+  add_gaps(report.tables[1], process, steps, *order.back(), "slowest");
+  add_gaps(report.tables[1], process, steps, median, "median");
+}
+
+[[noreturn]] void refuse_range(const ReportInput& input) {
+  constexpr size_t kMostNames = 10;
+  std::set<std::string> names;
+  for (const Process& process : input.trace.processes) {
+    for (const record::Annotation& range : process.annotations) {
+      if (!range.mark && names.size() < kMostNames) names.insert(range.text);
+    }
+  }
+  throw std::runtime_error(
+      fmt::format("no NVTX range is called {}; {}{}", input.choice.step,
+                  names.empty() ? "there are none, so leave --step out" : "there are for example ",
+                  fmt::join(names, ", ")));
+}
+
+}  // namespace
+
+Report steps_report(const ReportInput& input) {
+  const std::vector<Column> parts = {{"time", Unit::kTime},
+                                     {"replay", Unit::kTime},
+                                     {"eager", Unit::kTime},
+                                     {"collectives", Unit::kTime},
+                                     {"idle", Unit::kTime},
+                                     {"launches", Unit::kCount},
+                                     {"eager operations", Unit::kCount}};
+  Report report{
+      .tables = {{.name = "comparison", .columns = {{"process"}, {"which"}, {"step", Unit::kCount}}},
+                 {.name = "gaps",
+                  .columns = {{"process"}, {"which"}, {"at", Unit::kTime}, {"idle", Unit::kTime}, {"host"}}},
+                 {.name = "steps",
+                  .columns = {{"process"}, {"step", Unit::kCount}, {"start", Unit::kTime}},
+                  .ranked_by = "time"}}};
+  Table& each = report.tables[2];
+  for (Table* table : {report.tables.data(), &each})
+    table->columns.insert(table->columns.end(), parts.begin(), parts.end());
+  each.columns.push_back({"sampled", Unit::kText, ""});
+
+  size_t sampled = 0;
+  for (const Process& process : input.trace.processes) {
+    const Steps steps(process, input.choice.step);
+    if (steps.all().empty()) continue;
+    add_comparison(report, input.process_cell(process), steps);
+    for (size_t number = 0; const Step& step : steps.all()) {
+      sampled += step.sampled ? 1 : 0;
+      each.rows.push_back({input.process_cell(process), number++, step.span.start - process.first_time,
+                           step.span.length(), step.replay, step.eager, step.collectives, step.idle,
+                           step.launches, step.eager_operations, cell_if(step.sampled, "yes")});
+    }
+  }
+  if (each.rows.empty() && !input.choice.step.empty()) refuse_range(input);
+  if (each.rows.empty())
+    report.notes.emplace_back(
+        "no steps: the program does not wait between its launches. Put an NVTX range around a step, and name "
+        "it with --step");
+  if (sampled != 0 && sampled != each.rows.size())
+    report.notes.push_back(fmt::format("the comparison leaves out {} that timing by node stretched",
+                                       count_text(sampled, "sampled step")));
+  const auto holds_collective = [](const Subject& subject) {
+    return std::ranges::any_of(subject.executable->layout.slots, [&](const Layout::Slot& slot) {
+      return is_collective(*subject.process, *slot.node);
+    });
+  };
+  if (sampled != each.rows.size() && std::ranges::any_of(input.subjects, holds_collective))
+    report.notes.emplace_back(
+        "a collective inside a graph counts as replay time, unless that replay was timed by node");
+  return report;
+}
+
+}  // namespace ctrace

@@ -1,0 +1,77 @@
+// What a report is made of, and its three forms: aligned text, CSV and JSON.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "recording/describe.h"
+
+namespace ctrace {
+
+enum class Unit : uint8_t { kText, kCount, kTime, kBytes, kBytesPerSecond, kShare, kRatio };
+
+struct Column {
+  std::string name;
+  Unit unit = Unit::kText;
+  std::string absent = "-";  // in text, for a cell without a value
+  bool in_text = true;
+
+  // In CSV and JSON: "median ns".
+  [[nodiscard]] std::string key() const;
+};
+
+class Cell {
+ public:
+  Cell() = default;
+  Cell(std::string text) : value_(std::move(text)) {}
+  Cell(const char* text) : value_(text) {}
+  Cell(std::integral auto count) : value_(static_cast<int64_t>(count)) {}
+  Cell(double share) : value_(share) {}
+
+  [[nodiscard]] bool is_absent() const { return value_.index() == 0; }
+  [[nodiscard]] std::string text(const Column& column) const;
+  [[nodiscard]] Json json() const;
+  bool operator<(const Cell& other) const { return value_ < other.value_; }
+
+ private:
+  std::variant<std::monostate, std::string, int64_t, double> value_;
+};
+
+inline Cell cell_if(bool known, Cell cell) { return known ? std::move(cell) : Cell(); }
+inline Cell ratio_of(auto part, auto whole) {
+  return cell_if(whole != 0, whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole));
+}
+
+struct Table {
+  std::string name;
+  std::vector<Column> columns;
+  std::string
+      ranked_by{};  // the column by which rows are kept when some are left out; else the first ones are
+  std::vector<std::vector<Cell>> rows{};
+  size_t left_out = 0;
+
+  // Numbers from the largest, text from A. Throws, listing the columns, if there is none of that name.
+  void sort_by(const std::string& column);
+  void keep_top(size_t count);
+  // Whether people see a column: one without any value is left out.
+  [[nodiscard]] bool shows(size_t column) const;
+};
+
+struct Report {
+  std::vector<Table> tables;  // the last is the main one: it is sorted and cut, and is the CSV
+  std::vector<std::string> notes{};
+};
+
+std::string table_text(const Table& table, std::string_view indent = "");
+std::string report_text(const Report& report);
+
+// Text that a spreadsheet would take for a formula gets an apostrophe.
+std::string table_csv(const Table& table);
+
+// An object for each row.
+Json table_json(const Table& table);
+Json report_json(const Report& report);
+
+}  // namespace ctrace

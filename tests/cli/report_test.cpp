@@ -1,0 +1,246 @@
+// `report` and `diff`.
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "report/reports.h"
+#include "tests/support/standin.h"
+#include "tests/support/synthetic.h"
+
+namespace ctrace::test {
+namespace {
+
+using nlohmann::json;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+class Reports : public WithStandin {
+ protected:
+  [[nodiscard]] json report(const fs::path& recording, const std::string& name,
+                            std::vector<std::string> more = {}) const {
+    more.insert(more.begin(), {"report", recording, "--report", name, "--format", "json"});
+    const Outcome outcome = command(more);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return json::parse(outcome.out);
+  }
+
+  // A chain of three kernels, the second of which takes `middle`.
+  void record(const std::string& name, Nanoseconds middle, int launches = 50, const std::string& gpu = "A",
+              uint32_t nodes = 3) const {
+    Synthetic program(folder_ / (name + ".ctrace"), {}, gpu);
+    const ExecutableId executable = program.build(chain_of(nodes, nodes));
+    for (int i = 0; i < launches; ++i) {
+      if (i % 10 == 0)
+        program.launch_by_node(executable, {{{0, 10'000}, {11'000, middle}, {12'000 + middle, 10'000}}});
+      if (i % 10 != 0) program.launch(executable, 20'000 + middle + (100 * Nanoseconds{i % 3}));
+      program.synchronize();
+    }
+    program.finish();
+  }
+};
+
+TEST_F(Reports, GraphsNodesAndPathHaveTheRecordedTimes) {
+  record("a", 80'000);
+  const json graph = report("a", "graphs").at("graphs").at(0);
+  EXPECT_EQ(graph.at("launches"), 50);
+  EXPECT_EQ(graph.at("samples"), 5);
+  EXPECT_EQ(graph.at("median ns"), 100'100);
+  EXPECT_EQ(graph.at("host ns"), 1000);
+  EXPECT_EQ(graph.at("delay ns"), 1000);
+  EXPECT_EQ(graph.at("types"), "3 kernel");
+  EXPECT_NEAR(graph.at("stretch").get<double>(), 1.019, 0.001);
+  const json nodes = report("a", "nodes");
+  EXPECT_EQ(nodes.at("nodes").at(0).at("node"), "1:1");
+  EXPECT_EQ(nodes["nodes"][0].at("total ns"), 50 * 80'000);
+  EXPECT_EQ(nodes["nodes"][0].at("share"), 0.8);
+  EXPECT_THAT(nodes.at("notes").dump(), HasSubstr("5 samples among 50 launches, so totals are estimates"));
+  const json bounds = report("a", "critical-path").at("bounds").at(0);
+  EXPECT_EQ(bounds.at("shortest possible ns"), 100'000);
+  EXPECT_EQ(bounds.at("gaps ns"), 2000);
+}
+
+TEST_F(Reports, TopAndSortChooseRows) {
+  record("a", 80'000);
+  EXPECT_THAT(command({"report", "a", "-r", "kernels", "--format=csv", "--sort", "Kernel", "--top=2"}).out,
+              testing::MatchesRegex(
+                  "share,per replay ns,[^\n]*\n0.1,10000,[^\n]*kernel_0\n0.8,80000,[^\n]*kernel_1\n"));
+  const Outcome wrong = command({"report", "a", "--sort=speed"});
+  EXPECT_EQ(wrong.status, 2);
+  EXPECT_THAT(wrong.err, ContainsRegex("no column .speed.; there are .*median"));
+  EXPECT_EQ(command({"report", "a", "--top=-1"}).status, 2);
+}
+
+TEST_F(Reports, EveryReportWorksOnEveryRecording) {
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(kSourceFolder / "tests/recordings")) {
+    if (entry.path().extension() != ".ctrace") continue;
+    const Trace trace = load_trace({&entry.path(), 1});
+    for (const std::string& name : report_names()) {
+      const Report made = make_report(name, trace, {});
+      EXPECT_NE(report_text(made), "") << entry << name;
+      for (const Table& table : made.tables)
+        ASSERT_THAT(table.rows, testing::Each(testing::SizeIs(table.columns.size()))) << name;
+    }
+  }
+}
+
+TEST_F(Reports, OriginsSumByLineFunctionAndRange) {
+  const auto first = [&](const std::string& by) {
+    return report(fixture("decode"), "origins", {"--by", by})
+        .at("origins")
+        .at(0)
+        .at("origin")
+        .get<std::string>();
+  };
+  EXPECT_THAT(first("line"), testing::MatchesRegex("decode.py:[0-9]+ in mix"));
+  EXPECT_EQ(first("function"), "mix (decode.py)");
+  EXPECT_EQ(first("range"), "mlp");
+}
+
+TEST_F(Reports, UntimedNodesAreNotZeroAndCopiesHaveABandwidth) {
+  const json nodes = report(fixture("example"), "nodes").at("nodes");
+  for (const json& node : nodes) {
+    EXPECT_EQ(node.at("per replay ns").is_null(), node.at("type") == "allocation" || node["type"] == "free");
+    EXPECT_EQ(node.at("bytes per second").is_number_integer(),
+              node["type"] == "memcpy" || node["type"] == "memset");
+  }
+  EXPECT_THAT(command({"report", fixture("example"), "-r", "critical-path"}).out,
+              ContainsRegex("untimed [^\n]*allocation 768 KiB"));
+}
+
+TEST_F(Reports, LaunchesShowIterationsAndBranches) {
+  const json launches = report(fixture("conditionals"), "launches").at("launches");
+  EXPECT_EQ(launches.at(0).at("branches"), "1: 3 iterations; 4: body 0; 5: body 0");
+  EXPECT_EQ(launches.at(1).at("branches"), "1: 0 iterations; 4: body 2; 5: body 1");
+  EXPECT_EQ(launches.at(2).at("branches"), "1: 5 iterations; 4: no body; 5: body 0");
+}
+
+TEST_F(Reports, MemoryHasThePeakAndWhatFreesIt) {
+  const json memory = report(fixture("example"), "memory");
+  EXPECT_EQ(memory.at("peaks").at(0).at("peak bytes"), 786432);
+  EXPECT_EQ(memory.at("allocations").at(0).at("times"), 100);
+  EXPECT_EQ(memory["allocations"][0].at("freed by"), "its own launch");
+}
+
+TEST_F(Reports, SlowStepAndLaunchStandOut) {
+  Synthetic program(folder_ / "a.ctrace");
+  const ExecutableId executable = program.build(chain_of(2, 2));
+  for (int step = 0; step < 20; ++step) {
+    const Nanoseconds start = program.now();
+    program.launch(executable, step == 3 ? 150'000 : 100'000);
+    program.run_eagerly("ncclDevKernel_AllReduce", 30'000);
+    if (step == 7) program.call("cudaMalloc", 900'000);
+    program.run_eagerly("sample", 20'000);
+    program.add_range("step " + std::to_string(step), start);
+    program.synchronize();
+  }
+  program.finish();
+  const json steps = report("a", "steps", {"--step", "step *"});
+  const json& slowest = steps.at("comparison").at(2);
+  EXPECT_EQ(slowest.at("step"), 7);
+  EXPECT_EQ(std::vector({slowest.at("replay ns"), slowest.at("collectives ns"), slowest.at("eager ns")}),
+            std::vector<json>({100'000, 30'000, 20'000}));
+  EXPECT_EQ(steps["comparison"][0].at("idle ns"), 1000);
+  EXPECT_EQ(steps.at("gaps").at(0).at("host"), "cudaMalloc");
+  EXPECT_EQ(report("a", "steps").at("steps").size(), 19);
+  EXPECT_THAT(command({"report", "a", "-r", "steps", "--step=stop"}).err,
+              HasSubstr("no NVTX range is called stop; there are for example step 0"));
+  const json launches = report("a", "launches").at("launches");
+  for (const json& launch : launches) EXPECT_EQ(launch.at("outlier") == "yes", launch.at("launch") == 3);
+}
+
+TEST_F(Reports, HundredsOfSimilarGraphsAreOneRowOfTheSummary) {
+  Synthetic program(folder_ / "a.ctrace");
+  for (uint32_t size = 0; size < 300; ++size)
+    program.launch(program.build(chain_of(40 + (size % 5), 10)), 1000);
+  program.launch(program.build({{{.name = "other"}}}), 500);
+  program.finish();
+  const json rows = report("a", "summary").at("summary");
+  ASSERT_EQ(rows.size(), 2);
+  EXPECT_EQ(rows[0].at("alike"), 300);
+  EXPECT_EQ(rows[0].at("launches"), 300);
+}
+
+TEST_F(Reports, DiffFailsForASlowdownOrANewNodeAndNeverForASpeedUp) {
+  record("a", 80'000);
+  record("same", 82'000);
+  record("slow", 100'000);
+  record("longer", 80'000, 50, "A", 4);
+  EXPECT_EQ(command({"diff", "a", "same"}).out, "no difference in 1 graph\n");
+  EXPECT_EQ(command({"diff", "a", "same", "--threshold=1%"}).status, 1);
+  const Outcome slower = command({"diff", "a", "slow"});
+  EXPECT_EQ(slower.status, 1);
+  EXPECT_THAT(slower.out,
+              ContainsRegex(R"(slower: replay 100 us -> 120 us.*80.0 us -> 100 us \(\+25.0%\): node 1:1)"));
+  EXPECT_EQ(command({"diff", "slow", "a"}).status, 0);
+  EXPECT_EQ(command({"diff", "a", "slow", "--fail-on=structure"}).status, 0);
+  EXPECT_EQ(command({"diff", "a", "longer"}).status, 1);
+  const Outcome longer = command({"diff", "a", "longer", "--fail-on=slowdown", "--format=json"});
+  EXPECT_EQ(longer.status, 0);
+  EXPECT_EQ(json::parse(longer.out).at("graphs").at(0).at("nodes added").at(0).at("name"), "kernel_3");
+}
+
+TEST_F(Reports, DiffSaysWhenItCannotTell) {
+  record("a", 80'000);
+  record("short", 200'000, 5);
+  record("elsewhere", 200'000, 50, "B");
+  const auto verdict = [&](const std::vector<std::string>& arguments) {
+    const Outcome outcome = command(arguments);
+    return std::to_string(outcome.status) + outcome.out + outcome.err;
+  };
+  EXPECT_THAT(verdict({"diff", "a", "short"}), ContainsRegex("^2.*too few launches"));
+  EXPECT_THAT(verdict({"diff", "a", "elsewhere"}), ContainsRegex("^2.*one ran on A and the other on B"));
+  EXPECT_THAT(verdict({"diff", fixture("example"), fixture("example-whole")}),
+              ContainsRegex("^2.*graph-trace=sampled and the other graph"));
+  EXPECT_THAT(verdict({"diff", "a", "short", "--fail-on=structure"}), testing::StartsWith("0"));
+  EXPECT_THAT(verdict({"diff", "a", "a", "--threshold=5"}), ContainsRegex("^2.*such as 5%"));
+  EXPECT_THAT(verdict({"diff", "a"}), ContainsRegex("^2.*give two recordings"));
+}
+
+TEST_F(Reports, DiffPairsGraphsByWhatTheyHoldAndComparesTwoOfOneRun) {
+  const std::vector<Synthetic::Kernel> other = {{.name = "other"}};
+  Synthetic first(folder_ / "a.ctrace");
+  for (const auto& kernels : {chain_of(20, 5), other, chain_of(21, 5)}) first.build(kernels);
+  first.finish();
+  Synthetic second(folder_ / "b.ctrace");
+  for (const auto& kernels : {chain_of(22, 5), chain_of(20, 5)}) second.build(kernels);
+  second.finish();
+  EXPECT_THAT(command({"diff", "a", "b"}).out,
+              testing::StartsWith("removed graph 3, of 1 node\n\ngraph 5 -> graph 1\n  added node 1:21 "
+                                  "(kernel_1)\n\n2 of 3 graphs differ"));
+  EXPECT_THAT(command({"diff", "a", "--graph=1", "--graph=5"}).out,
+              testing::StartsWith("graph 1 -> graph 5\n  added node 5:20 (kernel_0)\n\n"));
+}
+
+TEST_F(Reports, NamesStayTextInEveryFormat) {
+  Synthetic program(folder_ / "a.ctrace");
+  program.set_origin(std::string(kHostileName), 1);
+  const ExecutableId executable = program.build({{{.name = std::string(kHostileName)}}});
+  program.launch_by_node(executable, {{{0, 1000}}});
+  program.finish();
+  record("b", 1000);
+  const std::string shown = R"(=1+1,"a" </script><b>\x1b[2J\x0a\xff)";
+  EXPECT_THAT(command({"report", "a", "-r", "nodes"}).out, HasSubstr(shown));
+  EXPECT_THAT(command({"diff", "b", "a"}).out, testing::AllOf(HasSubstr("script>"), Not(HasSubstr("\033"))));
+  EXPECT_THAT(command({"report", "a", "-r", "kernels", "--format=csv"}).out,
+              testing::EndsWith(R"(,"'=1+1,""a"" </script><b>\x1b[2J\x0a\xff")"
+                                "\n"));
+  EXPECT_EQ(report("a", "kernels").at("kernels").at(0).at("kernel"),
+            "=1+1,\"a\" </script><b>\033[2J\n\xef\xbf\xbd");
+  EXPECT_TRUE(json::accept(command({"diff", "b", "a", "--format=json"}).out));
+  ASSERT_EQ(command({"export", "a", "-o", "a.svg"}).status, 0);
+  const char* texts =
+      "import sys, xml.etree.ElementTree as x; print(*x.parse(sys.argv[1]).getroot().itertext())";
+  EXPECT_THAT(run(here({"python3", "-c", texts, "a.svg"})).out, HasSubstr(shown));
+}
+
+TEST_F(Reports, SvgWithoutGraphvizSaysWhatToDo) {
+  const Outcome outcome = command({"export", fixture("example"), "-o", "a.svg"}, {"PATH=/nowhere"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("install Graphviz, or export .html"));
+  EXPECT_TRUE(fs::is_empty(folder_.path()));
+}
+
+}  // namespace
+}  // namespace ctrace::test
