@@ -40,6 +40,14 @@ Nanoseconds covered(const std::vector<Interval>& merged, const Interval& span) {
   return total;
 }
 
+// The launch call after a sample waits for CUPTI to deliver it.
+bool is_slowed_by_sampling(const Process& process, const Launch& launch) {
+  const Executable* executable = process.executable(launch.executable);
+  if (launch.timing != Timing::kWhole || executable == nullptr) return launch.timing != Timing::kWhole;
+  const auto own = std::ranges::lower_bound(executable->launches, &launch - process.launches.data());
+  return own != executable->launches.begin() && process.launches[*std::prev(own)].timing == Timing::kByNode;
+}
+
 ThreadId busiest_thread(const Process& process, const std::vector<GpuRequest>& requests) {
   std::map<ThreadId, size_t> counts = {{ThreadId{process.info.pid}, 0}};
   for (const GpuRequest& request : requests)
@@ -104,7 +112,7 @@ Steps::Steps(const Process& process, const std::string& range) : process_(proces
     for (auto request = std::ranges::lower_bound(requests, span.start, {}, &GpuRequest::made);
          request != requests.end() && request->made < span.end; ++request) {
       ++(request->launch != nullptr ? step.launches : step.eager_operations);
-      step.sampled |= request->launch != nullptr && request->launch->timing != Timing::kWhole;
+      step.sampled |= request->launch != nullptr && is_slowed_by_sampling(process, *request->launch);
       if (!range.empty()) step.span.end = std::max(step.span.end, request->end);
     }
     // A wait that follows no launch, as after the copy of a result, belongs to the step before it.

@@ -24,7 +24,7 @@ struct Step {
   Nanoseconds idle = 0;
   size_t launches = 0;
   size_t eager_operations = 0;
-  bool sampled = false;  // some replay in it was stretched by being timed by node
+  bool sampled = false;  // some launch in it was timed by node, or followed one that was
 };
 
 class Steps {

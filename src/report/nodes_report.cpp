@@ -37,27 +37,28 @@ struct Sum {
 template <class Key>
 void add_sums(std::map<std::string, Sum>& sums, const Profile& profile, Key key_of) {
   std::vector<Sum*> sum_of(profile.nodes.size());
-  std::map<Sum*, Nanoseconds> in_sample;
+  std::map<Sum*, std::vector<Nanoseconds>> by_sample;
   for (uint32_t slot = 0; slot < sum_of.size(); ++slot) {
     const NodeTime& node = profile.nodes[slot];
     if (!node.is_timed()) continue;
     Sum& sum = *(sum_of[slot] = &sums[key_of(*profile.process, profile.node(slot))]);
-    in_sample[&sum];
+    by_sample[&sum].resize(profile.samples.size());
     ++sum.nodes;
-    sum.total += total_of(profile, node.time);
+
     sum.bytes += node.bytes;
     sum.moving += node.bytes == 0 ? 0 : node.time;
   }
-  for (const Launch* sample : profile.samples) {
-    for (const Work& work : profile.process->work_of(*sample)) {
-      if (work.slot != kNone) in_sample[sum_of[work.slot]] += work.duration;
-    }
-    for (auto& [sum, time] : in_sample) {
-      sum->min = std::min(sum->min, time);
-      sum->max = std::max(sum->max, std::exchange(time, 0));
+  for (size_t sample = 0; sample < profile.samples.size(); ++sample) {
+    for (const Work& work : profile.process->work_of(*profile.samples[sample])) {
+      if (work.slot != kNone) by_sample[sum_of[work.slot]][sample] += work.duration;
     }
   }
-  for (const auto& [sum, time] : in_sample) {
+  for (auto& [sum, times] : by_sample) {
+    const Distribution each = distribution_of(std::move(times));
+    // The median would hide a branch that is seldom taken.
+    sum->total += total_of(profile, each.min == 0 ? each.total / std::ssize(profile.samples) : each.median);
+    sum->min = std::min(sum->min, each.min);
+    sum->max = std::max(sum->max, each.max);
     sum->samples += profile.samples.size();
     sum->launches += profile.replays.launches;
   }
@@ -80,7 +81,8 @@ Report summed(const ReportInput& input, const std::string& name, const std::stri
                           {"nodes", Unit::kCount},
                           {"bandwidth", Unit::kBytesPerSecond},
                           {heading}}};
-  const double whole = grand_total(profiles);
+  double whole = 0;
+  for (const auto& [key, sum] : sums) whole += sum.total;
   for (const auto& [key, sum] : sums) {
     table.rows.push_back({ratio_of(sum.total, whole),
                           time_cell(sum.total / static_cast<double>(std::max<size_t>(sum.launches, 1))),

@@ -94,8 +94,8 @@ Report steps_report(const ReportInput& input) {
         "no steps: the program does not wait between its launches. Put an NVTX range around a step, and name "
         "it with --step");
   if (sampled != 0 && sampled != each.rows.size())
-    report.notes.push_back(fmt::format("the comparison leaves out {} that timing by node stretched",
-                                       count_text(sampled, "sampled step")));
+    report.notes.push_back(
+        fmt::format("the comparison leaves out {} that sampling slowed", count_text(sampled, "step")));
   const auto holds_collective = [](const Subject& subject) {
     return std::ranges::any_of(subject.executable->layout.slots, [&](const Layout::Slot& slot) {
       return is_collective(*subject.process, *slot.node);

@@ -119,7 +119,7 @@ std::string table_text(const Table& table, std::string_view indent) {
   std::string text = aligned_table(columns, lines, indent);
   if (table.left_out == 0) return text;
   return text + fmt::format("{}and {} more{}\n", indent, count_text(table.left_out),
-                            table.ranked_by.empty() ? "" : ", with less " + table.ranked_by);
+                            table.ranked_by.empty() ? "" : ", with a smaller " + table.ranked_by);
 }
 
 std::string report_text(const Report& report) {

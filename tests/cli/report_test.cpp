@@ -93,7 +93,7 @@ TEST_F(Reports, OriginsSumByLineFunctionAndRange) {
         .at("origin")
         .get<std::string>();
   };
-  EXPECT_THAT(first("line"), testing::MatchesRegex("decode.py:[0-9]+ in mix"));
+  EXPECT_THAT(first("line"), testing::MatchesRegex("decode.py:[0-9]+ in norm"));
   EXPECT_EQ(first("function"), "mix (decode.py)");
   EXPECT_EQ(first("range"), "mlp");
 }

@@ -63,6 +63,8 @@ TEST_F(Recorded, PathGoesThroughAProgrammaticEdgeALoopAndAHostNode) {
 TEST_F(Recorded, SlowStepIsIdleWhereTheHostSlept) {
   const Steps steps(recorded("server-steps", scene("server_steps")).process, "");
   ASSERT_EQ(steps.all().size(), 29) << "the first has no wait before it";
+  EXPECT_TRUE(steps.all()[7].sampled && steps.all()[8].sampled)
+      << "launch 8 is a sample, and launch 9 collects it";
   const Step& slow = steps.all()[19];
   EXPECT_EQ(std::tuple(slow.launches, slow.eager_operations, slow.sampled), std::tuple(3, 3, false));
   expect_microseconds(slow.replay, 600);

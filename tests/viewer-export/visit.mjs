@@ -23,9 +23,13 @@ try {
   seen.criticalItems = await count(".item.critical");
   seen.edges = await count(".edge");
   seen.dots = await count("#chart circle");
-  seen.colours = await page.$$eval(".item rect", (all) => new Set(all.map((one) => one.getAttribute("fill"))).size);
+  seen.colours = await page.$$eval(
+    ".item rect",
+    (all) => new Set(all.map((one) => one.getAttribute("fill"))).size,
+  );
 
-  const view = () => page.$eval("#drawing > g", (scene) => ({ x: scene.getCTM().e, scale: scene.getCTM().a }));
+  const view = () =>
+    page.$eval("#drawing > g", (scene) => ({ x: scene.getCTM().e, scale: scene.getCTM().a }));
   await page.hover("#drawing", { position: { x: 5, y: 5 } });
   const before = await view();
   await page.mouse.down();

@@ -79,9 +79,10 @@ export function layOut(graph, focus) {
   const edges = crowded ? withoutImplied(all, parts.length) : all;
 
   const placed = new globalThis.dagre.graphlib.Graph({ compound: true });
-  placed.setGraph({ ranksep: 16, nodesep: 24, marginx: 16, marginy: 16 });
   const boxes = new Set(parts.flatMap((part) => boxesAround(graph, part.box)));
   boxes.delete(0);
+  // Boxes make dagre put more ranks between nodes.
+  placed.setGraph({ ranksep: boxes.size === 0 ? 20 : 7, nodesep: 24, marginx: 16, marginy: 16 });
   const put = (name, size, box) => {
     placed.setNode(name, size);
     if (box !== 0) placed.setParent(name, `box ${box}`);

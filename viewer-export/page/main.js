@@ -7,7 +7,9 @@ import { findingsView, tableView } from "./tables.js";
 const data = JSON.parse(byId("data").textContent);
 
 function showOrigins() {
-  byId("origins").replaceChildren(...tableView(data.origins[byId("by").value]));
+  const { columns, notes } = data.origins[byId("by").value];
+  const nameFirst = columns.toSorted((a, b) => a.numeric - b.numeric);
+  byId("origins").replaceChildren(...tableView({ columns: nameFirst, notes }));
 }
 
 function showGraphs() {
