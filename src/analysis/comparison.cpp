@@ -18,15 +18,44 @@ constexpr size_t kFewestSamples = 3;
 
 GraphView view_of(const Profile& profile) { return {.process = *profile.process, .layout = profile.layout}; }
 
-// Equal for the same graph in two runs, whatever the order of its nodes.
-uint64_t fingerprint(const Profile& profile) {
+// Both are equal for the same graph in two runs, whatever the order of its nodes.
+uint64_t hash_of_fields(const Profile& profile) {
+  FieldReader reader(*profile.process, Addresses::kIgnored);
+  uint64_t sum = 0;
+  for (const Layout::Slot& slot : profile.layout.slots) {
+    uint64_t hash = 0;
+    for (const Field& field : reader.fields_of(*slot.node))
+      hash = mix_hash(hash, std::hash<std::string>()(field.value));
+    sum += hash;
+  }
+  return sum;
+}
+
+uint64_t hash_of_grids(const Profile& profile) {
   uint64_t sum = 0;
   for (const Layout::Slot& slot : profile.layout.slots) {
     const auto* kernel = slot.node->as<KernelNode>();
     sum += mix_hash(std::hash<std::string>()(node_label(*profile.process, *slot.node->params)),
                     kernel == nullptr ? 0 : uint64_t{kernel->grid.x} * kernel->grid.y * kernel->grid.z);
   }
-  return mix_hash(sum, profile.process->info.rank.value_or(0));
+  return sum;
+}
+
+void pair_equal(std::vector<GraphComparison>& pairs, std::vector<const Profile*>& newer,
+                uint64_t (*hash_of)(const Profile&)) {
+  const auto key_of = [&](const Profile& profile) {
+    return mix_hash(hash_of(profile), profile.process->info.rank.value_or(0));
+  };
+  std::unordered_map<uint64_t, std::deque<size_t>> alike;
+  for (size_t i = 0; i < newer.size(); ++i) alike[key_of(*newer[i])].push_back(i);
+  for (GraphComparison& pair : pairs) {
+    if (pair.after != nullptr) continue;
+    std::deque<size_t>& twins = alike[key_of(*pair.before)];
+    if (twins.empty()) continue;
+    pair.after = std::exchange(newer[twins.front()], nullptr);
+    twins.pop_front();
+  }
+  std::erase(newer, nullptr);
 }
 
 std::vector<const Profile*> in_order_of_creation(const std::vector<Profile>& profiles) {
@@ -38,7 +67,7 @@ std::vector<const Profile*> in_order_of_creation(const std::vector<Profile>& pro
 }
 
 // Graphs that have changed: each of the older ones takes the most similar, the earliest among equals.
-void pair_changed(std::vector<GraphComparison>& pairs, std::vector<const Profile*> newer) {
+void pair_changed(std::vector<GraphComparison>& pairs, const std::vector<const Profile*>& newer) {
   constexpr size_t kMostCompared = 512;
   const bool only_pair =
       newer.size() == 1 && std::ranges::count(pairs, nullptr, &GraphComparison::after) == 1;
@@ -63,19 +92,13 @@ void pair_changed(std::vector<GraphComparison>& pairs, std::vector<const Profile
 }
 
 std::vector<GraphComparison> pair_up(const std::vector<Profile>& before, const std::vector<Profile>& after) {
-  const std::vector<const Profile*> newer = in_order_of_creation(after);
-  std::unordered_map<uint64_t, std::deque<size_t>> alike;
-  for (size_t i = 0; i < newer.size(); ++i) alike[fingerprint(*newer[i])].push_back(i);
-  std::vector<const Profile*> left = newer;
   std::vector<GraphComparison> pairs;
-  for (const Profile* profile : in_order_of_creation(before)) {
-    std::deque<size_t>& twins = alike[fingerprint(*profile)];
-    pairs.push_back(
-        {.before = profile, .after = twins.empty() ? nullptr : std::exchange(left[twins.front()], nullptr)});
-    if (!twins.empty()) twins.pop_front();
-  }
-  std::erase(left, nullptr);
-  pair_changed(pairs, std::move(left));
+  for (const Profile* profile : in_order_of_creation(before))
+    pairs.push_back({.before = profile, .after = nullptr});
+  std::vector<const Profile*> newer = in_order_of_creation(after);
+  pair_equal(pairs, newer, hash_of_fields);
+  pair_equal(pairs, newer, hash_of_grids);
+  pair_changed(pairs, newer);
   return pairs;
 }
 
@@ -92,18 +115,14 @@ std::string mismatch(const Process& before, const Process& after) {
   return "";
 }
 
-// The standard error of a median, were the values normal.
-double error_of(const Distribution& times) {
-  return 1.2533 * 1.4826 * static_cast<double>(times.deviation) / std::sqrt(static_cast<double>(times.count));
-}
-
 void judge_pace(GraphComparison& pair, double threshold) {
   const ReplayTimes& a = pair.before->replays;
   const ReplayTimes& b = pair.after->replays;
   if ((a.whole.count == 0) != (b.whole.count == 0) ||
       std::min(a.typical().count, b.typical().count) < kFewestLaunches)
     return;
-  const double noise = 3 * std::hypot(error_of(a.typical()), error_of(b.typical()));
+  const double noise =
+      std::hypot(static_cast<double>(a.typical().doubt), static_cast<double>(b.typical().doubt));
   const double least = threshold * static_cast<double>(a.typical().median);
   const auto change = static_cast<double>(b.typical().median - a.typical().median);
   pair.noise = std::llround(noise);
@@ -149,8 +168,12 @@ Comparison compare(const std::vector<Profile>& before, const std::vector<Profile
   Comparison comparison{.graphs = pair_up(before, after), .cannot_tell = {}};
   double judged = 0;
   double not_judged = 0;
+  double unpaired = 0;
   for (GraphComparison& pair : comparison.graphs) {
-    if (pair.before == nullptr || pair.after == nullptr) continue;
+    if (pair.before == nullptr || pair.after == nullptr) {
+      if (pair.after != nullptr) unpaired += static_cast<double>(pair.after->replays.typical().total);
+      continue;
+    }
     pair.diff = diff_graphs(view_of(*pair.before), view_of(*pair.after), Addresses::kIgnored);
     if (const std::string reason = mismatch(*pair.before->process, *pair.after->process); !reason.empty()) {
       comparison.cannot_tell = {reason};
@@ -161,6 +184,8 @@ Comparison compare(const std::vector<Profile>& before, const std::vector<Profile
     (pair.pace == Pace::kUnknown ? not_judged : judged) += static_cast<double>(
         std::max(pair.before->replays.typical().total, pair.after->replays.typical().total));
   }
+  if (comparison.cannot_tell.empty() && unpaired > (judged + not_judged) / 10)
+    comparison.cannot_tell = {"over a tenth of the newer run's time is in graphs that the older lacks"};
   // Graphs that ran only in warm-up need no verdict.
   if (comparison.cannot_tell.empty() && (judged == 0 || not_judged > judged / 10)) {
     comparison.cannot_tell = {fmt::format(

@@ -44,8 +44,8 @@ std::map<size_t, Run> find_runs(std::span<const uint64_t> tokens) {
   while (!candidates.empty()) {
     const Run run = candidates.top();
     candidates.pop();
-    auto other = chosen.lower_bound(run.end());
-    if (other == chosen.begin() || (--other)->second.end() <= run.start) {
+    const auto other = std::make_reverse_iterator(chosen.lower_bound(run.end()));
+    if (other == chosen.rend() || other->second.end() <= run.start) {
       chosen.emplace(run.start, run);
     } else {
       offer(run.start, other->first, run.period);

@@ -43,7 +43,9 @@ std::vector<Subject> select_executables(const Trace& trace, const std::string& s
   std::vector<Subject> subjects;
   for (const Process& process : trace.processes) {
     for (const auto& [id, executable] : process.executables) {
-      if (selector.empty() || chosen.contains({&process, executable.graph}))
+      const auto is_chosen = [&](GraphId graph) { return chosen.contains({&process, graph}); };
+      if (selector.empty() || is_chosen(executable.graph) ||
+          std::ranges::any_of(executable.updated_from, is_chosen, &std::pair<uint64_t, GraphId>::second))
         subjects.push_back({.process = &process, .executable = &executable});
     }
   }
@@ -85,7 +87,8 @@ std::vector<Profile> profile_graphs(const Trace& trace, const std::string& selec
   std::set<std::pair<const Process*, GraphId>> done;
   std::vector<Profile> profiles;
   for (const Subject& subject : select_executables(trace, selector)) {
-    if (done.emplace(subject.process, subject.executable->graph).second)
+    const bool is_as_built = selector.empty() || subject.executable->updated_from.empty();
+    if (is_as_built && done.emplace(subject.process, subject.executable->graph).second)
       profiles.push_back(profile_of(*subject.process, *subject.executable));
   }
   for (const SelectedGraph& one : select_graphs(trace, selector)) {

@@ -1,6 +1,7 @@
 #include "analysis/match.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 namespace ctrace {
@@ -100,10 +101,10 @@ class Matcher {
   void grow(size_t direction, const Keys& a_keys, const Keys& b_keys) {
     std::unordered_map<uint64_t, std::vector<uint32_t>> waiting;
     const std::vector<uint32_t> unpaired = b_.unpaired();
-    for (auto slot = unpaired.rbegin(); slot != unpaired.rend(); ++slot) {
+    for (const uint32_t slot : std::views::reverse(unpaired)) {
       uint64_t place = 0;
-      for (const uint32_t other : b_.walks[direction].behind[*slot]) place += mix_hash(1, other);
-      waiting[mix_hash(b_keys[*slot], place)].push_back(*slot);
+      for (const uint32_t other : b_.walks[direction].behind[slot]) place += mix_hash(1, other);
+      waiting[mix_hash(b_keys[slot], place)].push_back(slot);
     }
     for (const uint32_t slot : a_.walks[direction].order) {
       if (a_.partner[slot] != kNone) continue;

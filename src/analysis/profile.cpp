@@ -18,12 +18,11 @@ void add_node_times(Profile& profile) {
       if (work.kind != WorkKind::kKernel) profile.nodes[work.slot].bytes += work.bytes_or_shape;
     }
   }
-  const auto samples = static_cast<double>(profile.samples.size());
+
   for (size_t slot = 0; slot < slots; ++slot) {
     NodeTime& node = profile.nodes[slot];
     node.runs = distribution_of(std::move(times[slot]));
-    node.time = static_cast<Nanoseconds>(static_cast<double>(node.runs.median) *
-                                         (static_cast<double>(node.runs.count) / samples));
+    node.time = per_replay(profile, node.runs);
     node.bytes /= profile.samples.size();
     profile.node_time += node.time;
   }
@@ -66,6 +65,13 @@ Profile without_times(const Process& process, GraphId graph, Layout layout) {
 }
 
 }  // namespace
+
+Nanoseconds per_replay(const Profile& profile, const Distribution& times) {
+  const size_t samples = profile.samples.size();
+  return samples == profile.replays.launches || times.count < samples
+             ? times.total / static_cast<Nanoseconds>(samples)
+             : times.median;
+}
 
 std::vector<Nanoseconds> times_in(const Profile& profile, const Launch& sample) {
   std::vector<Nanoseconds> times(profile.nodes.size());

@@ -11,8 +11,8 @@ namespace ctrace {
 
 struct NodeTime {
   Distribution runs;     // of its time in each sample in which it ran; the iterations of a loop are added up
-  Nanoseconds time = 0;  // per replay: the median, times the share of the samples in which it ran
-  uint64_t bytes = 0;    // per replay, likewise
+  Nanoseconds time = 0;  // per replay
+  uint64_t bytes = 0;    // per replay
 
   [[nodiscard]] bool is_timed() const { return runs.count != 0; }
 };
@@ -41,6 +41,10 @@ struct Profile {
 // `typical`.
 Profile profile_of(const Process& process, const Executable& executable);
 Profile profile_of(const Process& process, GraphId graph);
+
+// From the times in the samples in which something ran. Their median, which a cold first launch does not
+// move; but their mean if all launches are samples, or if it is not in every one.
+Nanoseconds per_replay(const Profile& profile, const Distribution& times);
 
 // The time that a sample's nodes took, by slot.
 std::vector<Nanoseconds> times_in(const Profile& profile, const Launch& sample);

@@ -1,6 +1,7 @@
 #include "analysis/statistics.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ctrace {
 
@@ -18,6 +19,10 @@ Distribution distribution_of(std::vector<Nanoseconds> values) {
                             .median = percentile(50),
                             .p99 = percentile(99),
                             .max = values.back()};
+  const size_t half = values.size() / 2;
+  const auto reach = static_cast<size_t>(std::ceil(1.5 * std::sqrt(static_cast<double>(values.size()))));
+  distribution.doubt = std::max(distribution.median - values[half - std::min(half, reach)],
+                                values[std::min(half + reach, values.size() - 1)] - distribution.median);
   for (Nanoseconds& value : values) value = std::abs(value - distribution.median);
   const auto middle = values.begin() + (std::ssize(values) / 2);
   std::ranges::nth_element(values, middle);

@@ -16,6 +16,7 @@ struct Distribution {
   Nanoseconds p99 = 0;
   Nanoseconds max = 0;
   Nanoseconds deviation = 0;  // the median distance from the median
+  Nanoseconds doubt = 0;      // how far the true median may be, with 99.7% confidence, whatever the shape
 };
 Distribution distribution_of(std::vector<Nanoseconds> values);
 

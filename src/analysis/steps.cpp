@@ -105,7 +105,7 @@ Steps::Steps(const Process& process, const std::string& range) : process_(proces
   for (const GpuRequest& request : requests) busy_.push_back({.start = request.start, .end = request.end});
   merge(busy_);
 
-  bool last_was_extended = false;
+  Step last_as_found;
   for (const Interval& span :
        range.empty() ? between_waits(process, thread_) : ranges_named(process, range)) {
     Step step{.span = span};
@@ -116,17 +116,17 @@ Steps::Steps(const Process& process, const std::string& range) : process_(proces
       if (!range.empty()) step.span.end = std::max(step.span.end, request->end);
     }
     // A wait that follows no launch, as after the copy of a result, belongs to the step before it.
-    last_was_extended =
+    const bool extends =
         range.empty() && step.launches == 0 && (!process.launches.empty() || step.eager_operations == 0);
-    if (!last_was_extended) {
-      steps_.push_back(step);
+    if (!extends) {
+      steps_.push_back(last_as_found = step);
     } else if (!steps_.empty()) {
       steps_.back().span.end = span.end;
       steps_.back().eager_operations += step.eager_operations;
     }
   }
-  // It would take in all that the program does before it exits.
-  if (last_was_extended && !steps_.empty()) steps_.pop_back();
+  // What the program does before it exits is no part of a step.
+  if (!steps_.empty()) steps_.back() = last_as_found;
   for (Step& step : steps_) {
     step.collectives = covered(collectives, step.span);
     step.replay = covered(with_replays, step.span) - step.collectives;

@@ -1,4 +1,5 @@
 #include <charconv>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "analysis/graph_groups.h"
@@ -14,7 +15,7 @@ namespace {
 double parse_threshold(const std::string& text) {
   double percent = 0;
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), percent);
-  if (error != std::errc() || std::string_view(stop) != "%" || !(percent >= 0 && percent < 1e6))
+  if (error != std::errc() || std::string_view(stop) != "%" || !std::isfinite(percent) || percent < 0)
     throw std::runtime_error("--threshold " + text +
                              ": expected a percentage with its sign, such as 5% or 0.5%");
   return percent / 100;

@@ -7,7 +7,7 @@
 
 namespace ctrace {
 
-// Once an executable with conditional nodes is destroyed, work of later ones may be given its nodes' ids.
+// Work may be given the id of another executable's node, most often once that one is destroyed.
 void disown_mislabelled_work(Process& process) {
   constexpr Nanoseconds kClockSkew = 100'000;
   std::optional<Waits> waits;
@@ -15,13 +15,16 @@ void disown_mislabelled_work(Process& process) {
   for (Work& work : process.work) {
     if (work.launch != kNone || work.slot == kNone) continue;
     const Executable& executable = process.executables.at(work.executable());
-    if (!executable.destroyed || executable.layout.conditional_around(work.slot) == kNone) continue;
+    if (executable.layout.conditional_around(work.slot) == kNone) continue;
+    // The call that it names did not launch this executable.
+    if (work.correlation != Correlation{}) work.slot = kNone;
+    if (work.slot == kNone || !executable.destroyed) continue;
     const auto [entry, added] = over.try_emplace(executable.id, executable.destroyed->time);
     if (added && !executable.launches.empty()) {
       if (!waits) waits.emplace(process);
       entry->second = std::max(entry->second, waits->over_by(process.launches[executable.launches.back()]));
     }
-    if (work.correlation != Correlation{} || work.start - kClockSkew > entry->second) work.slot = kNone;
+    if (work.start - kClockSkew > entry->second) work.slot = kNone;
   }
 }
 

@@ -22,7 +22,11 @@ void add_path(Table& table, const ReportInput& input, const Profile& profile) {
     if (work.slot != kNone) spans[work.slot] = {std::min(spans[work.slot].first, work.start), work.end()};
   }
   Nanoseconds previous_end = profile.typical->start;
-  for (const uint32_t slot : profile.schedule.path) {
+  const Schedule& schedule = profile.schedule;
+  for (size_t step = 0; step < schedule.path.size(); ++step) {
+    const uint32_t slot = schedule.path[step];
+    const Nanoseconds next_start =
+        step + 1 == schedule.path.size() ? schedule.length : schedule.start[schedule.path[step + 1]];
     const Node& node = profile.node(slot);
     const bool ran = spans[slot].first != kNever;
     if (node.is_timed() && !ran) continue;  // disabled, or in a branch that was not taken
@@ -31,9 +35,9 @@ void add_path(Table& table, const ReportInput& input, const Profile& profile) {
     const bool has_gap =
         ran && (spans[slot].first >= previous_end || profile.layout.conditional_around(slot) == kNone);
     table.rows.push_back({input.process_cell(process), number(profile.executable->id),
-                          slot_text(profile.layout, slot), profile.schedule.start[slot],
+                          slot_text(profile.layout, slot), schedule.start[slot],
                           cell_if(ran, profile.weights[slot]),
-                          cell_if(ran, ratio_of(profile.weights[slot], profile.schedule.length)),
+                          cell_if(ran, ratio_of(next_start - schedule.start[slot], schedule.length)),
                           has_gap ? spans[slot].first - previous_end : Cell(),
                           node_label(process, *node.params), cell_if(!origin.empty(), origin)});
     if (ran) previous_end = spans[slot].second;

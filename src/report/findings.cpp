@@ -32,7 +32,7 @@ std::string spread_of(const Finding& finding) {
   constexpr size_t kMostRanks = 8;
   std::vector<uint32_t> ranks;
   for (const Finding::Place& place : finding.places) {
-    if (place.process->info.rank) ranks.push_back(*place.process->info.rank);
+    if (const std::optional<uint32_t> rank = place.process->info.rank) ranks.push_back(*rank);
   }
   std::string where =
       finding.places.size() == 1 ? "" : " in " + count_text(finding.places.size(), "process", "processes");

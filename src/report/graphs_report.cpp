@@ -147,7 +147,9 @@ Report report_on(const ReportInput& input, const std::vector<std::vector<Subject
           duration_text(all.residue), group_label(group)));
     }
   }
-  if (groups.empty()) report.notes.emplace_back("no graph was instantiated");
+  if (groups.empty())
+    report.notes.emplace_back(input.choice.graph.empty() ? "no graph was instantiated"
+                                                         : "that graph never became an executable");
   report.tables = {std::move(table)};
   return report;
 }

@@ -54,10 +54,10 @@ void add_sums(std::map<std::string, Sum>& sums, const Profile& profile, Key key_
     }
   }
   for (auto& [sum, times] : by_sample) {
+    const bool missed_some = std::erase(times, 0) != 0;
     const Distribution each = distribution_of(std::move(times));
-    // The median would hide a branch that is seldom taken.
-    sum->total += total_of(profile, each.min == 0 ? each.total / std::ssize(profile.samples) : each.median);
-    sum->min = std::min(sum->min, each.min);
+    sum->total += total_of(profile, per_replay(profile, each));
+    sum->min = std::min(sum->min, missed_some ? 0 : each.min);
     sum->max = std::max(sum->max, each.max);
     sum->samples += profile.samples.size();
     sum->launches += profile.replays.launches;
@@ -121,15 +121,18 @@ Report nodes_report(const ReportInput& input) {
     for (uint32_t slot = 0; slot < profile.nodes.size(); ++slot) {
       const NodeTime& time = profile.nodes[slot];
       const Node& node = profile.node(slot);
-      const auto timed = [&](Cell cell) { return cell_if(time.is_timed(), std::move(cell)); };
+      // One that CUPTI would time, and that ran in no sample, took no time.
+      const auto timed = [&](Cell cell) { return cell_if(node.is_timed(), std::move(cell)); };
+      const bool ran = time.is_timed() || !node.is_timed();
       const std::string& origin = process.origin(node.created.origin).text;
-      table.rows.push_back(
-          {input.process_cell(process), graph_label(process, profile.graph), number(profile.executable->id),
-           slot_text(profile.layout, slot), timed(ratio_of(total_of(profile, time.time), whole)),
-           timed(time.time), timed(time.runs.min), timed(time.runs.max),
-           timed(time_cell(total_of(profile, time.time))), time.runs.count, profile.schedule.slack[slot],
-           bandwidth_cell(time.bytes, time.time), std::string(type_name(*node.params)),
-           node_label(process, *node.params), cell_if(!origin.empty(), origin)});
+      table.rows.push_back({input.process_cell(process), graph_label(process, profile.graph),
+                            number(profile.executable->id), slot_text(profile.layout, slot),
+                            timed(ratio_of(total_of(profile, time.time), whole)), timed(time.time),
+                            timed(time.runs.count < profile.samples.size() ? 0 : time.runs.min),
+                            timed(time.runs.max), timed(time_cell(total_of(profile, time.time))),
+                            time.runs.count, cell_if(ran, profile.schedule.slack[slot]),
+                            bandwidth_cell(time.bytes, time.time), std::string(type_name(*node.params)),
+                            node_label(process, *node.params), cell_if(!origin.empty(), origin)});
     }
   }
   table.sort_by("total");

@@ -60,7 +60,9 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
         fmt::format("left out: {} whose nodes were never timed; record with --graph-trace=sampled or node",
                     count_text(unsampled, "executable")));
   }
-  if (sampled.empty() && unsampled == 0) report.notes.emplace_back("no graph was launched");
+  if (sampled.empty() && unsampled == 0)
+    report.notes.emplace_back(choice.graph.empty() ? "no graph was launched"
+                                                   : "that graph was never launched");
   return sampled;
 }
 

@@ -21,9 +21,11 @@ void add_gaps(Table& table, const Cell& process, const Steps& steps, const Step&
     table.rows.push_back({process, which, gap.start - step.span.start, gap.length(), steps.host_during(gap)});
 }
 
-void add_comparison(Report& report, const Cell& process, const Steps& steps) {
+// Returns how many steps it left out.
+size_t add_comparison(Report& report, const Cell& process, const Steps& steps) {
   std::vector<const Step*> order;
-  const bool all_sampled = std::ranges::all_of(steps.all(), &Step::sampled);
+  const bool all_sampled =
+      std::ranges::all_of(steps.all(), [](const Step& step) { return step.sampled || step.launches == 0; });
   for (const Step& step : steps.all()) {
     if (all_sampled || !step.sampled) order.push_back(&step);
   }
@@ -38,6 +40,7 @@ void add_comparison(Report& report, const Cell& process, const Steps& steps) {
   }
   add_gaps(report.tables[1], process, steps, *order.back(), "slowest");
   add_gaps(report.tables[1], process, steps, median, "median");
+  return steps.all().size() - order.size();
 }
 
 [[noreturn]] void refuse_range(const ReportInput& input) {
@@ -76,13 +79,12 @@ Report steps_report(const ReportInput& input) {
     table->columns.insert(table->columns.end(), parts.begin(), parts.end());
   each.columns.push_back({"sampled", Unit::kText, ""});
 
-  size_t sampled = 0;
+  size_t left_out = 0;
   for (const Process& process : input.trace.processes) {
     const Steps steps(process, input.choice.step);
     if (steps.all().empty()) continue;
-    add_comparison(report, input.process_cell(process), steps);
+    left_out += add_comparison(report, input.process_cell(process), steps);
     for (size_t number = 0; const Step& step : steps.all()) {
-      sampled += step.sampled ? 1 : 0;
       each.rows.push_back({input.process_cell(process), number++, step.span.start - process.first_time,
                            step.span.length(), step.replay, step.eager, step.collectives, step.idle,
                            step.launches, step.eager_operations, cell_if(step.sampled, "yes")});
@@ -93,15 +95,15 @@ Report steps_report(const ReportInput& input) {
     report.notes.emplace_back(
         "no steps: the program does not wait between its launches. Put an NVTX range around a step, and name "
         "it with --step");
-  if (sampled != 0 && sampled != each.rows.size())
+  if (left_out != 0)
     report.notes.push_back(
-        fmt::format("the comparison leaves out {} that sampling slowed", count_text(sampled, "step")));
+        fmt::format("the comparison leaves out {} that sampling slowed", count_text(left_out, "step")));
   const auto holds_collective = [](const Subject& subject) {
     return std::ranges::any_of(subject.executable->layout.slots, [&](const Layout::Slot& slot) {
       return is_collective(*subject.process, *slot.node);
     });
   };
-  if (sampled != each.rows.size() && std::ranges::any_of(input.subjects, holds_collective))
+  if (std::ranges::any_of(input.subjects, holds_collective))
     report.notes.emplace_back(
         "a collective inside a graph counts as replay time, unless that replay was timed by node");
   return report;

@@ -198,6 +198,30 @@ TEST_F(Reports, DiffSaysWhenItCannotTell) {
   EXPECT_THAT(verdict({"diff", "a"}), ContainsRegex("^2.*give two recordings"));
 }
 
+TEST_F(Reports, MedianThatFlipsBetweenTwoModesIsNoSlowdown) {
+  for (const int slow : {8, 9}) {
+    Synthetic program(folder_ / (std::to_string(slow) + ".ctrace"));
+    const ExecutableId executable = program.build(chain_of(1, 1));
+    for (int i = 0; i < 17; ++i) program.launch(executable, i < slow ? 2'000'000 : 1'600'000);
+    program.finish();
+  }
+  EXPECT_EQ(command({"diff", "8", "9"}).status, 2);
+}
+
+TEST_F(Reports, DiffShowsWhatAnUpdateChanged) {
+  EXPECT_THAT(command({"diff", fixture("updates"), "--graph=6", "--graph=9"}).out,
+              HasSubstr("grid: 20 -> 30"));
+}
+
+TEST_F(Reports, TotalsAreExactWhereEveryLaunchIsTimedByNode) {
+  const Process process = load_one(fixture("conditionals"));
+  double left = 0;
+  for (const Work& work : process.work) left += work.replayed() ? static_cast<double>(work.duration) : 0;
+  const json nodes = report(fixture("conditionals"), "nodes").at("nodes");
+  for (const json& node : nodes) left -= node.at("total ns").is_null() ? 0 : node["total ns"].get<double>();
+  EXPECT_NEAR(left, 0, 3.0 * static_cast<double>(nodes.size())) << "each node's mean is rounded";
+}
+
 TEST_F(Reports, DiffPairsGraphsByWhatTheyHoldAndComparesTwoOfOneRun) {
   const std::vector<Synthetic::Kernel> other = {{.name = "other"}};
   Synthetic first(folder_ / "a.ctrace");

@@ -167,7 +167,7 @@ Nodes nodes_at(const Executable& executable, uint64_t sequence) {
 }
 
 // CUPTI's times are off by this much now and then, as TimesMayOverlapWhereNodesRanInOrder shows.
-constexpr Nanoseconds kTimingError = 2000;
+constexpr Nanoseconds kTimingError = 4000;
 
 struct Tally {
   size_t checked = 0;

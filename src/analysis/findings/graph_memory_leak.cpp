@@ -8,9 +8,8 @@ void find_graph_memory_leaks(Inquiry& inquiry) {
   std::map<Finding*, uint64_t> bytes;
   for (const GraphMemoryUse& use : process.graph_memory) {
     const Executable& executable = *process.executable(process.launches[use.launch].executable);
-    const SharedNode* node =
-        use.released || !executable.destroyed ? nullptr : find_node(process.graphs, use.node);
-    if (node == nullptr) continue;
+    const SharedNode* node = find_node(process.graphs, use.node);
+    if (use.released || !executable.destroyed || node == nullptr) continue;
     Finding* finding = inquiry.report(Severity::kWarning, (*node)->created);
     bytes[&inquiry.last_reported()] += use.bytes;
     if (finding == nullptr) continue;

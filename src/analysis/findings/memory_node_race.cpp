@@ -51,6 +51,29 @@ std::vector<Life> lives_in(const Layout& layout) {
   return lives;
 }
 
+void report(Inquiry& inquiry, const Executable& executable, const Node& node, const PointerField& pointer,
+            const Life& life, bool early) {
+  const Process& process = inquiry.process;
+  const Layout& layout = executable.layout;
+  const bool in_struct = pointer.offset != kNone;
+  Finding* finding = inquiry.report(in_struct ? Severity::kWarning : Severity::kError, node.params_set,
+                                    early ? "early" : "late");
+  if (finding == nullptr) return;
+  finding->message = fmt::format("a node of {} can run {}", graph_phrase(process, executable.graph),
+                                 early ? "before its memory is allocated" : "after its memory is freed");
+  finding->note(fmt::format("{} has that memory as its {}", node_phrase(process, node), pointer.label()));
+  finding->note(early
+                    ? "no edges lead to it from " + node_phrase(process, *layout.slots[life.allocation].node)
+                    : "no edges lead from it to " + node_phrase(process, *layout.slots[life.free].node));
+  if (in_struct)
+    finding->note("this is weak evidence: the word lies inside a struct, where it may be padding");
+  finding->help = early ? "make it depend on the allocation node; in a capture, have its stream wait for "
+                          "an event recorded after the allocation"
+                        : "make the free node depend on it; in a capture, have the freeing stream wait "
+                          "for an event recorded after it";
+  finding->executables.push_back(executable.id);
+}
+
 void check(Inquiry& inquiry, const Executable& executable) {
   const Process& process = inquiry.process;
   const Layout& layout = executable.layout;
@@ -87,25 +110,7 @@ void check(Inquiry& inquiry, const Executable& executable) {
         if (!violated || maker.created.sequence < node.params_set.sequence) violated = i;
       }
       if (!violated) continue;
-      const bool early = !after_allocation.holds(slot, *violated);
-      const bool in_struct = pointer.offset != kNone;
-      Finding* finding = inquiry.report(in_struct ? Severity::kWarning : Severity::kError, node.params_set,
-                                        early ? "early" : "late");
-      if (finding == nullptr) continue;
-      finding->message = fmt::format("a node of {} can run {}", graph_phrase(process, executable.graph),
-                                     early ? "before its memory is allocated" : "after its memory is freed");
-      finding->note(fmt::format("{} has that memory as its {}", node_phrase(process, node), pointer.label()));
-      finding->note(early ? "no edges lead to it from " +
-                                node_phrase(process, *layout.slots[lives[*violated].allocation].node)
-                          : "no edges lead from it to " +
-                                node_phrase(process, *layout.slots[lives[*violated].free].node));
-      if (in_struct)
-        finding->note("this is weak evidence: the word lies inside a struct, where it may be padding");
-      finding->help = early ? "make it depend on the allocation node; in a capture, have its stream wait for "
-                              "an event recorded after the allocation"
-                            : "make the free node depend on it; in a capture, have the freeing stream wait "
-                              "for an event recorded after it";
-      finding->executables.push_back(executable.id);
+      report(inquiry, executable, node, pointer, lives[*violated], !after_allocation.holds(slot, *violated));
     }
   }
 }

@@ -82,7 +82,8 @@ class Check {
          added && !entry->second && i < periods->second.size() && begun(periods->second[i]) < use.until;
          ++i) {
       const std::optional<Moment>& released = periods->second[i]->released;
-      const Launch* launch = released ? launch_after(use, released->sequence) : nullptr;
+      if (!released) continue;
+      const Launch* launch = launch_after(use, released->sequence);
       const uint64_t held_again = i + 1 == periods->second.size() ? kAtTheEnd : begun(periods->second[i + 1]);
       if (launch != nullptr && launch->moment.sequence < held_again &&
           released->sequence > allocation.allocated.sequence)

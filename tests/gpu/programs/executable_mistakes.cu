@@ -123,7 +123,11 @@ MISTAKE(update_changes_copy) {
   });
 }
 
-__global__ void measure_cluster(unsigned* blocks) { asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(*blocks)); }
+__global__ void measure_cluster(unsigned* blocks) {
+  unsigned count = 0;
+  asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(count));
+  *blocks = count;
+}
 
 MISTAKE(update_changes_cluster) {
   unsigned* blocks = nullptr;

@@ -20,7 +20,9 @@ static __device__ unsigned long long gpu_time() {
   return time;
 }
 
-__global__ void spin(unsigned microseconds) {
+__global__ void spin(unsigned microseconds) { wait_for(microseconds); }
+
+__device__ void wait_for(unsigned microseconds) {
   for (const unsigned long long start = gpu_time(); gpu_time() - start < microseconds * 1000ULL;) {
   }
 }

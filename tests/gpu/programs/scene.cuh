@@ -39,6 +39,7 @@ void outcome(const char* name, Result result) {
 
 __global__ void touch(int* cell);
 __global__ void spin(unsigned microseconds);
+__device__ void wait_for(unsigned microseconds);
 __global__ void store(int* cell, int value);
 
 using Nodes = std::vector<cudaGraphNode_t>;

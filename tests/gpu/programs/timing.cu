@@ -18,12 +18,6 @@ SCENE(known_times) {
   launch_and_wait(instantiate(graph), new_stream(), 50);
 }
 
-static __device__ void wait_for(unsigned microseconds) {
-  unsigned long long start = 0, now = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  while (now < start + microseconds * 1000ULL) asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-}
-
 __global__ void lets_next_begin() {
   wait_for(200);
   cudaTriggerProgrammaticLaunchCompletion();
