@@ -109,7 +109,7 @@ void update_executable(CUgraphExec handle, const LiveExecutable& old, GraphId so
   executable->auto_free = old.auto_free;
   executable->launches = old.launches.load();
   executable->sample_due = old.sample_due.load();
-  executable->unread = old.unread.load();
+  executable->by_node = old.by_node.load();
   executable->sample = old.sample.load();
   register_executable(handle, executable, {&source, 1});
 }

@@ -23,7 +23,7 @@ struct LiveExecutable {
   std::atomic<uint64_t> launches = 0;
   std::atomic<uint64_t> sample_due = 0;
   std::atomic<Nanoseconds> longest_replay = 0;
-  std::atomic<bool> unread = false;           // its last launch was timed by node
+  std::atomic<Correlation> by_node{};         // its last launch, if that was timed by node
   std::atomic<Correlation> sample{};          // its last launch, if that was a sample
   std::atomic<Correlation> last_delivered{};  // the last launch of which CUPTI has given node records
 };

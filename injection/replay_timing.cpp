@@ -30,7 +30,8 @@ bool fits_record_budget(const LiveExecutable& executable, uint64_t launch) {
 
 // Returns whether the last launch was a sample that has not finished.
 bool collect_last_launch(LiveExecutable& executable) {
-  if (!executable.unread) return false;
+  // A flush takes hundreds of microseconds, and one serves all the graphs of a step.
+  if (executable.last_delivered >= executable.by_node) return false;
   flush_if_harmless();
   return executable.last_delivered < executable.sample;
 }
@@ -78,7 +79,7 @@ void before_replay(LiveExecutable* executable, Correlation call) {
   Wish wish = affordable ? Wish::kAny : Wish::kWhole;
   if (due || collect_last_launch(*executable)) wish = Wish::kByNode;
   const bool by_node = begin_launch(wish);
-  executable->unread = by_node;
+  executable->by_node = by_node ? call : Correlation{};
   executable->sample = due && by_node ? call : Correlation{};
   if (due && by_node) executable->sample_due = next_sample(launch, sample_every);
 }

@@ -3,6 +3,7 @@ if(CMAKE_CUDA_COMPILER)
   add_executable(scenes programs/scene.cu programs/building.cu programs/launching.cu programs/nesting.cu
     programs/changing.cu programs/origins.cu programs/random_graphs.cu programs/ordering.cu
     programs/capture_mistakes.cu programs/executable_mistakes.cu programs/memory_mistakes.cu programs/timing.cu
+    programs/workloads.cu
     programs/account.cpp programs/semaphore.cpp)
   find_path(CTRACE_VULKAN_INCLUDE vulkan/vulkan.h REQUIRED)
   target_include_directories(scenes SYSTEM PRIVATE ${CTRACE_VULKAN_INCLUDE})
