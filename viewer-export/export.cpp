@@ -7,6 +7,7 @@
 #include "viewer-export/chrome_json.h"
 #include "viewer-export/dot.h"
 #include "viewer-export/html.h"
+#include "viewer-export/pftrace.h"
 
 namespace ctrace {
 namespace {
@@ -20,6 +21,7 @@ struct Format {
 constexpr auto kFormats = std::to_array<Format>({
     {".json", false, export_chrome_json},
     {".json.gz", false, export_chrome_json},
+    {".pftrace", false, export_pftrace},
     {".dot", true, export_dot},
     {".svg", true, export_svg},
     {".html", true, export_html},

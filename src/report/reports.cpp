@@ -24,6 +24,7 @@ constexpr auto kReports = std::to_array<Kind>({
     {"steps", steps_report},
     {"launches", launches_report},
     {"memory", memory_report},
+    {"ranks", ranks_report},
 });
 
 }  // namespace

@@ -1,7 +1,9 @@
 // How long the tools take on large recordings. Each recording is written first, and that is not timed.
 #include <benchmark/benchmark.h>
 
+#include <sys/resource.h>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "tests/support/subprocess.h"
 #include "tests/support/synthetic.h"
@@ -36,6 +38,46 @@ void check(benchmark::State& state) {
   time_command(state, {"check", folder / "a.ctrace"});
 }
 BENCHMARK(check)->Arg(1'000'000)->Arg(10'000'000)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+
+void record_replays(const fs::path& folder, std::optional<uint32_t> rank, int launches) {
+  Synthetic program(folder, rank);
+  program.set_origin("model.py", 1);
+  std::vector<Synthetic::Kernel> kernels = chain_of(400, 25);
+  kernels.back().name = "ncclDevKernel_AllReduce";
+  const ExecutableId executable = program.build(kernels);
+  std::minstd_rand noise(rank.value_or(0));
+  std::vector<Synthetic::Span> spans(kernels.size());
+  for (int launch = 0; launch < launches; ++launch) {
+    for (Nanoseconds time = 0; Synthetic::Span& span : spans) {
+      span = {.start = time, .duration = 1000 + (32 * static_cast<Nanoseconds>(noise() % 100))};
+      time += span.duration + 400;
+    }
+    program.launch_by_node(executable, spans);
+    program.synchronize();
+  }
+  program.finish();
+}
+
+// Ten million kernels, each with an arrow from the one before.
+void export_trace(benchmark::State& state, const std::string& name) {
+  constexpr double kKernels = 10'000'000;
+  const TemporaryFolder folder;
+  record_replays(folder / "a.ctrace", {}, 25'000);
+  time_command(state, {"export", folder / "a.ctrace", "-o", folder / name});
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  state.counters["bytes_a_kernel"] = static_cast<double>(fs::file_size(folder / name)) / kKernels;
+  state.counters["most_MB_so_far"] = static_cast<double>(children.ru_maxrss) / 1000;
+}
+BENCHMARK_CAPTURE(export_trace, json, "a.json")->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(export_trace, pftrace, "a.pftrace")->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+
+void ranks(benchmark::State& state) {
+  const TemporaryFolder folder;
+  for (uint32_t rank = 0; rank < state.range(); ++rank) record_replays(folder / "a.ctrace", rank, 20);
+  time_command(state, {"report", folder / "a.ctrace", "--report=ranks"});
+}
+BENCHMARK(ranks)->Arg(64)->Arg(512)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
 
 // 10,000 nodes with branches and without repeats. `changed` adds one in every 100, and changes every grid.
 void record_large_graph(const fs::path& folder, bool changed) {

@@ -150,6 +150,25 @@ TEST_F(Reports, SlowStepAndLaunchStandOut) {
   for (const json& launch : launches) EXPECT_EQ(launch.at("outlier") == "yes", launch.at("launch") == 3);
 }
 
+TEST_F(Reports, RankThatComesLastIsNamedAndNotTheOnesThatWait) {
+  for (uint32_t rank = 0; rank < 4; ++rank) {
+    Synthetic program(folder_ / "job.ctrace", rank);
+    const ExecutableId executable =
+        program.build({{{.name = "compute"}, {.name = "ncclDevKernel_AllReduce", .after = {0}}}});
+    const Nanoseconds compute = rank == 2 ? 150'000 : 100'000;
+    for (int step = 0; step < 5; ++step)
+      program.launch_by_node(executable, {{{0, compute}, {compute, 160'000 - compute}}});
+    program.finish();
+  }
+  const json ranks = report("job", "ranks");
+  EXPECT_EQ(
+      ranks.at("collectives").at(0),
+      json({{"process", "rank 2"}, {"came last", 5}, {"kept others waiting ns", 250'000}, {"waited ns", 0}}));
+  EXPECT_EQ(ranks.at("ranks").at(0).at("process"), "rank 2");
+  EXPECT_EQ(ranks["ranks"][0].at("ratio"), 1.5);
+  EXPECT_EQ(ranks["ranks"][1].at("lag ns"), 0);
+}
+
 TEST_F(Reports, HundredsOfSimilarGraphsAreOneRowOfTheSummary) {
   Synthetic program(folder_ / "a.ctrace");
   for (uint32_t size = 0; size < 300; ++size)

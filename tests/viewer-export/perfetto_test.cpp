@@ -44,6 +44,30 @@ std::string argument(const std::string& slice, const std::string& name) {
 
 const std::string kArrows = " FROM flow JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in ";
 
+TEST(Perfetto, ProtobufHoldsTheSameSlicesArrowsCountersAndArgumentsAsJson) {
+  const std::string sql =
+      "SELECT ts || ' ' || dur || ' ' || depth || ' ' || category || ' ' || name FROM slice UNION ALL SELECT "
+      "a.ts || '>' || b.ts" +
+      kArrows +
+      "UNION ALL SELECT ts || ' ' || value || ' ' || name FROM counter JOIN counter_track t ON t.id = "
+      "track_id UNION ALL "
+      "SELECT ts || ' ' || substr(key, instr(key, '.')) || '=' || display_value FROM slice JOIN args USING "
+      "(arg_set_id) WHERE key GLOB 'args.*' OR key GLOB 'debug.*'";
+  for (const char* name : {"example", "conditionals", "queued", "decode"}) {
+    Rows json = Perfetto({fixture(name)}).query(sql);
+    Rows protobuf = Perfetto({fixture(name)}, "trace.pftrace").query(sql);
+    // Perfetto rewrites the punctuation in a protobuf's argument names.
+    for (Rows* rows : {&json, &protobuf}) {
+      for (std::string& row : *rows) std::ranges::replace(row, '_', ' ');
+      std::ranges::sort(*rows);
+    }
+    Rows differences;
+    std::ranges::set_symmetric_difference(json, protobuf, std::back_inserter(differences));
+    EXPECT_THAT(differences, testing::IsEmpty()) << name;
+    EXPECT_GT(json.size(), 100);
+  }
+}
+
 TEST(Perfetto, MarksTheNodesOfTheCriticalPath) {
   EXPECT_THAT(Perfetto({fixture("known-times")})
                   .query("SELECT DISTINCT " + argument("slice", "grid[0]") + " FROM slice WHERE " +

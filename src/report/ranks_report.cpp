@@ -1,0 +1,134 @@
+// `ranks`: which rank the others wait for, and in which graph it lags. No clocks are compared across
+// processes.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "analysis/naming.h"
+#include "report/reports.h"
+
+namespace ctrace {
+namespace {
+
+// Their durations, in the order of the calls that launched them, and within a replay in that of their nodes.
+std::vector<Nanoseconds> collectives_of(const Process& process) {
+  std::unordered_set<ShapeId> shapes;
+  for (const auto& [id, shape] : process.shapes) {
+    if (is_collective(process.strings.raw(shape.name))) shapes.insert(id);
+  }
+  std::vector<const Work*> found;
+  for (const Work& work : process.work) {
+    if (work.kind == WorkKind::kKernel && shapes.contains(work.shape())) found.push_back(&work);
+  }
+  std::ranges::stable_sort(found, {},
+                           [](const Work* work) { return std::pair(work->correlation, work->slot); });
+  std::vector<Nanoseconds> durations(found.size());
+  std::ranges::transform(found, durations.begin(), &Work::duration);
+  return durations;
+}
+
+// A collective ends on all ranks together, so it is shortest on the one that came last.
+Table collectives_table(const ReportInput& input, std::vector<std::string>& notes) {
+  Table table{.name = "collectives",
+              .columns = {{"process"},
+                          {"came last", Unit::kCount},
+                          {"kept others waiting", Unit::kTime},
+                          {"waited", Unit::kTime}}};
+  std::vector<const Process*> ranks;
+  std::vector<std::vector<Nanoseconds>> durations;
+  for (const Process& process : input.trace.processes) {
+    if (std::vector<Nanoseconds> own = collectives_of(process); !own.empty()) {
+      ranks.push_back(&process);
+      durations.push_back(std::move(own));
+    }
+  }
+  if (ranks.size() < 2) return table;
+  const size_t count = durations.front().size();
+  if (std::ranges::any_of(durations, [&](const auto& own) { return own.size() != count; })) {
+    notes.emplace_back(
+        "the ranks timed different numbers of collectives, so those cannot be paired; --graph-trace=node "
+        "times them all");
+    return table;
+  }
+  std::vector<size_t> came_last(ranks.size());
+  std::vector<Nanoseconds> kept_waiting(ranks.size());
+  std::vector<Nanoseconds> waited(ranks.size());
+  for (size_t i = 0; i < count; ++i) {
+    const auto [shortest, longest] =
+        std::ranges::minmax_element(durations, {}, [&](const auto& own) { return own[i]; });
+    const auto last = static_cast<size_t>(shortest - durations.begin());
+    came_last[last] += (*longest)[i] > (*shortest)[i] ? 1 : 0;
+    kept_waiting[last] += (*longest)[i] - (*shortest)[i];
+    for (size_t rank = 0; rank < ranks.size(); ++rank) waited[rank] += durations[rank][i] - (*shortest)[i];
+  }
+  for (size_t rank = 0; rank < ranks.size(); ++rank)
+    table.rows.push_back(
+        {input.process_cell(*ranks[rank]), came_last[rank], kept_waiting[rank], waited[rank]});
+  constexpr size_t kMostRanks = 8;
+  table.sort_by("kept others waiting");
+  table.keep_top(kMostRanks);
+  notes.push_back(fmt::format("{} paired by their order, as if every rank took part in each",
+                              count_text(count, "collective")));
+  return table;
+}
+
+// A replay with collectives lasts as long on a rank that waits as on the one that it waits for.
+std::optional<Nanoseconds> own_time(const Profile& profile) {
+  Nanoseconds time = 0;
+  bool waits = false;
+  for (uint32_t slot = 0; slot < profile.nodes.size(); ++slot) {
+    const bool collective = is_collective(*profile.process, profile.node(slot));
+    waits |= collective;
+    time += collective ? 0 : profile.nodes[slot].time;
+  }
+  if (waits) return profile.samples.empty() ? std::nullopt : std::optional(time);
+  return profile.replays.typical().count == 0 ? std::nullopt
+                                              : std::optional(profile.replays.typical().median);
+}
+
+}  // namespace
+
+Report ranks_report(const ReportInput& input) {
+  struct Row {
+    const Process* process;
+    size_t launches;
+    Nanoseconds replay;
+    Nanoseconds own;
+  };
+  std::map<std::string, std::vector<Row>> by_graph;
+  for (const Subject& subject : input.subjects) {
+    const Profile profile = profile_of(*subject.process, *subject.executable);
+    if (const auto own = own_time(profile))
+      by_graph[graph_label(*subject.process, profile.graph)].push_back(
+          {subject.process, profile.replays.launches, profile.replays.typical().median, *own});
+  }
+  Table table{.name = "ranks",
+              .columns = {{"process"},
+                          {"host"},
+                          {"graph"},
+                          {"launches", Unit::kCount},
+                          {"replay", Unit::kTime},
+                          {"own time", Unit::kTime},
+                          {"ratio", Unit::kRatio},
+                          {"lag", Unit::kTime}}};
+  for (const auto& [label, rows] : by_graph) {
+    std::vector<Nanoseconds> times(rows.size());
+    std::ranges::transform(rows, times.begin(), &Row::own);
+    const Nanoseconds usual = distribution_of(std::move(times)).median;
+    for (const Row& row : rows) {
+      table.rows.push_back({input.process_cell(*row.process), row.process->info.host, label, row.launches,
+                            row.replay, row.own, ratio_of(row.own, usual),
+                            (row.own - usual) * static_cast<Nanoseconds>(row.launches)});
+    }
+  }
+  table.sort_by("lag");
+  Report report;
+  if (input.trace.processes.size() == 1)
+    report.notes.emplace_back("there is one process only; give the recordings of all ranks");
+  report.tables = {collectives_table(input, report.notes), std::move(table)};
+  if (report.tables.back().rows.empty()) report.notes.emplace_back("no replay was timed");
+  return report;
+}
+
+}  // namespace ctrace
