@@ -13,7 +13,8 @@ template <class Items>
 std::vector<uint32_t> in_order_of_start(const Items& items) {
   std::vector<uint32_t> order(items.size());
   std::iota(order.begin(), order.end(), 0U);
-  std::ranges::stable_sort(order, {}, [&](uint32_t index) { return items[index].start; });
+  const auto start_of = [&](uint32_t index) { return items[index].start; };
+  if (!std::ranges::is_sorted(order, {}, start_of)) std::ranges::stable_sort(order, {}, start_of);
   return order;
 }
 

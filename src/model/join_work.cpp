@@ -36,8 +36,8 @@ void tie_by_id(Process& process, const LaunchIndex& index) {
 }
 
 void time_by_node(Process& process) {
-  std::ranges::sort(process.work, {},
-                    [](const Work& work) { return std::tuple(work.launch, work.start, work.running_as); });
+  const auto key = [](const Work& work) { return std::tuple(work.launch, work.start, work.running_as); };
+  if (!std::ranges::is_sorted(process.work, {}, key)) std::ranges::sort(process.work, {}, key);
   for (size_t position = 0; const Work& work : process.work) {
     if (work.launch == kNone) break;
     Launch& launch = process.launches[work.launch];

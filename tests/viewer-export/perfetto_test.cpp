@@ -56,11 +56,8 @@ TEST(Perfetto, ProtobufHoldsTheSameSlicesArrowsCountersAndArgumentsAsJson) {
   for (const char* name : {"example", "conditionals", "queued", "decode"}) {
     Rows json = Perfetto({fixture(name)}).query(sql);
     Rows protobuf = Perfetto({fixture(name)}, "trace.pftrace").query(sql);
-    // Perfetto rewrites the punctuation in a protobuf's argument names.
-    for (Rows* rows : {&json, &protobuf}) {
-      for (std::string& row : *rows) std::ranges::replace(row, '_', ' ');
-      std::ranges::sort(*rows);
-    }
+    std::ranges::sort(json);
+    std::ranges::sort(protobuf);
     Rows differences;
     std::ranges::set_symmetric_difference(json, protobuf, std::back_inserter(differences));
     EXPECT_THAT(differences, testing::IsEmpty()) << name;
