@@ -7,6 +7,7 @@ cd "$root"
 install_packages binutils graphviz gzip libbenchmark-dev libgmock-dev libgtest-dev libvulkan-dev python3
 install_micromamba # scripts/perfetto fetches Perfetto with it
 use_node
+command -v chromium chromium-browser >/dev/null || install_packages chromium fonts-dejavu-core
 build dev
 
 headers=()
