@@ -32,16 +32,16 @@ void add_schedule(Profile& profile) {
   const size_t slots = profile.nodes.size();
   std::vector<Nanoseconds> first_start(slots, kNever);
   std::vector<Nanoseconds> runs(slots);
+  profile.weights.resize(slots);
   for (Nanoseconds until = -kNever; const Work& work : profile.process->work_of(*profile.typical)) {
     profile.busy += std::max<Nanoseconds>(work.end() - std::max(until, work.start), 0);
     until = std::max(until, work.end());
-    if (work.slot != kNone && runs[work.slot]++ == 0) first_start[work.slot] = work.start;
+    if (work.slot == kNone) continue;
+    profile.weights[work.slot] += work.duration;
+    if (runs[work.slot]++ == 0) first_start[work.slot] = work.start;
   }
 
-  profile.weights = times_in(profile, *profile.typical);
-  if (std::ranges::none_of(profile.layout.slots, [](const Layout::Slot& slot) {
-        return slot.node->as<ConditionalNode>() != nullptr;
-      })) {
+  if (!has_conditional(profile.layout)) {
     for (size_t slot = 0; slot < slots; ++slot) {
       if (runs[slot] != 0) profile.weights[slot] = profile.nodes[slot].runs.median;
     }
@@ -73,12 +73,9 @@ Nanoseconds per_replay(const Profile& profile, const Distribution& times) {
              : times.median;
 }
 
-std::vector<Nanoseconds> times_in(const Profile& profile, const Launch& sample) {
-  std::vector<Nanoseconds> times(profile.nodes.size());
-  for (const Work& work : profile.process->work_of(sample)) {
-    if (work.slot != kNone) times[work.slot] += work.duration;
-  }
-  return times;
+bool has_conditional(const Layout& layout) {
+  return std::ranges::any_of(
+      layout.slots, [](const Layout::Slot& slot) { return slot.node->as<ConditionalNode>() != nullptr; });
 }
 
 Profile profile_of(const Process& process, GraphId graph) {

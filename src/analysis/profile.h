@@ -46,7 +46,7 @@ Profile profile_of(const Process& process, GraphId graph);
 // move; but their mean if all launches are samples, or if it is not in every one.
 Nanoseconds per_replay(const Profile& profile, const Distribution& times);
 
-// The time that a sample's nodes took, by slot.
-std::vector<Nanoseconds> times_in(const Profile& profile, const Launch& sample);
+// Whether its replays can differ in what they run.
+bool has_conditional(const Layout& layout);
 
 }  // namespace ctrace

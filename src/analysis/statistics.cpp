@@ -30,19 +30,25 @@ Distribution distribution_of(std::vector<Nanoseconds> values) {
   return distribution;
 }
 
-ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& launches) {
-  std::vector<Nanoseconds> whole;
-  std::vector<Nanoseconds> by_node;
-  size_t succeeded = 0;
-  for (const uint32_t index : launches) {
+void ReplayDurations::add(const Process& process, const std::vector<uint32_t>& indices) {
+  for (const uint32_t index : indices) {
     const Launch& launch = process.launches[index];
-    if (launch.succeeded()) ++succeeded;
+    if (launch.succeeded()) ++launches;
     if (launch.timing == Timing::kWhole) whole.push_back(launch.duration);
     if (launch.timing == Timing::kByNode) by_node.push_back(launch.duration);
   }
-  return {.launches = succeeded,
+}
+
+ReplayTimes ReplayDurations::summed_up() && {
+  return {.launches = launches,
           .whole = distribution_of(std::move(whole)),
           .by_node = distribution_of(std::move(by_node))};
+}
+
+ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& launches) {
+  ReplayDurations durations;
+  durations.add(process, launches);
+  return std::move(durations).summed_up();
 }
 
 Nanoseconds sampling_residue(const Executable& executable) {

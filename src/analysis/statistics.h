@@ -28,6 +28,16 @@ struct ReplayTimes {
   // Being timed by node stretches a replay, so those count only where there are no others.
   [[nodiscard]] const Distribution& typical() const { return whole.count != 0 ? whole : by_node; }
 };
+// The durations behind ReplayTimes, which can be pooled over executables and processes.
+struct ReplayDurations {
+  size_t launches = 0;
+  std::vector<Nanoseconds> whole;
+  std::vector<Nanoseconds> by_node;
+
+  void add(const Process& process, const std::vector<uint32_t>& indices);
+  [[nodiscard]] ReplayTimes summed_up() &&;
+};
+
 ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& launches);
 
 // What having been timed by node adds to an executable's later replays, by estimate (docs/overhead.md).

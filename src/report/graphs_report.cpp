@@ -29,27 +29,20 @@ std::string types_text(const Layout& layout) {
 
 // Of the executables in one row.
 struct Measures {
-  std::vector<Nanoseconds> whole;
-  std::vector<Nanoseconds> by_node;
+  ReplayDurations replays;
   std::vector<Nanoseconds> host;
   std::vector<Nanoseconds> delay;
   std::vector<Nanoseconds> build;
   std::vector<Nanoseconds> instantiate;
   std::vector<double> stretches;
-  size_t launches = 0;
+
   uint64_t memory = 0;
   Nanoseconds residue = 0;
 
   void add(const Subject& subject, const MemoryUses& uses) {
     const Process& process = *subject.process;
     const Executable& executable = *subject.executable;
-    for (const uint32_t index : executable.launches) {
-      const Launch& launch = process.launches[index];
-      if (!launch.succeeded()) continue;
-      ++launches;
-      if (launch.timing == Timing::kWhole) whole.push_back(launch.duration);
-      if (launch.timing == Timing::kByNode) by_node.push_back(launch.duration);
-    }
+    replays.add(process, executable.launches);
     const ReplayTimes times = replay_times(process, executable.launches);
     add_calls(process, executable, times.whole.count != 0 ? Timing::kWhole : Timing::kByNode);
     if (times.whole.median != 0 && times.by_node.count != 0) {
@@ -115,9 +108,8 @@ Report report_on(const ReportInput& input, const std::vector<std::vector<Subject
     const Subject& first = group.front();
     Measures all;
     for (const Subject& subject : group) all.add(subject, uses);
-    const Distribution whole = distribution_of(std::move(all.whole));
-    const Distribution by_node = distribution_of(std::move(all.by_node));
-    const Distribution& typical = whole.count != 0 ? whole : by_node;
+    const ReplayTimes times = std::move(all.replays).summed_up();
+    const Distribution& typical = times.typical();
     const auto time = [&](Nanoseconds value) { return cell_if(typical.count != 0, value); };
     std::ranges::sort(all.stretches);
     const bool one_process = std::ranges::count(group, first.process, &Subject::process) == std::ssize(group);
@@ -127,17 +119,17 @@ Report report_on(const ReportInput& input, const std::vector<std::vector<Subject
                           number(first.executable->id),
                           cell_if(group.size() > 1, group.size()),
                           first.executable->layout.slots.size(),
-                          all.launches,
+                          times.launches,
                           time(typical.median),
                           time(typical.p99),
                           time(typical.max),
-                          time(whole.total + by_node.total),
+                          time(times.whole.total + times.by_node.total),
                           median_cell(all.host),
                           median_cell(all.delay),
                           median_cell(all.build),
                           median_cell(all.instantiate),
                           cell_if(all.memory != 0, all.memory),
-                          by_node.count,
+                          times.by_node.count,
                           all.stretches.empty() ? Cell() : all.stretches[all.stretches.size() / 2],
                           cell_if(all.residue != 0, all.residue),
                           types_text(first.executable->layout)});
@@ -150,7 +142,7 @@ Report report_on(const ReportInput& input, const std::vector<std::vector<Subject
   if (groups.empty())
     report.notes.emplace_back(input.choice.graph.empty() ? "no graph was instantiated"
                                                          : "that graph never became an executable");
-  report.tables = {std::move(table)};
+  report.tables.push_back(std::move(table));
   return report;
 }
 

@@ -78,9 +78,7 @@ Report launches_report(const ReportInput& input) {
     const Process& process = *subject.process;
     const Executable& executable = *subject.executable;
     const ReplayTimes times = replay_times(process, executable.launches);
-    const bool branches = std::ranges::any_of(executable.layout.slots, [](const Layout::Slot& slot) {
-      return slot.node->as<ConditionalNode>() != nullptr;
-    });
+    const bool branches = has_conditional(executable.layout);
     for (size_t position = 0; const uint32_t index : executable.launches) {
       const Launch& launch = process.launches[index];
       const Call* call = launch.from_device ? nullptr : process.call(launch.moment.correlation);
@@ -104,7 +102,9 @@ Report launches_report(const ReportInput& input) {
   table.ranked_by = "ratio";
   const std::string note = fmt::format("{} among {}", count_text(outliers, "outlier"),
                                        count_text(table.rows.size(), "launch", "launches"));
-  return {.tables = {std::move(table)}, .notes = {note}};
+  Report report{.tables = {}, .notes = {note}};
+  report.tables.push_back(std::move(table));
+  return report;
 }
 
 }  // namespace ctrace

@@ -90,7 +90,7 @@ Report summed(const ReportInput& input, const std::string& name, const std::stri
                           bandwidth_cell(sum.bytes, sum.moving), key});
   }
   table.sort_by("total");
-  report.tables = {std::move(table)};
+  report.tables.push_back(std::move(table));
   return report;
 }
 
@@ -136,7 +136,7 @@ Report nodes_report(const ReportInput& input) {
     }
   }
   table.sort_by("total");
-  report.tables = {std::move(table)};
+  report.tables.push_back(std::move(table));
   return report;
 }
 

@@ -105,7 +105,7 @@ Report ranks_report(const ReportInput& input) {
   }
   Table table{.name = "ranks",
               .columns = {{"process"},
-                          {"host"},
+                          {.name = "host", .longest = 216},
                           {"graph"},
                           {"launches", Unit::kCount},
                           {"replay", Unit::kTime},

@@ -70,7 +70,11 @@ Report steps_report(const ReportInput& input) {
   Report report{
       .tables = {{.name = "comparison", .columns = {{"process"}, {"which"}, {"step", Unit::kCount}}},
                  {.name = "gaps",
-                  .columns = {{"process"}, {"which"}, {"at", Unit::kTime}, {"idle", Unit::kTime}, {"host"}}},
+                  .columns = {{"process"},
+                              {"which"},
+                              {"at", Unit::kTime},
+                              {"idle", Unit::kTime},
+                              {.name = "host", .longest = 216}}},
                  {.name = "steps",
                   .columns = {{"process"}, {"step", Unit::kCount}, {"start", Unit::kTime}},
                   .ranked_by = "time"}}};

@@ -52,23 +52,21 @@ std::string Column::key() const {
 }
 
 std::string Cell::text(const Column& column) const {
-  constexpr size_t kLongestText = 72;
-  return std::visit(
-      Overloaded{[&](std::monostate) { return column.absent; },
-                 [&](const std::string& text) {
-                   return shortened(text, column.name == "host" ? 3 * kLongestText : kLongestText);
-                 },
-                 [&](double value) {
-                   return column.unit == Unit::kShare ? fmt::format("{:.1f}%", 100 * value)
-                                                      : fmt::format("{:.2f}x", value);
-                 },
-                 [&](int64_t value) {
-                   if (column.unit == Unit::kTime) return duration_text(value);
-                   if (column.unit == Unit::kCount) return count_text(static_cast<uint64_t>(value));
-                   if (column.unit == Unit::kText) return std::to_string(value);
-                   return size_text(static_cast<uint64_t>(value)) + (column.unit == Unit::kBytes ? "" : "/s");
-                 }},
-      value_);
+  return std::visit(Overloaded{[&](std::monostate) { return column.absent; },
+                               [&](const std::string& text) { return shortened(text, column.longest); },
+                               [&](double value) {
+                                 return column.unit == Unit::kShare ? fmt::format("{:.1f}%", 100 * value)
+                                                                    : fmt::format("{:.2f}x", value);
+                               },
+                               [&](int64_t value) {
+                                 if (column.unit == Unit::kTime) return duration_text(value);
+                                 if (column.unit == Unit::kCount)
+                                   return count_text(static_cast<uint64_t>(value));
+                                 if (column.unit == Unit::kText) return std::to_string(value);
+                                 return size_text(static_cast<uint64_t>(value)) +
+                                        (column.unit == Unit::kBytes ? "" : "/s");
+                               }},
+                    value_);
 }
 
 Json Cell::json() const {

@@ -17,6 +17,7 @@ struct Column {
   Unit unit = Unit::kText;
   std::string absent = "-";  // in text, for a cell without a value
   bool in_text = true;
+  size_t longest = 72;  // of a name, in text
 
   // In CSV and JSON: "median ns".
   [[nodiscard]] std::string key() const;
