@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "injection/log.h"
+#include "options/output_name.h"
 #include "recording/folder.h"
 
 namespace ctrace::injection {
@@ -75,7 +76,7 @@ fs::path find_command() {
 void finish_if_last(const fs::path& command, const fs::path& folder, const std::string& export_format) {
   if (std::ranges::any_of(files_in(folder), is_being_written)) return;
   const std::string option = "--export=" + export_format;
-  const std::string by_hand = "`cupti-trace finish " + option + " " + folder.string() + "`";
+  const std::string by_hand = "`cupti-trace finish " + option + " " + shell_word(folder) + "`";
   // The program's handler must not hear of a child that it never made.
   struct sigaction programs{};
   const struct sigaction by_default{};

@@ -115,11 +115,7 @@ void update_executable(CUgraphExec handle, const LiveExecutable& old, GraphId so
 }
 
 void remove_executable(CUgraphExec handle, const SharedExecutable& executable) {
-  {
-    auto& graphs = immortal<Graphs>();
-    const std::scoped_lock lock(graphs.mutex);
-    graphs.executables.erase(executable->id);
-  }
+  set_live(executable->id, false);
   ExecutableShard& shard = shard_of(handle);
   const std::scoped_lock lock(shard.mutex);
   const auto entry = shard.executables.find(handle);
@@ -131,6 +127,16 @@ SharedExecutable find_executable(CUgraphExec handle) {
   const std::scoped_lock lock(shard.mutex);
   const auto entry = shard.executables.find(handle);
   return entry == shard.executables.end() ? nullptr : entry->second;
+}
+
+void set_live(ExecutableId executable, bool live) {
+  auto& graphs = immortal<Graphs>();
+  const std::scoped_lock lock(graphs.mutex);
+  if (live) {
+    graphs.executables[executable] = std::make_shared<LiveExecutable>();
+  } else {
+    graphs.executables.erase(executable);
+  }
 }
 
 bool is_live(ExecutableId executable) {

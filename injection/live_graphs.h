@@ -44,6 +44,8 @@ void update_executable(CUgraphExec handle, const LiveExecutable& old, GraphId so
 void remove_executable(CUgraphExec handle, const SharedExecutable& executable);
 // Null if the handle is not a live executable's.
 SharedExecutable find_executable(CUgraphExec handle);
+// For the Vulkan layer, whose executables have only an id.
+void set_live(ExecutableId executable, bool live);
 bool is_live(ExecutableId executable);
 
 // What one of CUPTI's buffers held about an executable.

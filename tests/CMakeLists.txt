@@ -36,6 +36,6 @@ add_executable(tool_tests
 target_link_libraries(tool_tests PRIVATE ctrace_test_support ctrace_options ctrace_synthetic)
 target_compile_definitions(tool_tests PRIVATE CTRACE_CMAKE="${CMAKE_COMMAND}")
 add_dependencies(tool_tests signal_counter standin_program)
-gtest_discover_tests(tool_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+gtest_discover_tests(tool_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 gtest_discover_tests(tool_tests TEST_PREFIX gpu. TEST_FILTER *OnAGpu DISCOVERY_MODE PRE_TEST
   PROPERTIES LABELS gpu ENVIRONMENT CTRACE_TEST_GPU=1 RESOURCE_LOCK gpu)

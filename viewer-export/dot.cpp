@@ -1,11 +1,13 @@
 #include "viewer-export/dot.h"
 
-#include <fmt/format.h>
-
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "analysis/graph_groups.h"
@@ -112,53 +114,62 @@ class DotWriter {
   std::vector<std::vector<uint32_t>> boxes_in_;
 };
 
-// Returns 0, or the error that kept it from starting.
-int run_graphviz(const std::filesystem::path& from, const std::filesystem::path& to, int& status) {
-  std::array<std::string, 4> words = {"dot", "-Tsvg", "-o" + to.string(), from.string()};
-  std::array<char*, 5> arguments = {words[0].data(), words[1].data(), words[2].data(), words[3].data(),
-                                    nullptr};
+void write_dot(const Export& what, std::string& buffer, const std::function<void()>& drain) {
+  buffer =
+      "digraph graphs {\ncompound=true;\nlabeljust=l;\nfontname=Helvetica;\nnode [shape=box, "
+      "fontname=Helvetica];\nedge [fontname=Helvetica];\n";
+  for (size_t number = 0; const Profile& profile : profile_graphs(what.trace, what.choice.graph)) {
+    DotWriter(profile, !what.choice.unfolded, std::to_string(number++), buffer)
+        .write(title_of(what.trace, profile));
+    drain();
+  }
+  buffer += "}\n";
+}
+
+// It has no name, so that nothing is left if we are killed.
+File file_in_memory() {
+  const int memory = memfd_create("graph", MFD_CLOEXEC);
+  if (memory < 0) throw_file_error("create", "a file in memory", errno);
+  const std::unique_ptr<const int, void (*)(const int*)> closer(&memory, [](const int* one) { close(*one); });
+  return {"/proc/self/fd/" + std::to_string(memory), O_RDWR};
+}
+
+std::string run_graphviz(std::string_view dot) {
+  const File from = file_in_memory();
+  const File to = file_in_memory();
+  from.write_at(0, dot);
+  std::array<std::string, 2> words = {"dot", "-Tsvg"};
+  const std::array<char*, 3> arguments = {words[0].data(), words[1].data(), nullptr};
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, from.descriptor(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, to.descriptor(), STDOUT_FILENO);
   pid_t child = 0;
-  const int error = posix_spawnp(&child, "dot", nullptr, nullptr, arguments.data(), environ);
-  if (error == 0) waitpid(child, &status, 0);
-  return error;
+  const int error = posix_spawnp(&child, "dot", &files, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0)
+    throw std::runtime_error(
+        "cannot run Graphviz's `dot`, which draws .svg files; install Graphviz, or export .html, which needs "
+        "nothing");
+  int status = 0;
+  waitpid(child, &status, 0);
+  if (status != 0)
+    throw std::runtime_error("Graphviz could not draw this; pick one graph with --graph, or export .html");
+  return to.read_at(0, to.size());
 }
 
 }  // namespace
 
 void export_dot(const Export& what, const std::filesystem::path& path) {
-  const std::vector<Profile> profiles = profile_graphs(what.trace, what.choice.graph);
   Output output(path);
-  output.buffer() =
-      "digraph graphs {\ncompound=true;\nlabeljust=l;\nfontname=Helvetica;\nnode [shape=box, "
-      "fontname=Helvetica];\nedge [fontname=Helvetica];\n";
-  for (size_t number = 0; const Profile& profile : profiles) {
-    DotWriter(profile, !what.choice.unfolded, std::to_string(number++), output.buffer())
-        .write(title_of(what.trace, profile));
-    output.drain();
-  }
-  output.buffer() += "}\n";
+  write_dot(what, output.buffer(), [&] { output.drain(); });
   output.commit();
 }
 
 void export_svg(const Export& what, const std::filesystem::path& path) {
-  std::string svg;
-  const std::string draft = std::filesystem::absolute(path).string() + ".draft" + std::to_string(getpid());
-  export_dot(what, draft + ".dot");
-  int status = 0;
-  const int error = run_graphviz(draft + ".dot", draft + ".svg", status);
-  if (error == 0 && status == 0) {
-    const File picture(draft + ".svg", O_RDONLY);
-    svg = picture.read_at(0, picture.size());
-  }
-  for (const char* ending : {".dot", ".svg"}) unlink((draft + ending).c_str());
-  if (error != 0)
-    throw std::runtime_error(
-        "cannot run Graphviz's `dot`, which draws .svg files; install Graphviz, or export .html, which needs "
-        "nothing");
-  if (status != 0)
-    throw std::runtime_error("Graphviz could not draw this; pick one graph with --graph, or export .html");
   Output output(path);
-  output.buffer() = std::move(svg);
+  write_dot(what, output.buffer(), [] {});
+  output.buffer() = run_graphviz(output.buffer());
   output.commit();
 }
 

@@ -54,7 +54,7 @@ struct DriverCall {
   GraphId graph{};
   uint64_t sequence = 0;
 
-  bool changed_graph_memory = false;
+  bool memory_allows_launch = false;
 
   [[nodiscard]] bool succeeded() const { return result == DriverResult{}; }
   [[nodiscard]] record::Stamp stamp() const { return stamp_in(outermost); }

@@ -68,8 +68,8 @@ void before_launch(DriverCall& call, const cuGraphLaunch_params& params) {
   call.executable = find_executable(params.hGraph);
   if (call.executable) {
     call.outermost->announce(call.executable->id);
-    call.changed_graph_memory = begin_launch_memory(*call.executable);
-    if (!call.changed_graph_memory) prepare_for_refused_launch();
+    call.memory_allows_launch = begin_launch_memory(*call.executable);
+    if (!call.memory_allows_launch) prepare_for_refused_launch();
   }
   before_replay(call.executable.get(), call.outermost->record.correlation, call.outermost->kept);
   call.set_stream(params.hStream);
@@ -81,7 +81,7 @@ void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
   record::Launched launched{.executable = call.executable ? call.executable->id : ExecutableId{},
                             .code = call.result};
   if (!call.succeeded()) {
-    if (call.changed_graph_memory) undo_launch_memory(*call.executable);
+    if (call.memory_allows_launch) undo_launch_memory(*call.executable);
     launched.stamp = call.stamp();
     return write_durable(launched);
   }

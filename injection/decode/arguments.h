@@ -1,6 +1,7 @@
 // A kernel's argument bytes, from either of the two ways in which a launch can pass them.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "recording/values.h"
@@ -14,6 +15,11 @@ struct Parameter {
   bool operator==(const Parameter&) const = default;
 };
 using Parameters = std::vector<Parameter>;
+
+struct Function {
+  StringId name{};
+  std::optional<Parameters> parameters;
+};
 
 // Set before the first launch; false with --no-arguments.
 inline bool keeps_arguments = true;

@@ -4,18 +4,11 @@
 #include <cuda.h>
 
 #include <memory>
-#include <optional>
-#include <vector>
 
 #include "injection/decode/arguments.h"
 #include "recording/values.h"
 
 namespace ctrace::injection {
-
-struct Function {
-  StringId name{};
-  std::optional<Parameters> parameters;
-};
 
 // `handle` is a CUfunction or a CUkernel that the driver has just accepted. Null if it cannot be asked.
 std::shared_ptr<const Function> find_function(CUfunction handle);

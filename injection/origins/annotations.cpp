@@ -34,13 +34,15 @@ struct OpenRange {
 
 struct ThreadRanges {
   ThreadId thread{static_cast<uint32_t>(gettid())};
-  std::vector<OpenRange> pushed;
+  std::vector<OpenRange> pushed;  // a program that forgets to pop makes it long, so it is never walked
+  std::map<Domain, int> depths;
 };
 
 struct Shared {
   std::mutex mutex;
   std::set<std::string> texts;
   std::map<uint64_t, OpenRange> started;
+  std::set<std::pair<ThreadId, uint64_t>> started_by_thread;
   uint64_t ids_given = 0;
   std::vector<record::Record> early_names;
   Interner paths;
@@ -92,10 +94,6 @@ void write_name(record::Record name) {
   shared.early_names.push_back(std::move(name));
 }
 
-int depth_in(Domain domain) {
-  return static_cast<int>(std::ranges::count(per_thread<ThreadRanges>().pushed, domain, &OpenRange::domain));
-}
-
 }  // namespace
 
 const std::string* intern_annotation_text(std::string text) {
@@ -105,30 +103,36 @@ const std::string* intern_annotation_text(std::string text) {
 }
 
 int push_range(Domain domain, std::string text) {
-  per_thread<ThreadRanges>().pushed.push_back(begun(open_now(domain, std::move(text))));
-  return depth_in(domain) - 1;
+  auto& own = per_thread<ThreadRanges>();
+  own.pushed.push_back(begun(open_now(domain, std::move(text))));
+  return own.depths[domain]++;
 }
 
 int pop_range(Domain domain) {
-  std::vector<OpenRange>& pushed = per_thread<ThreadRanges>().pushed;
-  const auto last = std::ranges::find(pushed.rbegin(), pushed.rend(), domain, &OpenRange::domain);
-  if (last == pushed.rend()) return -1;
+  auto& own = per_thread<ThreadRanges>();
+  int& depth = own.depths[domain];
+  if (depth == 0) return -1;
+  const auto last = std::ranges::find(own.pushed.rbegin(), own.pushed.rend(), domain, &OpenRange::domain);
   write(std::move(*last));
-  pushed.erase(std::prev(last.base()));
-  return depth_in(domain);
+  own.pushed.erase(std::prev(last.base()));
+  return --depth;
 }
 
 uint64_t start_range(Domain domain, std::string text) {
   auto& shared = immortal<Shared>();
   const std::scoped_lock lock(shared.mutex);
   shared.started[++shared.ids_given] = begun(open_now(domain, std::move(text)));
+  shared.started_by_thread.emplace(per_thread<ThreadRanges>().thread, shared.ids_given);
   return shared.ids_given;
 }
 
 void end_range(uint64_t id) {
   auto& shared = immortal<Shared>();
   const std::scoped_lock lock(shared.mutex);
-  if (const auto range = shared.started.extract(id)) write(std::move(range.mapped()));
+  const auto range = shared.started.extract(id);
+  if (!range) return;
+  shared.started_by_thread.erase({range.mapped().thread, id});
+  write(std::move(range.mapped()));
 }
 
 void mark(Domain domain, std::string text) { write(open_now(domain, std::move(text)), /*is_mark=*/true); }
@@ -155,6 +159,7 @@ void end_open_ranges() {
   while (!pushed.empty()) pop_range(pushed.back().domain);
   auto& shared = immortal<Shared>();
   const std::scoped_lock lock(shared.mutex);
+  shared.started_by_thread.clear();
   for (auto& [id, range] : std::exchange(shared.started, {})) write(std::move(range));
 }
 
@@ -171,12 +176,14 @@ uint32_t current_range_path() {
   const auto& own = per_thread<ThreadRanges>();
   auto& shared = immortal<Shared>();
   std::vector<const OpenRange*> open;
-  open.reserve(own.pushed.size());
-  for (const OpenRange& range : own.pushed) open.push_back(&range);
+  open.reserve(std::min(own.pushed.size(), kMostInPath));
+  for (const OpenRange& range : own.pushed | std::views::take(kMostInPath)) open.push_back(&range);
   const std::scoped_lock lock(shared.mutex);
-  for (const auto& [id, range] : shared.started | std::views::take(kMostInPath)) {
-    if (range.thread == own.thread)
-      open.insert(std::ranges::upper_bound(open, range.start, {}, &OpenRange::start), &range);
+  const std::ranges::subrange started(shared.started_by_thread.lower_bound({own.thread, 0}),
+                                      shared.started_by_thread.upper_bound({own.thread, UINT64_MAX}));
+  for (const auto& [thread, id] : started | std::views::take(kMostInPath)) {
+    const OpenRange& range = shared.started.at(id);
+    open.insert(std::ranges::upper_bound(open, range.start, {}, &OpenRange::start), &range);
   }
   uint32_t path = 0;
   for (const OpenRange* range : open | std::views::take(kMostInPath))

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "injection/live_graphs.h"
 #include "injection/origins/annotations.h"
 #include "injection/origins/origins.h"
 
@@ -113,6 +114,7 @@ void add_secondary(CommandBuffer& buffer, Call& call, const Contents& secondary)
 void end_graph(CommandBuffer& buffer, Call& call) {
   Contents& contents = *buffer.contents;
   contents.executable = ExecutableId{new_id()};
+  set_live(contents.executable, true);
   record::Instantiated made{
       .stamp = call.stamp(), .graph = contents.graphs.front(), .executable = contents.executable};
   for (uint32_t index = 0; const Contents::Kernel& kernel : contents.kernels)
@@ -125,6 +127,7 @@ void forget_graph(CommandBuffer& buffer) {
     const auto stamp = [] { return record::Stamp{.sequence = next_sequence(), .time = now()}; };
     if (contents->executable != ExecutableId{})
       write_durable(record::ExecutableDestroyed{.stamp = stamp(), .executable = contents->executable});
+    set_live(contents->executable, false);
     write_durable(record::GraphDestroyed{.stamp = stamp(), .graph = contents->graphs.front()});
   }
   buffer.ends_suspended.reset();

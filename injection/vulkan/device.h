@@ -48,11 +48,6 @@ struct CommandBuffer {
   uint32_t queries_used = 0;  // of that block
 };
 
-struct Function {
-  StringId name{};
-  std::optional<Parameters> parameters;
-};
-
 struct Queue {
   uint32_t stream = 0;
   bool is_named = false;

@@ -33,11 +33,4 @@ bool wants_colour(int descriptor) {
   return is_terminal(descriptor) && (refusal == nullptr || *refusal == '\0');
 }
 
-std::string shell_word(const std::string& text) {
-  if (text.find_first_of(" !\"#$&'()*;<>?[\\]`{|}~") == std::string::npos) return text;
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
-  return quoted + "'";
-}
-
 }  // namespace ctrace::cli

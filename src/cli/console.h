@@ -20,7 +20,4 @@ bool is_terminal(int descriptor);
 // On a terminal, unless NO_COLOR is set.
 bool wants_colour(int descriptor);
 
-// Quoted if need be, for a command that the user is to copy.
-std::string shell_word(const std::string& text);
-
 }  // namespace ctrace::cli

@@ -34,6 +34,16 @@ bool has_ended(const Reader& reader) {
   return ended;
 }
 
+bool keep_original(const fs::path& damaged) {
+  const fs::path kept = damaged.string().append(kDamagedSuffix);
+  std::error_code error;
+  fs::remove(kept, error);
+  fs::create_hard_link(damaged, kept, error);
+  say("parts of " + damaged.string() + " cannot be read; it is kept as it was" +
+      (error ? ", unfinished" : " in " + kept.string()));
+  return !error;
+}
+
 void finish_file(const Process& process, const std::vector<record::Record>& additions,
                  const Progress& progress) {
   const fs::path& file = process.file;
@@ -44,11 +54,7 @@ void finish_file(const Process& process, const std::vector<record::Record>& addi
   // Where the file system has no locks, only a clean end shows that the writer is gone.
   if (flock(lock.descriptor(), LOCK_SH | LOCK_NB) != 0 && (errno == EWOULDBLOCK || !has_ended(reader)))
     return;
-  if (process.counters.contains(Counter::kDamagedChunks)) {
-    const fs::path copy = file.string().append(kDamagedSuffix);
-    fs::copy_file(file, copy, fs::copy_options::overwrite_existing);
-    say("parts of " + file.string() + " cannot be read; it is kept as it was in " + copy.string());
-  }
+  if (process.counters.contains(Counter::kDamagedChunks) && !keep_original(file)) return;
   FinishedWriter writer(file, reader.header().epoch);
   reader.for_each_chunk(
       [&](const ChunkHeader& header, std::string_view records) { writer.add_chunk(header, records); });

@@ -95,8 +95,12 @@ void discard_if_empty(const fs::path& folder) {
 }
 
 fs::path trace_beside(const fs::path& recording, std::string_view ending) {
-  std::string name = name_of_recording(recording);
-  while (ending.starts_with(".json") && is_foreign_json(name + std::string(ending))) name += kTraceInfix;
+  const std::string own = name_of_recording(recording);
+  const auto is_taken = [&](const std::string& name) {
+    return is_foreign_json(name + std::string(ending)) || (name != own && fs::exists(folder_for(name)));
+  };
+  std::string name = own;
+  while (ending.starts_with(".json") && is_taken(name)) name += kTraceInfix;
   return name.append(ending);
 }
 

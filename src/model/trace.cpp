@@ -34,18 +34,23 @@ int64_t Trace::base_time() const {
 fs::path resolve_recording(const fs::path& argument) {
   std::string name = argument.string();
   while (name.size() > 1 && name.ends_with('/')) name.pop_back();
-  for (const std::string_view ending : {".gz", ".json", ".pftrace", ".html"}) {
-    if (has_ending(name, ending)) name.resize(name.size() - ending.size());
+  for (const std::string_view known : {".gz", ".json", ".pftrace", ".html"}) {
+    if (has_ending(name, known)) name.resize(name.size() - known.size());
   }
+  const std::string ending = argument.string().substr(name.size());
   std::error_code error;
   const bool is_export = fs::is_regular_file(argument, error);
-  while (is_export && name.ends_with(kTraceInfix) && !fs::is_directory(folder_for(name), error))
-    name.resize(name.size() - kTraceInfix.size());
+  while (is_export && name.ends_with(kTraceInfix) && !fs::is_directory(folder_for(name), error)) {
+    const std::string shorter = name.substr(0, name.size() - kTraceInfix.size());
+    if (!fs::exists(shorter + ending, error)) break;
+    name = shorter;
+  }
   if (fs::is_directory(folder_for(name), error)) return folder_for(name);
   if (!fs::exists(argument, error)) throw_file_error("open", argument, error ? error.value() : ENOENT);
-  if (is_export && name != argument.string())
-    throw std::runtime_error(argument.string() + " is an export, and its recording " +
-                             folder_for(name).string() + " is not beside it; give a .ctrace folder");
+  if (is_export && !ending.empty())
+    throw std::runtime_error(
+        argument.string() +
+        " is an export, with no recording of the same name beside it; give a .ctrace folder");
   return argument;
 }
 

@@ -121,8 +121,6 @@ std::string unknown_variable_text(std::string_view variable) {
 }
 
 void reconcile(EnvironmentOptions& read) {
-  if (read.options.output.ends_with(".json.gz") && read.options.export_format == "json")
-    read.options.export_format = "json.gz";
   WindowOptions& window = read.options.window;
   const bool by_nvtx = window.capture_range == CaptureRange::kNvtx;
   if (by_nvtx == window.nvtx_range.empty()) {
@@ -144,6 +142,7 @@ std::span<const Option> recording_options() { return kOptions; }
 
 EnvironmentOptions read_options(const char* const* environment) {
   EnvironmentOptions result;
+  bool format_is_given = false;
   for (; environment != nullptr && *environment != nullptr; ++environment) {
     const std::string_view entry = *environment;
     const size_t equals = entry.find('=');
@@ -157,10 +156,13 @@ EnvironmentOptions read_options(const char* const* environment) {
     }
     try {
       option->parse(entry.substr(equals + 1), result.options);
+      format_is_given |= option->name == "EXPORT";
     } catch (const std::invalid_argument& error) {
       result.errors.push_back(std::string(entry) + ": " + error.what());
     }
   }
+  if (!format_is_given && result.options.output.ends_with(".json.gz"))
+    result.options.export_format = "json.gz";
   reconcile(result);
   return result;
 }

@@ -80,4 +80,11 @@ std::string host_name() {
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "localhost";
 }
 
+std::string shell_word(const std::string& text) {
+  if (text.find_first_of(" !\"#$&'()*;<>?[\\]`{|}~") == std::string::npos) return text;
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
+}
+
 }  // namespace ctrace

@@ -21,4 +21,7 @@ std::string program_name(std::span<const std::string> command);
 
 std::string host_name();
 
+// A name, quoted if need be, for a command that the user is to copy.
+std::string shell_word(const std::string& text);
+
 }  // namespace ctrace

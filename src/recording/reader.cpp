@@ -31,6 +31,12 @@ bool is_plausible(const ChunkHeader& header) {
           (header.compression == Compression::kRaw && header.committed <= header.stored));
 }
 
+// Other programs have files that end in .rec too.
+bool is_in_a_recording(const std::filesystem::path& file) {
+  return file.extension() == kFileSuffix &&
+         std::filesystem::absolute(file).lexically_normal().parent_path().extension() == kFolderSuffix;
+}
+
 // Returns as much as a frame that was cut short still holds, and nothing of one that is corrupt.
 std::string decompress(std::string_view frame, size_t expected) {
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
@@ -50,7 +56,7 @@ Reader::Reader(const std::filesystem::path& path, Progress progress)
     header_ = {};
     lacks_header_ = true;
   }
-  if (lacks_header_ && path.extension() != kFileSuffix) {
+  if (lacks_header_ && !is_in_a_recording(path)) {
     throw std::runtime_error(path.string() + " is not a cupti-trace recording; give a " +
                              std::string(kFolderSuffix) + " folder or a " + std::string(kFileSuffix) +
                              " file in it");

@@ -14,7 +14,7 @@ namespace ctrace {
 
 class Reader {
  public:
-  // Throws if the file is newer than this version, or neither begins nor is named like a recording.
+  // Throws if the file is newer than this version, or has no header and is not in a .ctrace folder.
   explicit Reader(const std::filesystem::path& path, Progress progress = {});
 
   [[nodiscard]] const FileHeader& header() const { return header_; }

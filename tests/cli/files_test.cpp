@@ -45,7 +45,9 @@ TEST_F(Files, ForceReplacesAllOfAnOlderRunOrNothing) {
 
   write_file(recording.string() + ".part12", "");
   EXPECT_EQ(command({"-fo", "out.json.gz", kStandinProgram, "basic"}).status, kProgramStatus);
-  EXPECT_EQ(command({"-fd", "1h", "-o", "out", kStandinProgram, "basic"}).status, kProgramStatus);
+  EXPECT_TRUE(fs::exists(folder_ / "out.json.gz"));
+  EXPECT_EQ(command({"-fd", "1h", "--export=json", "-o", "out.json.gz", kStandinProgram, "basic"}).status,
+            kProgramStatus);
   EXPECT_THAT(names_here(), testing::ElementsAre("folder", "out.ctrace", "out.json"));
 }
 
@@ -61,6 +63,23 @@ TEST_F(Files, TraceLiesBesideTheFolderAndAvoidsForeignFiles) {
   EXPECT_TRUE(fs::exists(folder_ / ("out-" + recording.stem().string() + ".json")));
   Subprocess server(here({"sh", "-c", R"(exec "$0" open out --port=0 2>&1)", kCommand}));
   EXPECT_NO_THROW(server.await_output("/out-trace.json;"));
+}
+
+TEST_F(Files, NamesThatEndInTraceAreNotMixedUp) {
+  ASSERT_EQ(command({"-o", "m-trace", kStandinProgram, "forks"}).status, kProgramStatus);
+  const std::string first = read_file(folder_ / "m-trace.json");
+  EXPECT_THAT(command({"-o", "m", "sh", "-c", R"(echo mine >m.json; exec "$0" basic)", kStandinProgram}).err,
+              HasSubstr("wrote m-trace-trace.json"));
+  EXPECT_TRUE(read_file(folder_ / "m-trace.json") == first);
+  fs::remove_all(folder_ / "m-trace.ctrace");
+  fs::remove(folder_ / "m.json");
+  EXPECT_THAT(command({"check", "m-trace.json"}).err, HasSubstr("is an export"));
+}
+
+TEST_F(Files, AnotherProgramsRecFileIsLeftAlone) {
+  write_file(folder_ / "train.rec", std::string(100, 'x'));
+  EXPECT_THAT(command({"finish", "."}).err, HasSubstr("is not a cupti-trace recording"));
+  EXPECT_EQ(read_file(folder_ / "train.rec"), std::string(100, 'x'));
 }
 
 TEST_F(Files, FinishKeepsPermissions) {

@@ -42,7 +42,7 @@ TEST_F(Input, MistakesAreNamed) {
   EXPECT_THAT(command({"no-such-program"}).err, Not(HasSubstr("did you mean")));
   EXPECT_THAT(command({"ctl", "a", "nodes"}).err, HasSubstr("nodes needs a time"));
   write_file(folder_ / "alone.json", "{}");
-  EXPECT_THAT(command({"check", "alone.json"}).err, HasSubstr("its recording alone.ctrace is not beside it"));
+  EXPECT_THAT(command({"check", "alone.json"}).err, HasSubstr("is an export, with no recording"));
 }
 
 TEST_F(Input, NoArgumentsKeepsThemOutOfTheRecording) {
@@ -58,12 +58,13 @@ TEST_F(Input, NoArgumentsKeepsThemOutOfTheRecording) {
 TEST_F(Input, RecordingCutAtAnyByteGivesWhatItCanAndSaysSo) {
   ASSERT_EQ(command({"-o", "out", "--origins=none", kStandinProgram, "basic"}).status, kProgramStatus);
   const std::string whole = read_file(files_in(folder_ / "out.ctrace").at(0));
+  fs::create_directory(folder_ / "cut.ctrace");
   for (size_t size = 0; size < whole.size(); ++size) {
-    write_file(folder_ / "cut.rec", whole.substr(0, size));
-    const Process process = load_one(folder_ / "cut.rec");
+    write_file(folder_ / "cut.ctrace/0.rec", whole.substr(0, size));
+    const Process process = load_one(folder_ / "cut.ctrace/0.rec");
     ASSERT_TRUE(process.counters.contains(Counter::kDamagedChunks)) << size << " of " << whole.size();
   }
-  EXPECT_EQ(load_one(folder_ / "cut.rec").executables.size(), 1);
+  EXPECT_EQ(load_one(folder_ / "cut.ctrace/0.rec").executables.size(), 1);
 }
 
 TEST_F(Input, OpenServesTheTraceOnceAndNothingElse) {

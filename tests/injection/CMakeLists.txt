@@ -10,10 +10,10 @@ set_target_properties(standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 add_library(origin_probe MODULE origin_probe.cpp)
 target_link_libraries(origin_probe PRIVATE ctrace_injection)
 
-add_executable(injection_tests decode_test.cpp headers_test.cpp library_test.cpp long_run_test.cpp
-  python_test.cpp)
+add_executable(injection_tests annotations_test.cpp decode_test.cpp headers_test.cpp library_test.cpp
+  long_run_test.cpp python_test.cpp)
 target_link_libraries(injection_tests PRIVATE ctrace_test_support ctrace_injection)
-target_compile_definitions(injection_tests PRIVATE 
+target_compile_definitions(injection_tests PRIVATE
   CTRACE_HEADERS="${CTRACE_CUDA_INCLUDE}:${CTRACE_CUPTI_INCLUDE}")
 add_dependencies(injection_tests origin_probe standin_program)
-gtest_discover_tests(injection_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS injection)
+gtest_discover_tests(injection_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS injection TIMEOUT 300)
