@@ -4,10 +4,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <set>
 
+#include "cli/console.h"
 #include "cli/progress_bar.h"
 #include "options/output_name.h"
 #include "recording/reader.h"
@@ -62,6 +64,17 @@ void add_source_lines(Process& process, std::vector<record::Record>& records) {
   }
 }
 
+bool some_frame_matches(const Trace& trace, const std::string& pattern) {
+  for (const Process& process : trace.processes) {
+    for (const auto& [id, origin] : process.origins) {
+      if (std::ranges::any_of(mixed_stack(process.stacks, process.strings, id),
+                              [&](const Frame& frame) { return frame.matches(pattern); }))
+        return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Loaded& load(std::span<const fs::path> recordings, const std::vector<std::string>& user_code) {
@@ -72,9 +85,15 @@ Loaded& load(std::span<const fs::path> recordings, const std::vector<std::string
   const auto symbols = [&](const fs::path& file) {
     return loaded.additions[file] = symbolizer.symbols_for(file);
   };
-  ProgressBar bar("reading");
-  loaded.trace =
-      load_trace(recordings, {.user_code = user_code, .more_records = symbols, .progress = bar.progress()});
+  {
+    ProgressBar bar("reading");
+    loaded.trace =
+        load_trace(recordings, {.user_code = user_code, .more_records = symbols, .progress = bar.progress()});
+  }
+  for (const std::string& pattern : user_code) {
+    if (!some_frame_matches(loaded.trace, pattern))
+      say("--user-code " + pattern + " matches no path in the recorded stacks, and has no effect");
+  }
   for (Process& process : loaded.trace.processes) {
     // The paths in one that came from elsewhere name other files here.
     if (process.info.host == host_name() || !Reader(process.file).header().is_finished())

@@ -93,9 +93,7 @@ Origin choose_origin(const Stacks& stacks, const Strings& strings, OriginId id,
   if (raw == stacks.origins.end()) return {};
   const std::vector<Frame> frames = mixed_stack(stacks, strings, id);
   auto chosen = std::ranges::find_if(frames, [&](const Frame& frame) {
-    return std::ranges::any_of(user_code, [&](const std::string& pattern) {
-      return contains_pattern(frame.file.empty() ? frame.module : frame.file, pattern);
-    });
+    return std::ranges::any_of(user_code, [&](const std::string& pattern) { return frame.matches(pattern); });
   });
   if (chosen == frames.end()) chosen = std::ranges::find_if(frames, is_users);
   // Mostly generated code, but also the program of `python -c`.

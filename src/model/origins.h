@@ -36,6 +36,8 @@ struct Frame {
   [[nodiscard]] std::string place(bool whole_path = false) const;
   // Without the line: "norm (model.py)"
   [[nodiscard]] std::string function_text() const;
+  // Whether its file, or else its module, contains the pattern.
+  [[nodiscard]] bool matches(const std::string& pattern) const;
 };
 
 struct Origin {

@@ -77,6 +77,10 @@ std::string Frame::text(bool whole_path) const {
   return place(whole_path) + (name.empty() ? "" : " in " + name);
 }
 
+bool Frame::matches(const std::string& pattern) const {
+  return contains_pattern(file.empty() ? module : file, pattern);
+}
+
 std::string Frame::function_text() const {
   return file.empty() ? text() : name_of_function(*this) + " (" + name_of_file(file) + ")";
 }

@@ -1,12 +1,14 @@
 #include "model/trace.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <stdexcept>
 
 #include "model/load_stages.h"
 #include "recording/file.h"
 #include "recording/folder.h"
+#include "recording/layout.h"
 
 namespace ctrace {
 
@@ -31,6 +33,17 @@ int64_t Trace::base_time() const {
   return base;
 }
 
+// The export of NAME.ctrace/FILE.rec alone is called NAME-FILE.
+static std::optional<fs::path> file_exported_as(const std::string& name) {
+  std::error_code error;
+  for (size_t dash = name.find('-', name.rfind('/') + 1); dash != std::string::npos;
+       dash = name.find('-', dash + 1)) {
+    fs::path file = folder_for(name.substr(0, dash)) / name.substr(dash + 1).append(kFileSuffix);
+    if (fs::is_regular_file(file, error)) return file;
+  }
+  return std::nullopt;
+}
+
 fs::path resolve_recording(const fs::path& argument) {
   std::string name = argument.string();
   while (name.size() > 1 && name.ends_with('/')) name.pop_back();
@@ -46,6 +59,7 @@ fs::path resolve_recording(const fs::path& argument) {
     name = shorter;
   }
   if (fs::is_directory(folder_for(name), error)) return folder_for(name);
+  if (const auto file = file_exported_as(name)) return *file;
   if (!fs::exists(argument, error)) throw_file_error("open", argument, error ? error.value() : ENOENT);
   if (is_export && !ending.empty())
     throw std::runtime_error(

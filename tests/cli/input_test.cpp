@@ -45,6 +45,22 @@ TEST_F(Input, MistakesAreNamed) {
   EXPECT_THAT(command({"check", "alone.json"}).err, HasSubstr("is an export, with no recording"));
 }
 
+TEST_F(Input, UserCodeThatMatchesNothingIsNamed) {
+  const std::string said =
+      command({"--user-code=program.cpp", "--user-code=porgram.cpp", kStandinProgram, "basic"}).err;
+  EXPECT_THAT(said, HasSubstr("--user-code porgram.cpp matches no path"));
+  EXPECT_THAT(said, Not(HasSubstr("--user-code program.cpp")));
+}
+
+TEST_F(Input, ExportOfOneProcessLeadsBackToItsFile) {
+  ASSERT_EQ(command({"-o", "my-job", "--export=none", kStandinProgram, "basic"}).status, kProgramStatus);
+  const fs::path file = files_in(folder_ / "my-job.ctrace").at(0);
+  ASSERT_EQ(command({"finish", "--export=json", file}).status, 0);
+  const fs::path trace = folder_ / ("my-job-" + file.stem().string() + ".json");
+  ASSERT_TRUE(fs::exists(trace));
+  EXPECT_EQ(resolve_recording(trace), file);
+}
+
 TEST_F(Input, NoArgumentsKeepsThemOutOfTheRecording) {
   ASSERT_EQ(command({"-o", "with", kStandinProgram, "basic"}).status, kProgramStatus);
   ASSERT_EQ(command({"-o", "without", "--no-arguments", kStandinProgram, "basic"}).status, kProgramStatus);

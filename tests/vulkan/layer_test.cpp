@@ -5,6 +5,7 @@
 #include "analysis/gpu_ranges.h"
 #include "analysis/naming.h"
 #include "model/trace.h"
+#include "recording/reader.h"
 #include "tests/support/queries.h"
 
 namespace ctrace::test {
@@ -125,6 +126,16 @@ TEST_F(Layer, ResetAndFreedBuffersEndTheirGraphs) {
   EXPECT_THAT(process.executables, SizeIs(5));
   for (const auto& [id, executable] : process.executables) EXPECT_TRUE(executable.destroyed);
   EXPECT_THAT(losses(process), IsEmpty());
+}
+
+// Closed tallies are never dropped, so they would use up the size limit.
+TEST_F(Layer, TallyOfAnIdleBufferStaysOpen) {
+  ASSERT_EQ(play("idles", {kCommand, "--vulkan", "-o", "out"}).status, 0);
+  const Process process = load_vulkan(folder_ / "out");
+  EXPECT_THAT(process.launches, SizeIs(2));
+  Reader(process.file).for_each_record([](const ChunkHeader&, const record::Record& one) {
+    EXPECT_FALSE(std::holds_alternative<record::Tally>(one));
+  });
 }
 
 TEST_F(Layer, TwoDevicesOnTwoThreadsKeepTheirOwnQueues) {

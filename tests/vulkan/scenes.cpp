@@ -205,6 +205,15 @@ void resets() {
   device.submit_and_wait({device.recorded(std::vector<uint32_t>(70, 4))});
 }
 
+// For longer than the tracer waits before it lets go of what it knows about a destroyed buffer.
+void idles() {
+  const Adder device;
+  VkCommandBuffer commands = device.recorded({1});
+  device.submit_and_wait({commands});
+  std::this_thread::sleep_for(std::chrono::seconds(3));
+  device.submit_and_wait({commands});
+}
+
 // NVIDIA's driver can hang, traced or not, if two threads make and destroy the devices too.
 void two_devices() {
   const std::array<Adder, 2> devices{Adder(), Adder()};
@@ -346,6 +355,7 @@ int main(int argc, char** argv) {
                                                     {"secondaries", secondaries},
                                                     {"render-passes", render_passes},
                                                     {"resets", resets},
+                                                    {"idles", idles},
                                                     {"two-devices", two_devices},
                                                     {"two-queues", two_queues},
                                                     {"labels", labels},
