@@ -57,9 +57,33 @@ std::optional<int> receive_number(int channel) {
   _exit(kNotFound);
 }
 
+CannotExecute cannot_execute(const std::string& name, int error) {
+  if (error == ENOENT && name.find('/') == std::string::npos)
+    return {.status = kNotFound, .message = name + ": command not found"};
+  return {.status = error == ENOENT ? kNotFound : kNotExecutable,
+          .message = "cannot run " + name + ": " + std::strerror(error)};
+}
+
+int error_of_executing(const std::filesystem::path& file) {
+  if (access(file.c_str(), X_OK) != 0) return errno;
+  return std::filesystem::is_directory(file) ? EISDIR : 0;
+}
+
+// As the program has, so that a shell sees the job stop.
+void stop_with(int signal) {
+  sigset_t one;
+  sigemptyset(&one);
+  sigaddset(&one, signal);
+  (void)std::raise(signal);
+  sigprocmask(SIG_UNBLOCK, &one, nullptr);
+  sigprocmask(SIG_BLOCK, &one, nullptr);
+}
+
+}  // namespace
+
 // A signal does not say whether it was sent to us or to our whole group, in which case the program has it
 // already. So an idle process stands in the group, and is asked whether it got the signal too.
-class Witness {
+class Program::Witness {
  public:
   Witness() : process_(fork_with_channel()) {
     if (process_.pid != 0) return;
@@ -96,30 +120,6 @@ class Witness {
   Forked process_;
 };
 
-CannotExecute cannot_execute(const std::string& name, int error) {
-  if (error == ENOENT && name.find('/') == std::string::npos)
-    return {.status = kNotFound, .message = name + ": command not found"};
-  return {.status = error == ENOENT ? kNotFound : kNotExecutable,
-          .message = "cannot run " + name + ": " + std::strerror(error)};
-}
-
-int error_of_executing(const std::filesystem::path& file) {
-  if (access(file.c_str(), X_OK) != 0) return errno;
-  return std::filesystem::is_directory(file) ? EISDIR : 0;
-}
-
-// As the program has, so that a shell sees the job stop.
-void stop_with(int signal) {
-  sigset_t one;
-  sigemptyset(&one);
-  sigaddset(&one, signal);
-  (void)std::raise(signal);
-  sigprocmask(SIG_UNBLOCK, &one, nullptr);
-  sigprocmask(SIG_BLOCK, &one, nullptr);
-}
-
-}  // namespace
-
 std::optional<CannotExecute> check_executable(const std::string& name) {
   const char* path = std::getenv("PATH");
   int error = ENOENT;
@@ -148,6 +148,7 @@ Program::Program(const std::vector<std::string>& command) : name_(command.front(
 }
 
 Program::~Program() {
+  witness_.reset();
   close(channel_);
   if (pid_ != 0) waitpid(pid_, nullptr, 0);
   // What arrived for the program as it ended must not end us.
@@ -158,6 +159,7 @@ Program::~Program() {
 }
 
 std::optional<CannotExecute> Program::start(const std::vector<std::string>& variables) {
+  witness_ = std::make_unique<Witness>();  // first, or a signal at the very start would arrive twice
   for (const std::string& variable : variables)
     send(channel_, variable.c_str(), variable.size() + 1, MSG_NOSIGNAL);
   shutdown(channel_, SHUT_WR);
@@ -166,7 +168,6 @@ std::optional<CannotExecute> Program::start(const std::vector<std::string>& vari
 }
 
 int Program::wait() {
-  const Witness witness;
   while (true) {
     siginfo_t received{};
     const int signal = sigwaitinfo(&awaited_, &received);
@@ -180,7 +181,7 @@ int Program::wait() {
         return status;
       }
     } else if (signal > 0) {
-      const bool has_it = witness.also_got(signal) && getpgid(pid_) == getpgrp();
+      const bool has_it = witness_->also_got(signal) && getpgid(pid_) == getpgrp();
       if (!has_it && received.si_pid != pid_) kill(pid_, signal);
     }
   }

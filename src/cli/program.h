@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <csignal>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,9 @@ class Program {
   int wait();
 
  private:
+  class Witness;
+
+  std::unique_ptr<Witness> witness_;
   std::string name_;
   pid_t pid_ = 0;
   int channel_ = -1;
