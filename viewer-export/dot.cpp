@@ -153,9 +153,11 @@ std::string run_graphviz(std::string_view dot) {
         "nothing");
   int status = 0;
   waitpid(child, &status, 0);
-  if (status != 0)
+  std::string svg = to.read_at(0, to.size());
+  // There is no status if we were started with SIGCHLD ignored.
+  if (status != 0 || svg.rfind("</svg>") == std::string::npos)
     throw std::runtime_error("Graphviz could not draw this; pick one graph with --graph, or export .html");
-  return to.read_at(0, to.size());
+  return svg;
 }
 
 }  // namespace
@@ -167,9 +169,11 @@ void export_dot(const Export& what, const std::filesystem::path& path) {
 }
 
 void export_svg(const Export& what, const std::filesystem::path& path) {
+  std::string dot;
+  write_dot(what, dot, [] {});
+  std::string svg = run_graphviz(dot);
   Output output(path);
-  write_dot(what, output.buffer(), [] {});
-  output.buffer() = run_graphviz(output.buffer());
+  output.buffer() = std::move(svg);
   output.commit();
 }
 

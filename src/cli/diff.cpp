@@ -47,9 +47,10 @@ int diff(const DiffRequest& request) {
   if (recordings.size() > 2 || graphs.size() > 2 || (recordings.size() == 1 && graphs.size() != 2))
     throw std::runtime_error(
         "give two recordings, or one and two graphs: diff A B, or diff A --graph 1 --graph 4");
-  const Trace& older = load({&recordings.front(), 1}, request.user_code).trace;
+  const Trace& older = load_part({&recordings.front(), 1}, request.user_code).trace;
   const Trace& newer =
-      recordings.size() == 1 ? older : load({&recordings.back(), 1}, request.user_code).trace;
+      recordings.size() == 1 ? older : load_part({&recordings.back(), 1}, request.user_code).trace;
+  say_unmatched(request.user_code, {&older, &newer});
   for (const Trace* trace : {&older, &newer}) {
     if (trace == &older || recordings.size() == 2) say_verbatim(losses_text(*trace));
     if (!trace->has_all_launches())

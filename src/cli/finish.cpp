@@ -39,8 +39,9 @@ bool keep_original(const fs::path& damaged) {
   std::error_code error;
   fs::remove(kept, error);
   fs::create_hard_link(damaged, kept, error);
+  if (error) fs::copy_file(damaged, kept, error);  // not every file system has links
   say("parts of " + damaged.string() + " cannot be read; it is kept as it was" +
-      (error ? ", unfinished" : " in " + kept.string()));
+      (error ? ", unfinished, for it cannot be copied: " + error.message() : " in " + kept.string()));
   return !error;
 }
 
@@ -76,7 +77,7 @@ std::string short_path(const fs::path& path) {
 }
 
 const Trace& finish_files(std::span<const fs::path> recordings, const FinishRequest& request) {
-  auto& [trace, additions] = load(recordings, request.user_code);
+  auto& [trace, additions] = load_part(recordings, request.user_code);
   ProgressBar bar("compressing");
   for (size_t done = 0; Process& process : trace.processes) {
     if (request.signal != 0 && process.info.pid == request.pid && process.info.host == host_name()) {
@@ -130,6 +131,7 @@ int finish(const FinishRequest& request) {
           LOCK_EX);
   if (request.wrappers != nullptr && !leave_job(request, folder)) return 0;
   const Trace& trace = finish_files({&recording, 1}, request);
+  say_unmatched(request.user_code, {&trace});
   const Diagnosis diagnosis = diagnose(trace);
   say_verbatim("cupti-trace: " + summary_text(trace, diagnosis));
   const auto say_findings = [&] {

@@ -77,7 +77,7 @@ bool some_frame_matches(const Trace& trace, const std::string& pattern) {
 
 }  // namespace
 
-Loaded& load(std::span<const fs::path> recordings, const std::vector<std::string>& user_code) {
+Loaded& load_part(std::span<const fs::path> recordings, const std::vector<std::string>& user_code) {
   static auto* const all = new std::deque<Loaded>;
   Loaded& loaded = all->emplace_back();
   prepare_heap(recordings);
@@ -90,15 +90,24 @@ Loaded& load(std::span<const fs::path> recordings, const std::vector<std::string
     loaded.trace =
         load_trace(recordings, {.user_code = user_code, .more_records = symbols, .progress = bar.progress()});
   }
-  for (const std::string& pattern : user_code) {
-    if (!some_frame_matches(loaded.trace, pattern))
-      say("--user-code " + pattern + " matches no path in the recorded stacks, and has no effect");
-  }
   for (Process& process : loaded.trace.processes) {
     // The paths in one that came from elsewhere name other files here.
     if (process.info.host == host_name() || !Reader(process.file).header().is_finished())
       add_source_lines(process, loaded.additions[process.file]);
   }
+  return loaded;
+}
+
+void say_unmatched(const std::vector<std::string>& user_code, std::initializer_list<const Trace*> parts) {
+  for (const std::string& pattern : user_code) {
+    if (std::ranges::none_of(parts, [&](const Trace* part) { return some_frame_matches(*part, pattern); }))
+      say("--user-code " + pattern + " matches no path in the recorded stacks, and has no effect");
+  }
+}
+
+Loaded& load(std::span<const fs::path> recordings, const std::vector<std::string>& user_code) {
+  Loaded& loaded = load_part(recordings, user_code);
+  say_unmatched(user_code, {&loaded.trace});
   return loaded;
 }
 

@@ -95,13 +95,14 @@ void discard_if_empty(const fs::path& folder) {
 }
 
 fs::path trace_beside(const fs::path& recording, std::string_view ending) {
-  const std::string own = name_of_recording(recording);
-  const auto is_taken = [&](const std::string& name) {
-    return is_foreign_json(name + std::string(ending)) || (name != own && fs::exists(folder_for(name)));
-  };
-  std::string name = own;
-  while (ending.starts_with(".json") && is_taken(name)) name += kTraceInfix;
-  return name.append(ending);
+  const std::string name = name_of_recording(recording);
+  fs::path trace = name + std::string(ending);
+  if (!ending.starts_with(".json") || !is_foreign_json(trace)) return trace;
+  trace = folder_for(name) += ending;
+  if (is_foreign_json(trace))
+    throw std::runtime_error(trace.string() +
+                             " is not a trace of ours; name another with `cupti-trace export -o`");
+  return trace;
 }
 
 }  // namespace ctrace::cli

@@ -52,16 +52,11 @@ fs::path resolve_recording(const fs::path& argument) {
   }
   const std::string ending = argument.string().substr(name.size());
   std::error_code error;
-  const bool is_export = fs::is_regular_file(argument, error);
-  while (is_export && name.ends_with(kTraceInfix) && !fs::is_directory(folder_for(name), error)) {
-    const std::string shorter = name.substr(0, name.size() - kTraceInfix.size());
-    if (!fs::exists(shorter + ending, error)) break;
-    name = shorter;
-  }
+  if (!ending.empty() && !fs::is_directory(folder_for(name), error)) name = name_of_folder(name);
   if (fs::is_directory(folder_for(name), error)) return folder_for(name);
   if (const auto file = file_exported_as(name)) return *file;
   if (!fs::exists(argument, error)) throw_file_error("open", argument, error ? error.value() : ENOENT);
-  if (is_export && !ending.empty())
+  if (!ending.empty() && fs::is_regular_file(argument, error))
     throw std::runtime_error(
         argument.string() +
         " is an export, with no recording of the same name beside it; give a .ctrace folder");

@@ -93,7 +93,8 @@ constexpr auto kOptions = std::to_array<Option>({
     {"ORIGINS", "--origins", "nvtx,native,python|none",
      "What to record of where each node, capture, allocation and failure came from [all]",
      [](std::string_view value, RecordingOptions& options) { options.origins = parse_origins(value); }},
-    {"EXPORT", "--export", "json|json.gz|none", "What to write beside the recording [json]",
+    {"EXPORT", "--export", "json|json.gz|none",
+     "What to write beside the recording [json, unless NAME ends in .json.gz]",
      [](std::string_view value, RecordingOptions& options) {
        options.export_format = kExportFormats[choose(value, kExportFormats)];
      }},

@@ -45,9 +45,7 @@ std::string expand_output_name(std::string_view pattern, pid_t pid) {
   }
   name += pattern;
   for (const std::string_view ending : {".json", ".json.gz", ".ctrace", ".ctrace/"}) {
-    if (!name.ends_with(ending)) continue;
-    name.resize(name.size() - ending.size());
-    break;
+    if (name.ends_with(ending)) name.resize(name.size() - ending.size());
   }
   const std::filesystem::path last = std::filesystem::path(name).filename();
   if (last.empty() || last == "." || last == "..") {

@@ -9,7 +9,7 @@
 
 namespace ctrace {
 
-// Replaces %p, %h, %q{VAR} and %%, and drops an ending of .json, .json.gz or .ctrace.
+// Replaces %p, %h, %q{VAR} and %%, and drops the endings .json or .json.gz, and .ctrace.
 // Throws std::invalid_argument for any other use of '%', an unset variable, or a result that names no file.
 std::string expand_output_name(std::string_view pattern, pid_t pid);
 

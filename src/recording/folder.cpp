@@ -69,7 +69,10 @@ std::string name_of_folder(const fs::path& folder) {
   return name;
 }
 
-std::vector<fs::path> exports_of(const std::string& name) { return {name + ".json", name + ".json.gz"}; }
+std::vector<fs::path> exports_of(const std::string& name) {
+  const std::string folder = folder_for(name);
+  return {name + ".json", name + ".json.gz", folder + ".json", folder + ".json.gz"};
+}
 
 bool claim_name(const std::string& name, const std::string& run) {
   const fs::path folder = folder_for(name);

@@ -13,9 +13,6 @@ inline constexpr std::string_view kRunFile = "run";
 // Each wrapper inside a launcher holds a shared lock on it, so that the last one knows itself.
 inline constexpr std::string_view kWrappersFile = "wrappers";
 
-// What stands between NAME and the ending of its trace, if the program has made a file of that name itself.
-inline constexpr std::string_view kTraceInfix = "-trace";
-
 // The name may be in either case.
 bool has_ending(std::string_view name, std::string_view ending);
 
@@ -30,7 +27,8 @@ bool claim_name(const std::string& name, const std::string& run);
 // Claims the first of STEM-1, STEM-2, ... that is free or already this run's.
 std::string claim_numbered_name(const std::string& stem, const std::string& run);
 
-// The names of the exports that a run called NAME may have left.
+// The names of the exports that a run called NAME may have left. It takes NAME.ctrace.json, which no other
+// run would, if the program has made a NAME.json itself.
 std::vector<std::filesystem::path> exports_of(const std::string& name);
 
 // The recording files in a folder, sorted by name.

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "recording/codec.h"
+#include "recording/folder.h"
 
 namespace ctrace {
 namespace {
@@ -31,10 +32,18 @@ bool is_plausible(const ChunkHeader& header) {
           (header.compression == Compression::kRaw && header.committed <= header.stored));
 }
 
-// Other programs have files that end in .rec too.
+bool has_header(const std::filesystem::path& file) {
+  FileHeader header;
+  return load(File(file, O_RDONLY | O_NONBLOCK).read_at(0, sizeof header), header) &&
+         header.magic == kFileMagic;
+}
+
+// Other programs have files that end in .rec too, and a recording's folder may have been renamed.
 bool is_in_a_recording(const std::filesystem::path& file) {
-  return file.extension() == kFileSuffix &&
-         std::filesystem::absolute(file).lexically_normal().parent_path().extension() == kFolderSuffix;
+  if (file.extension() != kFileSuffix) return false;
+  const std::filesystem::path folder = canonical(absolute(file).parent_path());
+  return folder.extension() == kFolderSuffix ||
+         (exists(folder / kRunFile) && std::ranges::any_of(files_in(folder), has_header));
 }
 
 // Returns as much as a frame that was cut short still holds, and nothing of one that is corrupt.

@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "model/trace.h"
 #include "recording/folder.h"
 #include "recording/layout.h"
 #include "tests/support/standin.h"
@@ -57,27 +58,43 @@ TEST_F(Files, TraceLiesBesideTheFolderAndAvoidsForeignFiles) {
     write_file(folder_ / ("out." + ending), "mine");
     EXPECT_EQ(run_command({"finish", "--export", ending, "."}, folder_ / "out.ctrace").status, 0);
     EXPECT_EQ(read_file(folder_ / ("out." + ending)), "mine");
-    EXPECT_EQ(command({"check", "out-trace." + ending}).status, 0);
+    EXPECT_EQ(command({"check", "out.ctrace." + ending}).status, 0);
   }
   EXPECT_EQ(command({"finish", "--export=json", recording}).status, 0);
   EXPECT_TRUE(fs::exists(folder_ / ("out-" + recording.stem().string() + ".json")));
   Subprocess server(here({"sh", "-c", R"(exec "$0" open out --port=0 2>&1)", kCommand}));
-  EXPECT_NO_THROW(server.await_output("/out-trace.json;"));
+  EXPECT_NO_THROW(server.await_output("/out.ctrace.json;"));
 }
 
-TEST_F(Files, NamesThatEndInTraceAreNotMixedUp) {
-  ASSERT_EQ(command({"-o", "m-trace", kStandinProgram, "forks"}).status, kProgramStatus);
-  const std::string first = read_file(folder_ / "m-trace.json");
+TEST_F(Files, TraceThatAvoidsAForeignFileBelongsToItsRunAlone) {
   EXPECT_THAT(command({"-o", "m", "sh", "-c", R"(echo mine >m.json; exec "$0" basic)", kStandinProgram}).err,
-              HasSubstr("wrote m-trace-trace.json"));
-  EXPECT_TRUE(read_file(folder_ / "m-trace.json") == first);
-  fs::remove_all(folder_ / "m-trace.ctrace");
+              HasSubstr("wrote m.ctrace.json"));
+  EXPECT_EQ(resolve_recording(folder_ / "m.ctrace.json"), folder_ / "m.ctrace");
+  fs::remove_all(folder_ / "m.ctrace");
   fs::remove(folder_ / "m.json");
-  EXPECT_THAT(command({"check", "m-trace.json"}).err, HasSubstr("is an export"));
+  EXPECT_THAT(command({"check", "m.ctrace.json"}).err, HasSubstr("is an export"));
+  EXPECT_THAT(command({"-o", "m", kStandinProgram, "basic"}).err, HasSubstr("m is taken"));
+  EXPECT_EQ(command({"-fo", "m.ctrace.json", kStandinProgram, "basic"}).status, kProgramStatus);
+  EXPECT_THAT(names_here(), testing::ElementsAre("m.ctrace", "m.json"));
+
+  for (const char* name : {"m.json", "m.ctrace.json"}) write_file(folder_ / name, "mine");
+  EXPECT_THAT(command({"finish", "--export=json", "m"}).err,
+              HasSubstr("m.ctrace.json is not a trace of ours"));
+  EXPECT_EQ(read_file(folder_ / "m.ctrace.json"), "mine");
+}
+
+TEST_F(Files, FileWithoutAHeaderDoesNotSpoilAFolderUnderAnotherName) {
+  record_raw();
+  write_file(folder_ / "out.ctrace/1.rec", std::string(100, '\0'));
+  fs::create_directory_symlink("out.ctrace", folder_ / "latest");
+  EXPECT_EQ(command({"report", "latest"}).status, 0);
+  fs::rename(folder_ / "out.ctrace", folder_ / "renamed");
+  EXPECT_EQ(command({"report", "renamed"}).status, 0);
 }
 
 TEST_F(Files, AnotherProgramsRecFileIsLeftAlone) {
   write_file(folder_ / "train.rec", std::string(100, 'x'));
+  write_file(folder_ / "run", "#!/bin/sh\n");
   EXPECT_THAT(command({"finish", "."}).err, HasSubstr("is not a cupti-trace recording"));
   EXPECT_EQ(read_file(folder_ / "train.rec"), std::string(100, 'x'));
 }

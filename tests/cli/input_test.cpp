@@ -50,6 +50,13 @@ TEST_F(Input, UserCodeThatMatchesNothingIsNamed) {
       command({"--user-code=program.cpp", "--user-code=porgram.cpp", kStandinProgram, "basic"}).err;
   EXPECT_THAT(said, HasSubstr("--user-code porgram.cpp matches no path"));
   EXPECT_THAT(said, Not(HasSubstr("--user-code program.cpp")));
+
+  const std::string of_both =
+      command({"diff", "standin_program-1", fixture("example"), "--user-code=program.cpp",
+               "--user-code=branches.cu", "--user-code=neither"})
+          .err;
+  EXPECT_THAT(lines_of(of_both), testing::Contains(HasSubstr("matches no path")).Times(1));
+  EXPECT_THAT(of_both, HasSubstr("--user-code neither matches no path"));
 }
 
 TEST_F(Input, ExportOfOneProcessLeadsBackToItsFile) {

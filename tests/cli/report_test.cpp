@@ -278,6 +278,18 @@ TEST_F(Reports, NamesStayTextInEveryFormat) {
   EXPECT_THAT(run(here({"python3", "-c", texts, "a.svg"})).out, HasSubstr(shown));
 }
 
+TEST_F(Reports, FailedGraphvizReplacesNothing) {
+  fs::create_symlink("/bin/false", folder_ / "dot");
+  write_file(folder_ / "a.svg", "older");
+  for (const char* children : {"--default-signal=CHLD", "--ignore-signal=CHLD"}) {
+    EXPECT_THAT(run(here({"env", children, "PATH=" + folder_.path().string(), kCommand, "export",
+                          fixture("example"), "-o", "a.svg"}))
+                    .err,
+                HasSubstr("Graphviz could not draw this"));
+    EXPECT_EQ(read_file(folder_ / "a.svg"), "older");
+  }
+}
+
 TEST_F(Reports, SvgWithoutGraphvizSaysWhatToDo) {
   const Outcome outcome = command({"export", fixture("example"), "-o", "a.svg"}, {"PATH=/nowhere"});
   EXPECT_EQ(outcome.status, 2);

@@ -86,7 +86,7 @@ TEST_F(Wrapper, FilesThatAreNotItsToReplaceAreKept) {
   ASSERT_EQ(
       command({"-o", "out", "sh", "-c", R"(echo mine >out.json; exec "$0" basic)", kStandinProgram}).status,
       kProgramStatus);
-  EXPECT_TRUE(fs::exists(folder_ / "out-trace.json"));
+  EXPECT_TRUE(fs::exists(folder_ / "out.ctrace.json"));
   EXPECT_THAT(command({"-f", "-o", "out", "true"}).err, HasSubstr("out.json is not a trace of ours"));
   EXPECT_EQ(read_file(folder_ / "out.json"), "mine\n");
   fs::remove(folder_ / "out.json");
