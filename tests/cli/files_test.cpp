@@ -84,8 +84,7 @@ TEST_F(Files, TraceThatAvoidsAForeignFileBelongsToItsRunAlone) {
 }
 
 TEST_F(Files, FileWithoutAHeaderDoesNotSpoilAFolderUnderAnotherName) {
-  record_raw();
-  write_file(folder_ / "out.ctrace/1.rec", std::string(100, '\0'));
+  write_file(record_raw().replace_filename("1.rec"), std::string(100, '\0'));
   fs::create_directory_symlink("out.ctrace", folder_ / "latest");
   EXPECT_EQ(command({"report", "latest"}).status, 0);
   fs::rename(folder_ / "out.ctrace", folder_ / "renamed");
