@@ -20,10 +20,13 @@ struct Arguments {
 };
 
 std::string image(const std::string& kind) {
+  const std::filesystem::path file =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("vulkan_kernels." + kind);
   std::ostringstream bytes;
-  bytes << std::ifstream(
-               std::filesystem::read_symlink("/proc/self/exe").replace_filename("vulkan_kernels." + kind))
-               .rdbuf();
+  if (!(bytes << std::ifstream(file).rdbuf())) {
+    (void)std::fprintf(stderr, "cannot read %s; copy it along with the program\n", file.c_str());
+    std::exit(1);
+  }
   return bytes.str();
 }
 

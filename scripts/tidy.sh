@@ -3,12 +3,14 @@
 set -euo pipefail
 file=$1
 
-if grep -q "\"file\": \".*/$file\"" build/dev/compile_commands.json; then
-  arguments=(-p build/dev --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
+if [[ $file == *.cu ]] && grep -q '"file": ".*\.cu"' build/dev/compile_commands.json; then
   # nvcc's command line means nothing to clang.
-  [[ $file == *.cu ]] && arguments=(-- -x cuda --cuda-host-only --cuda-path="$CUDA_HOME" -nocudalib -std=c++17 -w
+  arguments=(-- -x cuda --cuda-host-only --cuda-path="$CUDA_HOME" -nocudalib -std=c++17 -w
     --sysroot=/ --gcc-install-dir="$(dirname "$(g++ -print-libgcc-file-name)")")
-  clang-tidy --quiet "$file" "${arguments[@]}" 2>&1 | { grep -v ' generated' || true; }
+elif grep -q "\"file\": \".*/$file\"" build/dev/compile_commands.json; then
+  arguments=(-p build/dev --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
 else
   echo "$file is not built without nvcc, and was not checked"
+  exit
 fi
+clang-tidy --quiet "$file" "${arguments[@]}" 2>&1 | { grep -v ' generated' || true; }
