@@ -25,7 +25,7 @@ SCENE(explicit_nodes) {
   cudaGraph_t graph = new_graph();
   cudaGraphNode_t nodes[10] = {};
 
-  CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE, {0}}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUmemAccessDesc access{{CU_MEM_LOCATION_TYPE_DEVICE}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   CUDA_MEM_ALLOC_NODE_PARAMS allocation{};
   allocation.poolProps.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
   allocation.poolProps.location = access.location;
