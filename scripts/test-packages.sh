@@ -25,15 +25,11 @@ expect_own_libraries() {
   fi
 }
 
-install_with_pip() {
-  "$cache/packaging/bin/python3" -m venv "$1"
-  "$1/bin/python3" -m pip install --quiet "${@:2}"
-}
-
 mkdir "tar ball é"
 tar xf "$packages"/*.tar.gz -C "tar ball é" --strip-components=1
 dpkg-deb --extract "$packages"/*.deb deb
-install_with_pip wheel --no-index "$packages"/*.whl
+"$cache/packaging/bin/python3" -m venv wheel
+wheel/bin/python3 -m pip install --quiet --no-index "$packages"/*.whl
 for prefix in "tar ball é" deb/usr wheel; do
   expect_trace "$work/$prefix"
   expect_own_libraries "$work/$prefix"
@@ -41,6 +37,7 @@ done
 
 if [[ ${1:-} == --from-git ]]; then
   find_cuda
-  install_with_pip git "git+file://$root"
+  # The build backend is the one that package.sh has installed, so no package index is needed.
+  "$cache/packaging/bin/python3" -m pip install --quiet --no-index --no-build-isolation --prefix git "git+file://$root"
   expect_trace "$work/git"
 fi
