@@ -153,11 +153,9 @@ std::string run_graphviz(std::string_view dot) {
         "nothing");
   int status = 0;
   waitpid(child, &status, 0);
-  std::string svg = to.read_at(0, to.size());
-  // There is no status if we were started with SIGCHLD ignored.
-  if (status != 0 || svg.rfind("</svg>") == std::string::npos)
+  if (status != 0)
     throw std::runtime_error("Graphviz could not draw this; pick one graph with --graph, or export .html");
-  return svg;
+  return to.read_at(0, to.size());
 }
 
 }  // namespace

@@ -50,9 +50,11 @@ int diff(const DiffRequest& request) {
   const Trace& older = load_part({&recordings.front(), 1}, request.user_code).trace;
   const Trace& newer =
       recordings.size() == 1 ? older : load_part({&recordings.back(), 1}, request.user_code).trace;
-  say_unmatched(request.user_code, {&older, &newer});
-  for (const Trace* trace : {&older, &newer}) {
-    if (trace == &older || recordings.size() == 2) say_verbatim(losses_text(*trace));
+  std::vector<const Trace*> traces = {&older, &newer};
+  traces.resize(recordings.size());
+  say_unmatched(request.user_code, traces);
+  for (const Trace* trace : traces) {
+    say_verbatim(losses_text(*trace));
     if (!trace->has_all_launches())
       say((trace == &older ? "the older " : "the newer ") + coverage_text(*trace));
     if (!trace->was_traced())

@@ -98,7 +98,7 @@ Loaded& load_part(std::span<const fs::path> recordings, const std::vector<std::s
   return loaded;
 }
 
-void say_unmatched(const std::vector<std::string>& user_code, std::initializer_list<const Trace*> parts) {
+void say_unmatched(const std::vector<std::string>& user_code, const std::vector<const Trace*>& parts) {
   for (const std::string& pattern : user_code) {
     if (std::ranges::none_of(parts, [&](const Trace* part) { return some_frame_matches(*part, pattern); }))
       say("--user-code " + pattern + " matches no path in the recorded stacks, and has no effect");

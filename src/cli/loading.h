@@ -20,6 +20,6 @@ Loaded& load(std::span<const std::filesystem::path> recordings, const std::vecto
 // The two halves of `load`, for a command that loads more than once: a pattern need match in one part only.
 Loaded& load_part(std::span<const std::filesystem::path> recordings,
                   const std::vector<std::string>& user_code);
-void say_unmatched(const std::vector<std::string>& user_code, std::initializer_list<const Trace*> parts);
+void say_unmatched(const std::vector<std::string>& user_code, const std::vector<const Trace*>& parts);
 
 }  // namespace ctrace::cli

@@ -329,6 +329,7 @@ int perform(std::vector<std::string> words) {
 }  // namespace ctrace::cli
 
 int main(int argc, char** argv) {
+  ctrace::cli::keep_statuses_of_children();
   try {
     const int status = ctrace::cli::perform({argv + 1, argv + argc});
     ctrace::cli::flush_output();

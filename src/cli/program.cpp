@@ -21,6 +21,8 @@ constexpr int kNotFound = 127;
 constexpr int kNotExecutable = 126;
 constexpr int kSignalBase = 128;
 
+sighandler_t inherited_child_action = SIG_DFL;
+
 struct Forked {
   pid_t pid;    // 0 in the child
   int channel;  // to the other of the two
@@ -52,6 +54,7 @@ std::optional<int> receive_number(int channel) {
   argv.reserve(command.size() + 1);
   for (std::string& word : command) argv.push_back(word.data());
   argv.push_back(nullptr);
+  (void)std::signal(SIGCHLD, inherited_child_action);
   execvp(argv[0], argv.data());
   send_number(channel, errno);
   _exit(kNotFound);
@@ -120,6 +123,8 @@ class Program::Witness {
   Forked process_;
 };
 
+void keep_statuses_of_children() { inherited_child_action = std::signal(SIGCHLD, SIG_DFL); }
+
 std::optional<CannotExecute> check_executable(const std::string& name) {
   const char* path = std::getenv("PATH");
   int error = ENOENT;
@@ -143,7 +148,6 @@ Program::Program(const std::vector<std::string>& command) : name_(command.front(
   pid_ = child.pid;
   channel_ = child.channel;
   sigfillset(&awaited_);
-  (void)std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the program's status would be lost
   sigprocmask(SIG_BLOCK, &awaited_, &original_mask_);
 }
 

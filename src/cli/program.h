@@ -17,6 +17,9 @@ struct CannotExecute {
   std::string message;
 };
 
+// Call first. With SIGCHLD ignored, every child's status would be lost. A Program still inherits what we did.
+void keep_statuses_of_children();
+
 // What can be known without trying.
 std::optional<CannotExecute> check_executable(const std::string& name);
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <cstdio>
 #include <sstream>
 #include <stdexcept>
@@ -79,7 +78,6 @@ void enable_vulkan_layer() {
 }
 
 std::vector<SetupFact> probe_setup(const fs::path& library, bool with_gpus) {
-  const auto inherited = std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the status would be lost
   std::array<int, 2> ends{};
   const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
@@ -89,7 +87,6 @@ std::vector<SetupFact> probe_setup(const fs::path& library, bool with_gpus) {
   close(ends[0]);
   int status = 0;
   waitpid(child, &status, 0);
-  (void)std::signal(SIGCHLD, inherited);
 
   std::vector<SetupFact> facts;
   for (SetupFact fact; std::getline(answer >> fact.topic >> fact.usable >> std::ws, fact.text, '\0');)

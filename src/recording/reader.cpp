@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 
 #include "recording/codec.h"
@@ -32,10 +33,14 @@ bool is_plausible(const ChunkHeader& header) {
           (header.compression == Compression::kRaw && header.committed <= header.stored));
 }
 
-bool has_header(const std::filesystem::path& file) {
+std::optional<FileHeader> header_of(const File& file) {
   FileHeader header;
-  return load(File(file, O_RDONLY | O_NONBLOCK).read_at(0, sizeof header), header) &&
-         header.magic == kFileMagic;
+  if (load(file.read_at(0, sizeof header), header) && header.magic == kFileMagic) return header;
+  return std::nullopt;
+}
+
+bool has_header(const std::filesystem::path& file) {
+  return header_of(File(file, O_RDONLY | O_NONBLOCK)).has_value();
 }
 
 // Other programs have files that end in .rec too, and a recording's folder may have been renamed.
@@ -61,10 +66,9 @@ std::string decompress(std::string_view frame, size_t expected) {
 
 Reader::Reader(const std::filesystem::path& path, Progress progress)
     : file_(path, O_RDONLY | O_NONBLOCK), progress_(std::move(progress)) {
-  if (!load(file_.read_at(0, sizeof header_), header_) || header_.magic != kFileMagic) {
-    header_ = {};
-    lacks_header_ = true;
-  }
+  const std::optional<FileHeader> header = header_of(file_);
+  header_ = header.value_or(FileHeader{});
+  lacks_header_ = !header;
   if (lacks_header_ && !is_in_a_recording(path)) {
     throw std::runtime_error(path.string() + " is not a cupti-trace recording; give a " +
                              std::string(kFolderSuffix) + " folder or a " + std::string(kFileSuffix) +

@@ -52,6 +52,15 @@ TEST_F(Wrapper, DiesOfTheSignalThatKilledTheProgram) {
   EXPECT_EQ(command({"sh", "-c", "kill -TERM $$"}).signal, SIGTERM);
 }
 
+TEST_F(Wrapper, ProgramInheritsAnIgnoredChildSignalAndKeepsItsStatus) {
+  for (const char* children : {"--default-signal=CHLD", "--ignore-signal=CHLD"}) {
+    const std::string untraced = run(here({"env", children, "grep", "^Sig[BI]", "/proc/self/status"})).out;
+    EXPECT_THAT(untraced, HasSubstr("SigIgn"));
+    EXPECT_EQ(run(here({"env", children, kCommand, "grep", "^Sig[BI]", "/proc/self/status"})).out, untraced);
+    EXPECT_EQ(run(here({"env", children, kCommand, kStandinProgram, "basic"})).status, kProgramStatus);
+  }
+}
+
 TEST_F(Wrapper, StatusesOfAShellForWhatCannotBeRun) {
   write_file(folder_ / "plain", "");
   EXPECT_EQ(command({"no-such-program"}).status, 127);
