@@ -167,14 +167,30 @@ Nodes nodes_at(const Executable& executable, uint64_t sequence) {
   return nodes;
 }
 
-// CUPTI's times are off by this much now and then, as TimesMayOverlapWhereNodesRanInOrder shows.
-constexpr Nanoseconds kTimingError = 4000;
-
+// CUPTI now and then stamps a node's end late, by no fixed bound, so that it overlaps the next node; see
+// TimesMayOverlapWhereNodesRanInOrder. The order of the starts, and that of the ends, hold all the same.
 struct Tally {
   size_t checked = 0;
   size_t overlapping = 0;
   Nanoseconds worst = 0;
+  std::vector<std::string> out_of_order;
   size_t untimed_array_copies = 0;
+
+  void add_dependency(const Work& first, const Work& second) {
+    ++checked;
+    overlapping += first.end() > second.start ? 1 : 0;
+    worst = std::max(worst, first.end() - second.start);
+    if (first.start < second.start && first.end() <= second.end()) return;
+    out_of_order.push_back(fmt::format("launch {}: {} ran {}..{}, and its dependent {} ran {}..{}",
+                                       first.launch, node_text(first.running_as), first.start, first.end(),
+                                       node_text(second.running_as), second.start, second.end()));
+  }
+
+  void expect_in_order() const {
+    fmt::print("{} of {} full dependencies overlap, by at most {} ns\n", overlapping, checked, worst);
+    EXPECT_LE(overlapping, 3 + (checked / 200));
+    EXPECT_THAT(out_of_order, testing::IsEmpty());
+  }
 };
 
 void expect_replay_follows_graph(const Process& process, const Launch& launch, Tally& tally) {
@@ -204,11 +220,8 @@ void expect_replay_follows_graph(const Process& process, const Launch& launch, T
       ASSERT_EQ(ran[slot], state.enabled && state.node->is_timed()) << node_text(state.node->id);
     }
     for (const Precedence::Edge& edge : before[slot]) {
-      if (!ran[slot] || !ran[edge.slot] || edge.programmatic) continue;
-      const Nanoseconds overlap = by_slot[edge.slot]->end() - by_slot[slot]->start;
-      ++tally.checked;
-      tally.overlapping += overlap > 0 ? 1 : 0;
-      tally.worst = std::max(tally.worst, overlap);
+      if (ran[slot] && ran[edge.slot] && !edge.programmatic)
+        tally.add_dependency(*by_slot[edge.slot], *by_slot[slot]);
     }
   }
 }
@@ -256,10 +269,7 @@ void expect_as_the_driver_says(const Traced& run) {
   EXPECT_EQ(types.size(), run.fact("semaphores") != 0 ? 14 : 12) << "semaphores need Vulkan";
   fmt::print("{} graphs, {} updated, {} operations replayed, nodes: {}\n", graphs, updated,
              process.work.size(), testing::PrintToString(types));
-  fmt::print("{} of {} full dependencies overlap, by at most {} ns\n", tally.overlapping, tally.checked,
-             tally.worst);
-  EXPECT_LE(tally.overlapping, 3 + (tally.checked / 200));
-  EXPECT_LT(tally.worst, kTimingError);
+  tally.expect_in_order();
   expect_all_work_tied(process);
   expect_no_loss_but_array_copies(process, tally.untimed_array_copies);
 }
@@ -281,8 +291,7 @@ TEST_F(OnGpu, TimesMayOverlapWhereNodesRanInOrder) {
   for (const Launch& launch : run.process.launches) expect_replay_follows_graph(run.process, launch, tally);
   EXPECT_EQ(run.fact("out_of_turn"), 0);
   EXPECT_EQ(tally.checked, 114'000);
-  EXPECT_LT(tally.worst, kTimingError);
-  fmt::print("{} overlap, by at most {} ns\n", tally.overlapping, tally.worst);
+  tally.expect_in_order();
 }
 
 TEST_F(OnGpu, NodeThatRunsEarlyAfterADisabledMemsetDoesSoUntracedTooAndIsShownSo) {
