@@ -2,7 +2,7 @@
 add_library(ctrace_injection OBJECT
   activity.cpp callbacks.cpp construction.cpp cupti_search.cpp destination.cpp exit_gate.cpp finisher.cpp
   flusher.cpp graph_memory.cpp guest.cpp live_graphs.cpp log.cpp open_captures.cpp recorder.cpp replay_timing.cpp tallies.cpp
-  timing_switch.cpp tracer.cpp upkeep.cpp vendor.cpp window.cpp
+  timing_switch.cpp tracer.cpp turns.cpp upkeep.cpp vendor.cpp window.cpp
   calls/call_table.cpp calls/capture_calls.cpp calls/evidence.cpp calls/executable_calls.cpp calls/graph_calls.cpp
   calls/memory_calls.cpp calls/new_node.cpp calls/node_calls.cpp calls/stream_calls.cpp
   decode/arguments.cpp decode/attributes.cpp decode/functions.cpp decode/kernel.cpp decode/nodes.cpp

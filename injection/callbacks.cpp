@@ -13,6 +13,7 @@
 #include "injection/guest.h"
 #include "injection/open_captures.h"
 #include "injection/recorder.h"
+#include "injection/turns.h"
 #include "injection/vendor.h"
 #include "injection/window.h"
 
@@ -98,6 +99,7 @@ void on_entry(ThreadCalls& thread, Api api, EnabledCall& enabled, const CUpti_Ca
                    .data = &data,
                    .per_thread_stream = enabled.per_thread_stream};
   if (enabled.handler->on_entry != nullptr) enabled.handler->on_entry(thread.driver);
+  take_turn(thread.driver.turn);
 }
 
 // An exit can come without its entry: the call that loads this library is already under way.
@@ -106,6 +108,7 @@ void on_exit(ThreadCalls& thread, const EnabledCall& enabled, const CUpti_Callba
       data.functionReturnValue == nullptr ? 0 : *static_cast<const uint32_t*>(data.functionReturnValue);
   if (thread.in_driver == &enabled) {
     thread.in_driver = nullptr;
+    if (thread.driver.turn != Turn::kNone) end_turn();
     thread.driver.data = &data;
     thread.driver.result = DriverResult{result};
     enabled.handler->on_exit(thread.driver);

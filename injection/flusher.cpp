@@ -8,6 +8,7 @@
 #include "injection/activity.h"
 #include "injection/guest.h"
 #include "injection/recorder.h"
+#include "injection/turns.h"
 #include "injection/upkeep.h"
 #include "injection/vendor.h"
 
@@ -20,15 +21,20 @@ constexpr auto kPeriod = 100ms;
 constexpr auto kPatience = 3s;
 constexpr int kMostExtensions = 10;
 
+// Returns false if it gave way to the making or destruction of an executable.
+bool try_flush() {
+  if (!try_turn(Turn::kShared)) return false;
+  cupti().flush(0);
+  end_turn();
+  return true;
+}
+
 struct BusyStreams {
   std::mutex mutex;  // held during a flush, so that no launch begins meanwhile
   std::set<Address> streams;
   bool flush_due = false;
 
-  void flush_if_idle() {
-    flush_due = !streams.empty();
-    if (!flush_due) cupti().flush(0);
-  }
+  void flush_if_idle() { flush_due = !streams.empty() || !try_flush(); }
 };
 
 bool flush_spoils_replays() { return cupti().version.major < 13; }
@@ -54,7 +60,9 @@ void run() {
     do_upkeep();
   }
   end_upkeep();
+  take_turn(Turn::kShared);
   cupti().flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  end_turn();
   const std::scoped_lock lock(flusher.mutex);
   flusher.ended = true;
   flusher.changed.notify_all();
@@ -83,7 +91,7 @@ void note_wait(Address stream) {
 }
 
 void flush_if_harmless() {
-  if (!flush_spoils_replays()) return static_cast<void>(cupti().flush(0));
+  if (!flush_spoils_replays()) return static_cast<void>(try_flush());
   auto& busy = immortal<BusyStreams>();
   const std::scoped_lock lock(busy.mutex);
   busy.flush_if_idle();

@@ -8,6 +8,7 @@
 
 #include "injection/graph_memory.h"
 #include "injection/guest.h"
+#include "injection/turns.h"
 
 namespace ctrace::injection {
 namespace {
@@ -83,6 +84,7 @@ void note_node(GraphId graph, const NodeParams& params) {
   const auto* free = std::get_if<FreeNode>(&params);
   const auto* conditional = std::get_if<ConditionalNode>(&params);
   if (allocation == nullptr && free == nullptr && conditional == nullptr) return;
+  if (conditional != nullptr) require_turns();
   // The driver hands out an address again only when nothing holds it, as after a device reset.
   if (allocation != nullptr) note_free(allocation->address);
   auto& graphs = immortal<Graphs>();
@@ -95,6 +97,7 @@ void note_node(GraphId graph, const NodeParams& params) {
 
 void add_executable(CUgraphExec handle, ExecutableId id, InstantiateFlags flags,
                     std::span<const GraphId> sources) {
+  if ((number(flags) & number(InstantiateFlags::kDeviceLaunch)) != 0) require_turns();
   const auto executable = std::make_shared<LiveExecutable>();
   executable->id = id;
   executable->auto_free = (number(flags) & number(InstantiateFlags::kAutoFreeOnLaunch)) != 0;

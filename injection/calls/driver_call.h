@@ -9,6 +9,7 @@
 #include "injection/live_graphs.h"
 #include "injection/origins/origins.h"
 #include "injection/recorder.h"
+#include "injection/turns.h"
 
 namespace ctrace::injection {
 
@@ -53,6 +54,7 @@ struct DriverCall {
   SharedExecutable executable{};
   GraphId graph{};
   uint64_t sequence = 0;
+  Turn turn = Turn::kNone;  // taken after the entry's handler, and ended before the exit's
 
   bool memory_allows_launch = false;
 

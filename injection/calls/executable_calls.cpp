@@ -31,6 +31,7 @@ Address read_error_node(const DriverCall& call, const CUgraphNode* pointer) {
 
 void before_instantiate(DriverCall& call, const auto& params) {
   begin_instantiation();
+  call.turn = Turn::kAlone;
   call.graph = find_graph(params.hGraph);
   call.built->begin_instantiation();
 }
@@ -65,6 +66,7 @@ void after_instantiate(DriverCall& call, const Params& params) {
 }
 
 void before_launch(DriverCall& call, const cuGraphLaunch_params& params) {
+  call.turn = Turn::kShared;
   call.executable = find_executable(params.hGraph);
   if (call.executable) {
     call.outermost->announce(call.executable->id);
@@ -100,6 +102,7 @@ void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
 }
 
 void before_upload(DriverCall& call, const cuGraphUpload_params& params) {
+  call.turn = Turn::kShared;
   call.executable = find_executable(params.hGraph);
   before_replay(nullptr, {}, /*kept=*/false);
 }
@@ -110,7 +113,8 @@ void after_upload(DriverCall& call, const cuGraphUpload_params& /*params*/) {
     write_durable(record::Uploaded{.stamp = call.stamp(), .executable = call.executable->id});
 }
 
-void find_target(DriverCall& call, const auto& params) {
+void before_update(DriverCall& call, const auto& params) {
+  call.turn = Turn::kShared;
   call.executable = find_executable(params.hGraphExec);
 }
 
@@ -145,6 +149,11 @@ void set_enabled(DriverCall& call, const cuGraphNodeSetEnabled_params& params) {
   }
 }
 
+void before_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
+  call.turn = Turn::kAlone;
+  call.executable = find_executable(params.hGraphExec);
+}
+
 void after_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
   if (!call.succeeded() || !call.executable) return;
   remove_executable(params.hGraphExec, call.executable);
@@ -161,9 +170,9 @@ std::span<const CallHandler> executable_calls() {
       CTRACE_AROUND(cuGraphInstantiateWithFlags, before_instantiate, after_instantiate),
       CTRACE_AROUND(cuGraphInstantiateWithParams, before_instantiate, after_instantiate),
       CTRACE_AROUND(cuGraphLaunch, before_launch, after_launch),
-      CTRACE_AROUND(cuGraphExecUpdate, find_target, after_update),
-      CTRACE_AROUND(cuGraphExecUpdate_v2, find_target, after_update),
-      CTRACE_AROUND(cuGraphExecDestroy, find_target, after_destroy),
+      CTRACE_AROUND(cuGraphExecUpdate, before_update, after_update),
+      CTRACE_AROUND(cuGraphExecUpdate_v2, before_update, after_update),
+      CTRACE_AROUND(cuGraphExecDestroy, before_destroy, after_destroy),
       CTRACE_AROUND(cuGraphUpload, before_upload, after_upload),
       CTRACE_ON_SUCCESS(cuGraphNodeSetEnabled, set_enabled),
   };

@@ -18,6 +18,7 @@ void clone(DriverCall& call, const cuGraphClone_params& params) {
 }
 
 void before_destroy(DriverCall& call, const cuGraphDestroy_params& params) {
+  call.turn = Turn::kShared;
   call.graph = find_graph(params.hGraph);
 }
 
@@ -26,6 +27,7 @@ void after_destroy(DriverCall& call, const cuGraphDestroy_params& /*params*/) {
 }
 
 void before_destroy_node(DriverCall& call, const cuGraphDestroyNode_params& params) {
+  call.turn = Turn::kShared;
   call.built->watch_destruction(params.hNode);
 }
 

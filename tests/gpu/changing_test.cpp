@@ -69,6 +69,17 @@ TEST_F(Recorded, LoopIsTimedWholeFirstAndSampledOnlyIfShort) {
   EXPECT_EQ(process.work.size(), 11);
 }
 
+// CUPTI hangs or crashes here, or loses nodes' ids, unless the threads take turns.
+TEST_F(OnGpu, ConditionalsAreLaunchedWhileAnotherThreadMakesAndDestroysMore) {
+  for (const char* option : {"--sample-every=2", "--graph-trace=node"}) {
+    SCOPED_TRACE(option);
+    const Traced run = trace_now(scene("conditionals_on_two_threads", {option, "timeout", "60"}));
+    EXPECT_EQ(run.process.launches.size(), run.fact("launches"));
+    EXPECT_THAT(run.process.work, testing::Not(testing::IsEmpty()));
+    EXPECT_EQ(std::ranges::count(run.process.work, false, &Work::replayed), 0);
+  }
+}
+
 TEST_F(Recorded, GraphsLaunchedFromTheDeviceStandUnderTheirLauncher) {
   const Process& process = whole_and_tied(recorded("device-launches", scene("device_launches")));
   std::vector<std::string> seen;

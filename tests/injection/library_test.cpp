@@ -50,6 +50,24 @@ TEST_F(Library, EightThreadsNeverMeetTheSwitchWhereCuptiWouldCrash) {
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
+TEST_F(Library, ThreadsTakeTurnsWhereCuptiWouldCrash) {
+  for (const char* script : {"churns-after-a-conditional", "churns-after-a-device-launch"}) {
+    for (const char* version : {"STANDIN_VERSION=26", "STANDIN_VERSION=130001"}) {
+      const Process process = trace(script, {version});
+      EXPECT_EQ(outcome_.out, "done\n") << script << " " << version;
+      EXPECT_EQ(process.launches.size(), 2 * 40 * 2);
+      EXPECT_THAT(losses(process), IsEmpty());
+      fs::remove_all(folder_ / "out.ctrace");
+      fs::remove(folder_ / "out.json");
+    }
+  }
+}
+
+TEST_F(Library, TurnIsNotAwaitedForEver) {
+  EXPECT_EQ(trace("launch-awaits-an-instantiation", {"CUPTI_TRACE_GRAPH_TRACE=graph"}).executables.size(), 2);
+  EXPECT_EQ(outcome_.out, "done\n");
+}
+
 TEST_F(Library, RelaunchWithAnUnfreedAllocationFailsWithoutACrash) {
   const Process process = trace("unfreed-allocation", {"CUPTI_TRACE_GRAPH_TRACE=graph"});
   EXPECT_EQ(outcome_.out, "1\ndone\n");

@@ -1,4 +1,7 @@
 // Child graphs, conditional bodies, and graphs launched from the device.
+#include <atomic>
+#include <thread>
+
 #include "scene.cuh"
 
 __global__ void count_down(int* left, cudaGraphConditionalHandle handle) {
@@ -115,9 +118,8 @@ SCENE(updated_body) {
   fact("blocks", blocks);
 }
 
-static void replay_loop(int iterations) {
+static cudaGraph_t loop_of(int iterations, cudaStream_t stream) {
   int* left = device_ints();
-  cudaStream_t stream = new_stream();
   cudaGraph_t graph = new_graph();
   cudaGraphConditionalHandle handle = 0;
   OK(cudaGraphConditionalHandleCreate(&handle, graph, 1, cudaGraphCondAssignDefault));
@@ -125,12 +127,54 @@ static void replay_loop(int iterations) {
   capture_into(graph, {}, stream, [&] { store<<<1, 1, 0, stream>>>(left, iterations); });
   add_conditional(graph, {last_node(graph)}, handle, CU_GRAPH_COND_TYPE_WHILE, 1, &bodies);
   capture_into(bodies[0], {}, stream, [&] { count_down<<<1, 1, 0, stream>>>(left, handle); });
-  launch_and_wait(instantiate(graph), stream, 4);
+  return graph;
 }
 
 SCENE(short_and_long_loops) {
-  replay_loop(10);
-  replay_loop(50000);
+  for (const int iterations : {10, 50000}) {
+    cudaStream_t stream = new_stream();
+    launch_and_wait(instantiate(loop_of(iterations, stream)), stream, 4);
+  }
+}
+
+static cudaGraph_t three_conditionals() {
+  cudaGraph_t graph = new_graph();
+  for (int conditional = 0; conditional < 3; ++conditional) {
+    cudaGraphConditionalHandle handle = 0;
+    OK(cudaGraphConditionalHandleCreate(&handle, graph, 1, cudaGraphCondAssignDefault));
+    cudaGraph_t* bodies = nullptr;
+    add_conditional(graph, {}, handle, CU_GRAPH_COND_TYPE_IF, 1, &bodies);
+    for (int node = 0; node < 4; ++node) add_spin(bodies[0], {}, 1);
+  }
+  return graph;
+}
+
+// One thread replays a loop, while another takes executables with conditionals through their whole life.
+// They share a stream: on two, driver 580 faults, traced or not.
+SCENE(conditionals_on_two_threads) {
+  constexpr int kRounds = 1000;
+  cudaStream_t stream = new_stream();
+  cudaGraphExec_t loop = instantiate(loop_of(20, stream));
+  std::atomic<bool> done = false;
+  std::thread other([&] {
+    OK(cudaSetDevice(0));
+    for (int round = 0; round < kRounds; ++round) {
+      cudaGraph_t graphs[] = {three_conditionals(), three_conditionals()};
+      cudaGraphExec_t executable = instantiate(graphs[0]);
+      if (round % 2 == 0) OK(cudaGraphUpload(executable, stream));
+      launch_and_wait(executable, stream);
+      cudaGraphExecUpdateResultInfo info{};
+      OK(cudaGraphExecUpdate(executable, graphs[1], &info));
+      launch_and_wait(executable, stream);
+      OK(cudaGraphExecDestroy(executable));
+      for (cudaGraph_t graph : graphs) OK(cudaGraphDestroy(graph));
+    }
+    done = true;
+  });
+  int launches = 2 * kRounds;
+  for (; !done; ++launches) launch_and_wait(loop, stream);
+  other.join();
+  fact("launches", launches);
 }
 
 SCENE(device_launches) {

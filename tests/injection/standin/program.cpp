@@ -61,9 +61,10 @@ void add_generic(CUgraph graph, CUgraphNodeParams params) {
           [&] { node = standin::make_node(graph, {}, false, params.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC); });
 }
 
-CUgraphExec instantiate(CUgraph graph) {
+CUgraphExec instantiate(CUgraph graph, uint64_t flags = 0) {
   CUgraphExec executable = nullptr;
   CUDA_GRAPH_INSTANTIATE_PARAMS details{};
+  details.flags = flags;
   succeed("cuGraphInstantiateWithParams", cuGraphInstantiateWithParams_params{&executable, graph, &details},
           [&] { executable = standin::make_executable(graph); });
   return executable;
@@ -102,6 +103,48 @@ void threads() {
       for (int round = 0; round < 40; ++round) launch(two_kernels(), 12);
     });
   }
+}
+
+// Flushes fall due by the clock and after each sample. Before CUPTI 13.0, they are made at the next wait.
+void churn_on_two_threads() {
+  standin::run_work_launched_by_gpu();
+  std::array<std::jthread, 2> all;
+  for (std::jthread& thread : all) {
+    thread = std::jthread([] {
+      for (int round = 0; round < 40; ++round) {
+        CUgraphExec executable = two_kernels();
+        launch(executable, 2);
+        succeed("cuStreamSynchronize", cuStreamSynchronize_params{nullptr}, [] {});
+        succeed("cuGraphExecDestroy", cuGraphExecDestroy_params{executable}, standin::destroy_executable);
+        usleep(static_cast<useconds_t>(round % 7) * 500);
+      }
+    });
+  }
+}
+
+void add_conditional() {
+  CUgraphNodeParams params{};
+  params.type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
+  add_generic(create(), params);
+}
+
+void churns_after_a_conditional() {
+  add_conditional();
+  churn_on_two_threads();
+}
+
+void churns_after_a_device_launch() {
+  instantiate(create(), CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
+  churn_on_two_threads();
+}
+
+void launch_awaits_an_instantiation() {
+  add_conditional();
+  CUgraphExec executable = two_kernels();
+  succeed("cuGraphLaunch", cuGraphLaunch_params{executable, nullptr}, [&] {
+    std::jthread(two_kernels).join();
+    standin::launch(executable);
+  });
 }
 
 void unfreed_allocation() {
@@ -320,6 +363,9 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> scripts = {
       {"basic", basic},
       {"threads", threads},
+      {"churns-after-a-conditional", churns_after_a_conditional},
+      {"churns-after-a-device-launch", churns_after_a_device_launch},
+      {"launch-awaits-an-instantiation", launch_awaits_an_instantiation},
       {"unfreed-allocation", unfreed_allocation},
       {"bad-pointers", bad_pointers},
       {"from-the-future", from_the_future},

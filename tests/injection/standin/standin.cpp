@@ -40,7 +40,7 @@ struct CUgraphExec_st {
 
 namespace {
 
-constexpr std::array<std::string_view, 20> kNames = {"INVALID",
+constexpr std::array<std::string_view, 21> kNames = {"INVALID",
                                                      "cuGraphCreate",
                                                      "cuGraphAddKernelNode_v2",
                                                      "cuGraphAddMemAllocNode",
@@ -59,7 +59,8 @@ constexpr std::array<std::string_view, 20> kNames = {"INVALID",
                                                      "cuProfilerStart",
                                                      "cuProfilerStop",
                                                      "cudaLaunchKernel_v7000",
-                                                     "cuEventQuery"};
+                                                     "cuEventQuery",
+                                                     "cuGraphExecDestroy"};
 
 union Activity {
   CUpti_ActivityKernel9 kernel;
@@ -80,6 +81,9 @@ struct State {
   std::atomic<uint32_t> graphs = 0;
   std::atomic<bool> whole = false;
   std::atomic<uint64_t> turns = 0;
+  std::atomic<bool> gpu_launched_work = false;
+  std::atomic<int> table_readers = 0;
+  std::atomic<int> table_writers = 0;
   std::mutex mutex;
   std::deque<CUgraph_st> all_graphs;
   std::deque<CUgraphExec_st> executables;
@@ -122,6 +126,14 @@ void add_kernel_record(const CUgraphNode_st& node, uint64_t start, uint64_t end)
 CUptiResult turn(CUpti_ActivityKind kind, bool on) {
   if (kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && state.whole.exchange(on) != on && on) ++state.turns;
   return CUPTI_SUCCESS;
+}
+
+void use_unlocked_table(std::atomic<int>& users) {
+  if (!state.gpu_launched_work) return;
+  ++users;
+  if (state.table_writers != 0 && state.table_writers + state.table_readers > 1) std::abort();
+  usleep(1000);
+  --users;
 }
 
 template <class T, class Value>
@@ -186,6 +198,7 @@ CUgraphNode make_node(CUgraph graph, const std::vector<CUgraphNode>& after, bool
 }
 
 CUgraphExec make_executable(CUgraph graph) {
+  use_unlocked_table(state.table_writers);
   bool off = !state.whole;
   CUgraph clone = make_graph();
   for (CUgraphNode_st& node : graph->nodes) {
@@ -200,7 +213,10 @@ CUgraphExec make_executable(CUgraph graph) {
   return &state.executables.emplace_back(CUgraphExec_st{.clone = clone, .made_while_off = off});
 }
 
+void destroy_executable() { use_unlocked_table(state.table_writers); }
+
 CUresult launch(CUgraphExec executable, uint64_t duration) {
+  use_unlocked_table(state.table_readers);
   const uint64_t turns = state.turns;
   const bool whole = state.whole;
   if (whole && (executable->made_while_off || executable->holds_memory)) std::abort();
@@ -225,6 +241,8 @@ CUresult launch(CUgraphExec executable, uint64_t duration) {
   }
   return CUDA_SUCCESS;
 }
+
+void run_work_launched_by_gpu() { state.gpu_launched_work = true; }
 
 CUfunction fill_kernel() { return reinterpret_cast<CUfunction>(&state.graphs); }
 
@@ -303,6 +321,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 
 CUptiResult cuptiActivityFlushAll(uint32_t forced) {
   while (forced != 0 && setting("STANDIN_FLUSH_HANGS", 0) != 0) pause();
+  use_unlocked_table(state.table_readers);
   const std::scoped_lock lock(state.mutex);
   for (size_t done = 0; done < state.pending.size();) {
     uint8_t* buffer = nullptr;

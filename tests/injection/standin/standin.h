@@ -27,8 +27,13 @@ CUgraph make_graph();
 CUgraphNode make_node(CUgraph graph, const std::vector<CUgraphNode>& after, bool is_kernel,
                       bool allocates = false);
 CUgraphExec make_executable(CUgraph graph);
+void destroy_executable();
 // A whole replay is said to take `duration`, if that is given.
 CUresult launch(CUgraphExec executable, uint64_t duration = 0);
+
+// From here on, as where the GPU launches work itself, an executable must be made or destroyed while no other
+// is, and while there is no launch or flush. All of these take a while.
+void run_work_launched_by_gpu();
 
 // A kernel "_Z4fillPii" that takes a pointer and an int.
 CUfunction fill_kernel();
