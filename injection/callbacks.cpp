@@ -99,7 +99,10 @@ void on_entry(ThreadCalls& thread, Api api, EnabledCall& enabled, const CUpti_Ca
                    .data = &data,
                    .per_thread_stream = enabled.per_thread_stream};
   if (enabled.handler->on_entry != nullptr) enabled.handler->on_entry(thread.driver);
-  take_turn(thread.driver.turn);
+  if (take_turn(thread.driver.turn) && is_exit_gate_closed()) {
+    end_turn();  // the process began to exit during the wait
+    pass_exit_gate();
+  }
 }
 
 // An exit can come without its entry: the call that loads this library is already under way.

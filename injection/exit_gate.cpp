@@ -30,9 +30,13 @@ void close_exit_gate() {
     std::this_thread::sleep_for(200us);
 }
 
-void pass_exit_gate() {
+bool is_exit_gate_closed() {
   const std::thread::id closer = exiting.load(std::memory_order_relaxed);
-  if (closer == std::thread::id() || closer == std::this_thread::get_id()) [[likely]]
+  return closer != std::thread::id() && closer != std::this_thread::get_id();
+}
+
+void pass_exit_gate() {
+  if (!is_exit_gate_closed()) [[likely]]
     return;
   while (Clock::now() < opens.load()) std::this_thread::sleep_for(10ms);
 }

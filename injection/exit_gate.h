@@ -12,6 +12,9 @@ void prepare_exit_gate();
 // By the exiting thread. Waits briefly for calls that are under way.
 void close_exit_gate();
 
+// For the calling thread.
+bool is_exit_gate_closed();
+
 // Before and after each outermost call.
 void pass_exit_gate();
 

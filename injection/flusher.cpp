@@ -23,10 +23,7 @@ constexpr int kMostExtensions = 10;
 
 // Returns false if it gave way to the making or destruction of an executable.
 bool try_flush() {
-  if (!try_turn(Turn::kShared)) return false;
-  cupti().flush(0);
-  end_turn();
-  return true;
+  return try_shared_turn([] { cupti().flush(0); });
 }
 
 struct BusyStreams {
@@ -56,7 +53,9 @@ bool wait_for_next_period(Flusher& flusher) {
 void run() {
   auto& flusher = immortal<Flusher>();
   while (wait_for_next_period(flusher)) {
+    take_turn(Turn::kShared);  // or threads that keep instantiating would leave it none
     flush_if_harmless();
+    end_turn();
     do_upkeep();
   }
   end_upkeep();

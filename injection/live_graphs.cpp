@@ -97,7 +97,6 @@ void note_node(GraphId graph, const NodeParams& params) {
 
 void add_executable(CUgraphExec handle, ExecutableId id, InstantiateFlags flags,
                     std::span<const GraphId> sources) {
-  if ((number(flags) & number(InstantiateFlags::kDeviceLaunch)) != 0) require_turns();
   const auto executable = std::make_shared<LiveExecutable>();
   executable->id = id;
   executable->auto_free = (number(flags) & number(InstantiateFlags::kAutoFreeOnLaunch)) != 0;

@@ -24,7 +24,7 @@ struct Queue {
   struct Entry {
     std::thread::id thread;
     Turn turn;
-    Clock::time_point since;  // it was asked for, and then, granted
+    std::optional<Clock::time_point> granted;
   };
 
   std::mutex mutex;
@@ -33,18 +33,19 @@ struct Queue {
 
   auto own() { return std::ranges::find(entries, std::this_thread::get_id(), &Entry::thread); }
 
-  void join(Turn turn) {
-    entries.push_back({.thread = std::this_thread::get_id(), .turn = turn, .since = Clock::now()});
-  }
-
-  // When the turns that stand in this thread's way will all have lasted too long.
+  // The soonest that all the turns in this thread's way can have lasted too long.
   std::optional<Clock::time_point> blocked_until(Turn turn) {
     std::optional<Clock::time_point> until;
     for (const Entry& ahead : std::ranges::subrange(entries.begin(), own())) {
       if (turn == Turn::kAlone || ahead.turn == Turn::kAlone)
-        until = std::max(until, std::optional(ahead.since + kLongestTurn));
+        until = std::max(until, std::optional(ahead.granted.value_or(Clock::now()) + kLongestTurn));
     }
     return until;
+  }
+
+  void leave() {
+    if (const auto entry = own(); entry != entries.end()) entries.erase(entry);
+    changed.notify_all();
   }
 };
 
@@ -52,32 +53,38 @@ struct Queue {
 
 void require_turns() { required = true; }
 
-void take_turn(Turn turn) {
-  if (turn == Turn::kNone || !required) return;
+bool take_turn(Turn turn) {
+  if (turn == Turn::kNone || !required) return false;
   auto& queue = immortal<Queue>();
   std::unique_lock lock(queue.mutex);
-  queue.join(turn);
-  for (auto until = queue.blocked_until(turn); until && Clock::now() < *until;
-       until = queue.blocked_until(turn))
+  queue.entries.push_back({.thread = std::this_thread::get_id(), .turn = turn, .granted = {}});
+  auto until = queue.blocked_until(turn);
+  const bool was_blocked = until.has_value();
+  for (; until && Clock::now() < *until; until = queue.blocked_until(turn))
     queue.changed.wait_until(lock, *until);
-  queue.own()->since = Clock::now();
-}
-
-bool try_turn(Turn turn) {
-  if (!required) return true;
-  auto& queue = immortal<Queue>();
-  const std::scoped_lock lock(queue.mutex);
-  if (queue.blocked_until(turn)) return false;
-  queue.join(turn);
-  return true;
+  queue.own()->granted = Clock::now();
+  return was_blocked;
 }
 
 void end_turn() {
   if (!required) return;
   auto& queue = immortal<Queue>();
   const std::scoped_lock lock(queue.mutex);
-  if (const auto own = queue.own(); own != queue.entries.end()) queue.entries.erase(own);
-  queue.changed.notify_all();
+  queue.leave();
+}
+
+// It joins the queue before turns are required too, for the first instantiation that needs one to find it.
+bool try_shared_turn(void (*flush)()) {
+  auto& queue = immortal<Queue>();
+  std::unique_lock lock(queue.mutex);
+  if (queue.blocked_until(Turn::kShared)) return false;
+  queue.entries.push_back(
+      {.thread = std::this_thread::get_id(), .turn = Turn::kShared, .granted = Clock::now()});
+  lock.unlock();
+  flush();
+  lock.lock();
+  queue.leave();
+  return true;
 }
 
 }  // namespace ctrace::injection

@@ -15,13 +15,15 @@ enum class Turn : uint8_t {
   kAlone,   // changes them
 };
 
-// Call for a conditional node or an executable for device launch. Until then, turns cost nothing.
+// Call for a conditional node or an executable for device launch. Until then, calls take no turns.
 void require_turns();
 
-// Waits for the turns that were asked for earlier and clash with this one. A thread has one at a time.
-void take_turn(Turn turn);
-// Returns false instead of waiting.
-bool try_turn(Turn turn);
+// Waits for the turns that were asked for earlier and clash with this one. Returns whether there were any.
+bool take_turn(Turn turn);
 void end_turn();
+
+// Runs `flush` in a shared turn, or returns false if it would have to wait. Within a turn that the thread
+// has taken, only what stands before that one counts.
+bool try_shared_turn(void (*flush)());
 
 }  // namespace ctrace::injection

@@ -9,6 +9,7 @@
 #include "injection/guest.h"
 #include "injection/replay_timing.h"
 #include "injection/timing_switch.h"
+#include "injection/turns.h"
 #include "injection/vendor.h"
 
 namespace ctrace::injection {
@@ -29,7 +30,16 @@ Address read_error_node(const DriverCall& call, const CUgraphNode* pointer) {
   return call.succeeded() ? Address{} : address_of(read_guarded(pointer).value_or(nullptr));
 }
 
+bool is_for_device_launch(const auto& params) {
+  uint64_t flags = 0;
+  if constexpr (requires { params.flags; }) flags = params.flags;
+  if constexpr (requires { params.instantiateParams; })
+    flags = read_guarded(params.instantiateParams).value_or(CUDA_GRAPH_INSTANTIATE_PARAMS{}).flags;
+  return (flags & number(InstantiateFlags::kDeviceLaunch)) != 0;
+}
+
 void before_instantiate(DriverCall& call, const auto& params) {
+  if (is_for_device_launch(params)) require_turns();
   begin_instantiation();
   call.turn = Turn::kAlone;
   call.graph = find_graph(params.hGraph);

@@ -51,7 +51,7 @@ TEST_F(Library, EightThreadsNeverMeetTheSwitchWhereCuptiWouldCrash) {
 }
 
 TEST_F(Library, ThreadsTakeTurnsWhereCuptiWouldCrash) {
-  for (const char* script : {"churns-after-a-conditional", "churns-after-a-device-launch"}) {
+  for (const char* script : {"churns-after-a-conditional", "churns-for-device-launch"}) {
     for (const char* version : {"STANDIN_VERSION=26", "STANDIN_VERSION=130001"}) {
       const Process process = trace(script, {version});
       EXPECT_EQ(outcome_.out, "done\n") << script << " " << version;
@@ -61,6 +61,11 @@ TEST_F(Library, ThreadsTakeTurnsWhereCuptiWouldCrash) {
       fs::remove(folder_ / "out.json");
     }
   }
+}
+
+TEST_F(Library, TurnDoesNotRunOutWhileItIsQueued) {
+  EXPECT_EQ(trace("queues-for-long", {"CUPTI_TRACE_GRAPH_TRACE=node"}).launches.size(), 20);
+  EXPECT_EQ(outcome_.out, "done\n");
 }
 
 TEST_F(Library, TurnIsNotAwaitedForEver) {

@@ -106,13 +106,15 @@ void threads() {
 }
 
 // Flushes fall due by the clock and after each sample. Before CUPTI 13.0, they are made at the next wait.
-void churn_on_two_threads() {
-  standin::run_work_launched_by_gpu();
+void churn_on_two_threads(uint64_t flags) {
+  standin::run_work_launched_by_gpu(1);
   std::array<std::jthread, 2> all;
   for (std::jthread& thread : all) {
-    thread = std::jthread([] {
+    thread = std::jthread([flags] {
       for (int round = 0; round < 40; ++round) {
-        CUgraphExec executable = two_kernels();
+        CUgraph graph = create();
+        add_kernel(graph, {}, 0);
+        CUgraphExec executable = instantiate(graph, flags);
         launch(executable, 2);
         succeed("cuStreamSynchronize", cuStreamSynchronize_params{nullptr}, [] {});
         succeed("cuGraphExecDestroy", cuGraphExecDestroy_params{executable}, standin::destroy_executable);
@@ -130,12 +132,17 @@ void add_conditional() {
 
 void churns_after_a_conditional() {
   add_conditional();
-  churn_on_two_threads();
+  churn_on_two_threads(0);
 }
 
-void churns_after_a_device_launch() {
-  instantiate(create(), CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
-  churn_on_two_threads();
+void churns_for_device_launch() { churn_on_two_threads(CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH); }
+
+// No turn is long, but the last threads wait for longer than one may last.
+void queues_for_long() {
+  add_conditional();
+  standin::run_work_launched_by_gpu(200);
+  std::array<std::jthread, 20> all;
+  for (std::jthread& thread : all) thread = std::jthread([] { launch(two_kernels()); });
 }
 
 void launch_awaits_an_instantiation() {
@@ -364,7 +371,8 @@ int main(int argc, char** argv) {
       {"basic", basic},
       {"threads", threads},
       {"churns-after-a-conditional", churns_after_a_conditional},
-      {"churns-after-a-device-launch", churns_after_a_device_launch},
+      {"churns-for-device-launch", churns_for_device_launch},
+      {"queues-for-long", queues_for_long},
       {"launch-awaits-an-instantiation", launch_awaits_an_instantiation},
       {"unfreed-allocation", unfreed_allocation},
       {"bad-pointers", bad_pointers},

@@ -81,7 +81,7 @@ struct State {
   std::atomic<uint32_t> graphs = 0;
   std::atomic<bool> whole = false;
   std::atomic<uint64_t> turns = 0;
-  std::atomic<bool> gpu_launched_work = false;
+  std::atomic<unsigned> table_write_milliseconds = 0;  // 0 while there is no table
   std::atomic<int> table_readers = 0;
   std::atomic<int> table_writers = 0;
   std::mutex mutex;
@@ -129,10 +129,10 @@ CUptiResult turn(CUpti_ActivityKind kind, bool on) {
 }
 
 void use_unlocked_table(std::atomic<int>& users) {
-  if (!state.gpu_launched_work) return;
+  if (state.table_write_milliseconds == 0) return;
   ++users;
   if (state.table_writers != 0 && state.table_writers + state.table_readers > 1) std::abort();
-  usleep(1000);
+  usleep(1000 * (&users == &state.table_writers ? state.table_write_milliseconds.load() : 1));
   --users;
 }
 
@@ -242,7 +242,9 @@ CUresult launch(CUgraphExec executable, uint64_t duration) {
   return CUDA_SUCCESS;
 }
 
-void run_work_launched_by_gpu() { state.gpu_launched_work = true; }
+void run_work_launched_by_gpu(unsigned milliseconds_to_make_or_destroy) {
+  state.table_write_milliseconds = milliseconds_to_make_or_destroy;
+}
 
 CUfunction fill_kernel() { return reinterpret_cast<CUfunction>(&state.graphs); }
 

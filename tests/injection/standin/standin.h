@@ -32,8 +32,8 @@ void destroy_executable();
 CUresult launch(CUgraphExec executable, uint64_t duration = 0);
 
 // From here on, as where the GPU launches work itself, an executable must be made or destroyed while no other
-// is, and while there is no launch or flush. All of these take a while.
-void run_work_launched_by_gpu();
+// is, and while there is no launch or flush. The latter take a millisecond.
+void run_work_launched_by_gpu(unsigned milliseconds_to_make_or_destroy);
 
 // A kernel "_Z4fillPii" that takes a pointer and an int.
 CUfunction fill_kernel();
