@@ -297,7 +297,6 @@ TEST_F(Reports, SvgWithoutGraphvizSaysWhatToDo) {
   EXPECT_TRUE(fs::is_empty(folder_.path()));
 }
 
-}  // namespace
 TEST_F(Reports, NodesSortByNumberAndTopIsDecimal) {
   const json nodes = report(fixture("decode"), "nodes", {"--sort=node", "--top=011"}).at("nodes");
   ASSERT_EQ(nodes.size(), 11);
@@ -348,4 +347,16 @@ TEST_F(Reports, HistoryCountsLaunchesThatOvertookEachOther) {
   EXPECT_EQ(report("a", "history").at("history").at(0).at("replays"), 2);
 }
 
+TEST_F(Reports, DiffOfOneRecordingSaysWhatItCoversOnce) {
+  Synthetic program(folder_ / "a.ctrace");
+  const ExecutableId executable = program.build(chain_of(1, 1));
+  program.write(record::Window{.time = program.now(), .open = true});
+  program.launch(executable, 100'000);
+  program.write(record::Window{.time = program.now(), .open = false});
+  program.finish();
+  EXPECT_THAT(lines_of(command({"diff", "a", "--graph=1", "--graph=1"}).err),
+              testing::Contains(HasSubstr("covers launches from")).Times(1));
+}
+
+}  // namespace
 }  // namespace ctrace::test
