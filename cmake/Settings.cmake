@@ -7,6 +7,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
+# -O3 takes longer to build, and all figures in docs/overhead.md are of -O2.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
 find_package(Threads REQUIRED)
 
 add_library(ctrace_settings INTERFACE)
@@ -17,12 +20,17 @@ set(warnings -Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${CTRACE_WERROR}>:-Wer
 # GCC 12 raises these falsely inside std::string, std::optional and std::variant.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   list(APPEND warnings -Wno-restrict -Wno-maybe-uninitialized)
+  # These too, depending on which files a unity build joins. clang-tidy runs Clang's forms of them.
+  list(APPEND warnings -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread)
+  # And this one wherever a unity build includes a .cpp file.
+  list(APPEND warnings -Wno-subobject-linkage)
 endif()
 target_compile_options(ctrace_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${warnings};-ffunction-sections;-fdata-sections>")
 
 if(CTRACE_SANITIZE)
   target_compile_options(ctrace_settings INTERFACE -fsanitize=${CTRACE_SANITIZE} -fno-sanitize-recover=all)
+  target_compile_definitions(ctrace_settings INTERFACE CTRACE_CHECK_LOCK_ORDER)
   target_link_options(ctrace_settings INTERFACE -fsanitize=${CTRACE_SANITIZE})
 endif()
 if(CTRACE_FUZZ)

@@ -1,40 +1,59 @@
-# An object library, so that tests can reach the decoders.
-add_library(ctrace_injection OBJECT
-  activity.cpp callbacks.cpp construction.cpp cupti_search.cpp destination.cpp exit_gate.cpp finisher.cpp
-  flusher.cpp graph_memory.cpp guest.cpp live_graphs.cpp log.cpp open_captures.cpp recorder.cpp replay_timing.cpp tallies.cpp
-  timing_switch.cpp tracer.cpp turns.cpp upkeep.cpp vendor.cpp window.cpp
-  calls/call_table.cpp calls/capture_calls.cpp calls/evidence.cpp calls/executable_calls.cpp calls/graph_calls.cpp
-  calls/memory_calls.cpp calls/new_node.cpp calls/node_calls.cpp calls/stream_calls.cpp
-  decode/arguments.cpp decode/attributes.cpp decode/functions.cpp decode/kernel.cpp decode/nodes.cpp
-  origins/annotations.cpp origins/native_stack.cpp origins/nvtx.cpp origins/origins.cpp
-  origins/python_frames.cpp)
-target_link_libraries(ctrace_injection PUBLIC ctrace_options ctrace_records ctrace_cuda_headers ${CMAKE_DL_LIBS})
+# Object libraries, so that tests can reach inside. This one is all that the Vulkan layer shares.
+add_library(ctrace_tracer OBJECT
+  tracer.cpp
+  host/guarded_read.cpp host/locks.cpp host/log.cpp host/safety.cpp host/threads.cpp
+  origins/annotations.cpp origins/native_stack.cpp origins/origins.cpp origins/python_frames.cpp
+  output/destination.cpp output/finisher.cpp output/histograms.cpp output/maintenance.cpp output/output.cpp
+  output/recorder.cpp output/windows.cpp)
+target_link_libraries(ctrace_tracer PUBLIC ctrace_options ctrace_records ${CMAKE_DL_LIBS})
 # spdlog and fmt are compiled in. Their CMake targets would link the shared fmt.
-target_include_directories(ctrace_injection SYSTEM PRIVATE
+target_include_directories(ctrace_tracer SYSTEM PRIVATE
   $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
-set_source_files_properties(log.cpp PROPERTIES COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL")
+set_source_files_properties(host/log.cpp PROPERTIES
+  COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL" COMPILE_OPTIONS -Os SKIP_PRECOMPILE_HEADERS ON)
 file(RELATIVE_PATH bin_from_lib /${CMAKE_INSTALL_LIBDIR} /${CMAKE_INSTALL_BINDIR})
-set_source_files_properties(finisher.cpp PROPERTIES COMPILE_DEFINITIONS CTRACE_BIN_FROM_LIB="${bin_from_lib}")
+set_source_files_properties(output/finisher.cpp PROPERTIES COMPILE_DEFINITIONS CTRACE_BIN_FROM_LIB="${bin_from_lib}")
+use_precompiled_headers(ctrace_tracer standard)
+
+# The layer needs this much of CUDA: its launches pass their arguments in CUDA's way.
+add_library(ctrace_kernel_arguments OBJECT cuda/decode/arguments.cpp)
+target_link_libraries(ctrace_kernel_arguments PUBLIC ctrace_settings ctrace_cuda_headers)
+
+add_library(ctrace_cuda OBJECT
+  cuda/devices.cpp cuda/driver.cpp cuda/graph_memory.cpp cuda/live_graphs.cpp cuda/new_objects.cpp
+  cuda/open_captures.cpp
+  cuda/calls/call_table.cpp cuda/calls/capture_calls.cpp cuda/calls/evidence.cpp cuda/calls/executable_calls.cpp
+  cuda/calls/graph_calls.cpp cuda/calls/memory_calls.cpp cuda/calls/new_node.cpp cuda/calls/node_calls.cpp
+  cuda/calls/stream_calls.cpp cuda/calls/thread_calls.cpp
+  cuda/decode/attributes.cpp cuda/decode/functions.cpp cuda/decode/kernel.cpp cuda/decode/nodes.cpp
+  cupti/activity.cpp cupti/callbacks.cpp cupti/engine.cpp cupti/flusher.cpp cupti/functions.cpp cupti/gate.cpp
+  cupti/ids.cpp cupti/quirks.cpp cupti/sampling.cpp cupti/search.cpp
+  origins/nvtx.cpp)
+target_link_libraries(ctrace_cuda PUBLIC ctrace_tracer ctrace_kernel_arguments)
+use_precompiled_headers(ctrace_cuda standard)
 
 # A library to be loaded into other people's programs, which exports what exports.map beside it names.
 # libstdc++ is linked in because the program's own may be older than ours. The library is never unloaded:
 # CUPTI and its own thread keep pointers into it.
-function(add_guest_library name)
+function(add_injected_library name)
   add_library(${name} MODULE ${ARGN})
-  target_link_libraries(${name} PRIVATE ctrace_injection)
+  target_link_libraries(${name} PRIVATE ctrace_tracer ctrace_kernel_arguments)
+  use_precompiled_headers(${name} standard)
   target_link_options(${name} PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,nodelete,--as-needed,--gc-sections)
   if(NOT CTRACE_SANITIZE)
     target_link_options(${name} PRIVATE -static-libstdc++ LINKER:-z,defs)
   endif()
   set_target_properties(${name} PROPERTIES
-    INSTALL_RPATH $ORIGIN/cupti-trace/guest
+    DEFINE_SYMBOL ""
+    INSTALL_RPATH $ORIGIN/cupti-trace/injected
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
   install(TARGETS ${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()
 
-add_guest_library(cupti_trace entry_points.cpp)
+add_injected_library(cupti_trace entry_points.cpp)
+target_link_libraries(cupti_trace PRIVATE ctrace_cuda)
 
 if(Vulkan_FOUND)
   add_subdirectory(vulkan)

@@ -5,49 +5,14 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "injection/activity.h"
-#include "injection/callbacks.h"
-#include "injection/exit_gate.h"
-#include "injection/flusher.h"
-#include "injection/guest.h"
+#include "injection/cupti/engine.h"
+#include "injection/cupti/functions.h"
+#include "injection/host/safety.h"
 #include "injection/origins/nvtx.h"
-#include "injection/origins/origins.h"
-#include "injection/recorder.h"
-#include "injection/replay_timing.h"
-#include "injection/tracer.h"
-#include "injection/upkeep.h"
-#include "injection/vendor.h"
 #include "options/setup_probe.h"
 
 namespace ctrace::injection {
 namespace {
-
-void begin_tracing(const RecordingOptions& options, const std::filesystem::path& folder) {
-  Driver driver = load_driver();
-  Cupti loaded = load_cupti(options.cupti, driver.version);
-  use(std::move(loaded), std::move(driver), options.driver_queries);
-  subscribe();
-  use_cupti_clock();
-  start_upkeep(options, folder);
-  start_origins(options.origins);
-  if (options.origins.nvtx) offer_nvtx_handler();
-  start_activity();
-  start_flusher();
-
-  const GraphTrace mode = start_replay_timing(options);
-  prepare_exit_gate();
-  enable_callbacks();
-  write_durable(record::Cuda{.driver_version = injection::driver().version.text(),
-                             .cupti_version = cupti().version.text(),
-                             .cupti_path = cupti().path,
-                             .graph_trace = std::string(name_of(mode)),
-                             .sample_every = options.sample_every});
-}
-
-void end_tracing() {
-  close_exit_gate();
-  flush_for_the_last_time();
-}
 
 void report_gpus(const Driver& driver, SetupSink sink, void* user) {
   const CUresult result = driver.init == nullptr ? CUDA_ERROR_NOT_FOUND : driver.init(0);
@@ -90,9 +55,7 @@ void report_setup(bool with_gpus, SetupSink sink, void* user) {
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
   static std::once_flag once;
   using namespace ctrace::injection;
-  as_guest([] {
-    std::call_once(once, start_tracer, Tracer{.file_ending = "", .begin = begin_tracing, .end = end_tracing});
-  });
+  run_safely([] { std::call_once(once, start_tracer, "", make_cupti_engine); });
   return 1;
 }
 
@@ -105,7 +68,7 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
 extern "C" __attribute__((visibility("default"))) void CuptiTraceProbeSetup(bool with_gpus,
                                                                             ctrace::SetupSink sink,
                                                                             void* user) {
-  ctrace::injection::as_guest([&] { ctrace::injection::report_setup(with_gpus, sink, user); });
+  ctrace::injection::run_safely([&] { ctrace::injection::report_setup(with_gpus, sink, user); });
 }
 
 // NOLINTEND(readability-identifier-naming)

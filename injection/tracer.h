@@ -1,23 +1,33 @@
-// The life of a recording, from the options to the hand-over at exit. The CUDA library and the Vulkan layer
-// each have their own.
+// The owner of all that traces a process, from the options to the hand-over at exit. The CUDA library and the
+// Vulkan layer each have one. It is never destroyed, because callbacks may arrive during and after exit.
 #pragma once
 
-#include <filesystem>
+#include <memory>
 #include <string_view>
 
-#include "options/options.h"
+#include "injection/origins/origins.h"
+#include "injection/output/output.h"
 
 namespace ctrace::injection {
 
-struct Tracer {
-  std::string_view file_ending;  // tells a process's files apart
-  // Throws, with the cause, if it cannot trace.
-  void (*begin)(const RecordingOptions& options, const std::filesystem::path& folder);
-  // Collects the last GPU records, however far `begin` came.
-  void (*end)();
+// Where the facts come from.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  // Throws, with the cause, if it cannot trace. It has then given back all that it took.
+  virtual void start() = 0;
+  // At exit, if it has started: collects the last GPU records.
+  virtual void end() = 0;
+  // Then, once the recording has been closed and finished, which can take seconds.
+  virtual void after_close() {}
 };
 
-// Call once. On any failure it says why, and the program runs on.
-void start_tracer(const Tracer& tracer);
+// May throw like Engine::start().
+using MakeEngine = std::unique_ptr<Engine> (*)(Output& output, Origins& origins);
+
+// Call once. `file_ending` tells a process's files apart. On any failure it says why and returns null, and
+// the program runs untraced.
+Engine* start_tracer(std::string_view file_ending, MakeEngine make_engine);
 
 }  // namespace ctrace::injection

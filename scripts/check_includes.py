@@ -7,20 +7,36 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# A folder may also include what those that it names may.
+# A folder may also include what those that it names may. A name can also stand for a .h and .cpp pair, and the
+# first that matches counts.
 MAY_INCLUDE = {
     "src/options": [],
     "src/recording": [],
-    "injection": ["src/options", "src/recording"],
+    "injection/host": [],
+    "injection/output": ["injection/host", "src/options", "src/recording"],
+    "injection/origins": ["injection/output"],
+    "injection/tracer": ["injection/origins"],
+    "injection/cuda/decode/arguments": ["src/recording"],
+    "injection/cuda": ["injection/origins", "injection/cuda/decode/arguments"],
+    "injection/cupti": ["injection/cuda", "injection/tracer"],
+    "injection/vulkan": ["injection/tracer", "injection/cuda/decode/arguments"],
+    "injection/entry_points": ["injection/cupti"],
     "src/symbols": ["src/recording"],
     "src/model": ["src/recording"],
+    "src/loading": ["src/model", "src/options", "src/symbols"],
     "src/analysis": ["src/model"],
     "src/report": ["src/analysis"],
     "viewer-export": ["src/report"],
-    "src/cli": ["src/options", "src/symbols", "viewer-export"],
+    "src/cli": ["src/loading", "viewer-export"],
 }
-READING_SIDE = {"recording/reader.h", "recording/describe.h", "recording/finished_writer.h"}
-VENDOR = re.compile(r"cuda|cupti|nvtx|vulkan", re.IGNORECASE)
+READING_SIDE = {f"recording/{name}.h" for name in ["decoder", "describe", "finished_writer", "reader"]}
+# Who may include the system headers with these words in their names.
+GPU_HEADERS = {
+    "cupti": ["injection/cuda", "injection/cupti"],
+    "cuda": ["injection/cuda", "injection/cuda/decode/arguments", "injection/cupti"],
+    "nvtx": ["injection/origins"],
+    "vulkan": ["injection/vulkan"],
+}
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
 
@@ -29,13 +45,13 @@ def allowed(folder: str) -> set[str]:
 
 
 def folder_of(path: str) -> str | None:
-    return next((name for name in MAY_INCLUDE if path.startswith(name + "/")), None)
+    return next((name for name in MAY_INCLUDE if path.startswith((name + "/", name + "."))), None)
 
 
 def is_allowed(folder: str, bracket: str, header: str) -> bool:
     if bracket == "<":
-        return folder == "injection" or not VENDOR.search(header)
-    if folder == "injection" and header in READING_SIDE:
+        return all(folder in folders for word, folders in GPU_HEADERS.items() if word in header.lower())
+    if folder.startswith("injection") and header in READING_SIDE:
         return False
     return (folder_of(header) or folder_of("src/" + header)) in allowed(folder)
 

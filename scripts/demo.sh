@@ -3,7 +3,7 @@
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
-build release
+build release demo
 cd "$root"
 command=build/release/bin/cupti-trace
 example=build/release/examples/branches

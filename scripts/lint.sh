@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the formatters' checks and the linters. clang-tidy needs build/dev to be configured.
+# Runs the formatters' checks and the linters.
 # With FILE arguments, clang-tidy looks only at those.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
@@ -7,7 +7,6 @@ cd "$root"
 
 install_clang
 PATH=$cache/lint/bin:$PATH
-find_cuda
 
 sources() {
   local pattern
@@ -27,5 +26,6 @@ mypy
 say "biome"
 biome ci --error-on-warnings --colors=off
 say "clang-tidy"
+configure lint
 if (($#)); then printf '%s\n' "$@"; else sources '*.cpp' '*.cu'; fi |
   xargs -P "$(nproc)" -n 1 scripts/tidy.sh

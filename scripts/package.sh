@@ -14,7 +14,9 @@ packages=$root/build/packages
 rm -rf "$packages"
 
 say "building the wheel"
+# With the settings of the dev preset, so that ccache has most of the objects.
 "$python" -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir "$packages" -C build-dir=build/bundle \
+  -C cmake.define.CMAKE_UNITY_BUILD_BATCH_SIZE=6 -C cmake.define.CTRACE_WERROR=ON \
   -C cmake.define.CTRACE_BUNDLE=ON -C cmake.define.CTRACE_CUDA_ROOT="$CUDA_HOME" -C search.site-packages=false .
 
 say "packing the same build as a tarball and a .deb"

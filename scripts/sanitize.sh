@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the stand-in tests of build/dev against a library and stand-in that are built with sanitizers.
+# Runs the stand-in and Vulkan tests of build/dev against libraries and programs that are built with sanitizers.
+# These builds also check the order of the locks.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
@@ -7,17 +8,17 @@ find_cuda
 
 for sanitizers in address,undefined thread; do
   folder=$root/build/${sanitizers%%,*}
-  say "testing the library under the $sanitizers sanitizers"
+  say "testing the library and the Vulkan layer under the $sanitizers sanitizers"
   cmake --preset dev -B "$folder" -DCTRACE_CUDA_ROOT="$CUDA_HOME" -DCTRACE_SANITIZE="$sanitizers" -DCTRACE_WERROR=OFF \
-    -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" --log-level=WARNING
-  cmake --build "$folder" --target cupti_trace standin_program
+    -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 --log-level=WARNING
+  cmake --build "$folder" --target cupti_trace standin_program VkLayer_cupti_trace vulkan_scenes
   mkdir -p "$folder/bin"
-  ln -sf ../../dev/bin/cupti-trace "$folder/bin/" # which the library starts at exit
+  cp build/dev/bin/cupti-trace "$folder/bin/" # the libraries start it at exit, and it finds the layer beside it
   # Reports go to files, so that none is lost in a process whose end a test does not judge.
   rm -f "$folder"/report.*
   CTRACE_TEST_SANITIZED=$folder ASAN_OPTIONS=log_path=$folder/report UBSAN_OPTIONS=log_path=$folder/report \
     TSAN_OPTIONS="log_path=$folder/report atexit_sleep_ms=0" at_fixed_addresses \
-    ctest --preset dev --label-regex injection --exclude-regex '^(Jobs|Python)' --parallel "$(nproc)" || failed=1
+    ctest --preset dev --label-regex 'injection|vulkan' --exclude-regex '^(Jobs|Python)' || failed=1
   if compgen -G "$folder/report.*" >/dev/null; then
     cat "$folder"/report.*
     failed=1

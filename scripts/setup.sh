@@ -4,6 +4,9 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/cupti-trace
 PATH=$PATH:$cache/bin
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+# Many tests spend most of their time waiting for a timer of the library's.
+export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$((2 * $(nproc)))}
 
 say() { printf '\n==> %s\n' "$*" >&2; }
 fail() {
@@ -28,7 +31,7 @@ install_packages() {
 }
 
 install_build_packages() {
-  install_packages g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev \
+  install_packages g++ ccache cmake ninja-build pkg-config libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev \
     libdw-dev libprotozero-dev libunwind8 libvulkan-dev libzstd-dev zlib1g-dev
 }
 
@@ -123,11 +126,17 @@ find_cuda() {
   fi
 }
 
-# build PRESET: into build/PRESET.
-build() {
+# configure PRESET: into build/PRESET.
+configure() {
   install_build_packages
   install_dagre
   find_cuda
+  cmake -S "$root" --preset "$1" -DCTRACE_CUDA_ROOT="$CUDA_HOME" --log-level=WARNING >/dev/null
+}
+
+# build PRESET [TARGET...]
+build() {
+  configure "$1"
   say "building into build/$1 with the CUDA headers in $CUDA_HOME"
-  (cd "$root" && cmake --preset "$1" -DCTRACE_CUDA_ROOT="$CUDA_HOME" --log-level=WARNING && cmake --build --preset "$1")
+  cmake --build "$root/build/$1" ${2:+--target "${@:2}"}
 }

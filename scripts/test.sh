@@ -1,11 +1,20 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs the linters and all tests. GPU tests are skipped without a GPU.
+# Installs what is missing, builds, and runs all tests and then the linters. GPU tests are skipped without a GPU.
+# With --quick, runs only the tests that need no linter, sanitizer, fuzzer, browser, package or GPU.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
+[[ $* == "" || $* == --quick ]] || fail "unknown arguments: $*; usage: scripts/test.sh [--quick]"
 
 install_packages binutils graphviz gzip libbenchmark-dev libgmock-dev libgtest-dev mesa-vulkan-drivers \
   curl man-db python3 vulkan-validationlayers zsh
+
+if [[ $* == --quick ]]; then
+  build dev quick_tests
+  say "testing"
+  exec ctest --preset dev --label-exclude 'gpu|browser' --progress
+fi
+
 install_micromamba # scripts/perfetto fetches Perfetto with it
 use_node
 command -v chromium chromium-browser >/dev/null || install_packages chromium fonts-dejavu-core
@@ -29,12 +38,11 @@ for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.13t 3.14t; do
   pythons+=("$cache/python-$version/bin/python3")
 done
 
-scripts/lint.sh
-
 say "testing"
 CTRACE_TEST_HEADERS=$(IFS=: && echo "${headers[*]}") CTRACE_TEST_PYTHONS=$(IFS=: && echo "${pythons[*]}") \
-  ctest --preset dev --parallel "$(nproc)"
+  ctest --preset dev
 scripts/sanitize.sh
 scripts/fuzz.sh
 scripts/package.sh
 scripts/test-packages.sh
+scripts/lint.sh

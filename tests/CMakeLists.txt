@@ -2,16 +2,22 @@ find_package(GTest REQUIRED)
 find_package(Vulkan 1.3 REQUIRED)
 include(GoogleTest)
 
-add_library(ctrace_test_support STATIC support/queries.cpp support/subprocess.cpp)
-target_link_libraries(ctrace_test_support PUBLIC ctrace_export GTest::gmock_main)
+# Tests compare sizes with plain numbers, and are quicker to build than to run.
+add_library(ctrace_test_settings INTERFACE)
+target_compile_options(ctrace_test_settings INTERFACE -Wno-sign-compare -O0 -UNDEBUG)
+target_link_libraries(ctrace_test_settings INTERFACE ctrace_tool_settings GTest::gmock_main)
+add_precompiled_headers(test HEADERS <gmock/gmock.h> <nlohmann/json.hpp> <regex> SETTINGS ctrace_test_settings)
+
+add_library(ctrace_test_support STATIC support/expected.cpp support/queries.cpp support/subprocess.cpp)
+target_link_libraries(ctrace_test_support PUBLIC ctrace_export ctrace_loading ctrace_test_settings)
+use_precompiled_headers(ctrace_test_support test)
 target_compile_definitions(ctrace_test_support PUBLIC
   CTRACE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" CTRACE_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
-# Tests compare sizes with plain numbers, and are quicker to build than to run.
-target_compile_options(ctrace_test_support PUBLIC -Wno-sign-compare -O0)
 add_dependencies(ctrace_test_support cupti-trace cupti_trace)
 
 add_library(ctrace_synthetic STATIC support/synthetic.cpp)
 target_link_libraries(ctrace_synthetic PUBLIC ctrace_recording)
+use_precompiled_headers(ctrace_synthetic tool)
 
 add_subdirectory(benchmarks)
 add_subdirectory(gpu)
@@ -20,10 +26,12 @@ add_subdirectory(vulkan)
 
 # scripts/fuzz.sh links them; this is for the compiler's warnings and clang-tidy.
 add_library(fuzz_sources OBJECT fuzz/fuzz_recording.cpp fuzz/make_seeds.cpp fuzz/mutate_records.cpp)
-target_link_libraries(fuzz_sources PRIVATE ctrace_export)
+target_link_libraries(fuzz_sources PRIVATE ctrace_export ctrace_test_settings)
+use_precompiled_headers(fuzz_sources test)
 
 add_executable(anonymise recordings/anonymise.cpp)
-target_link_libraries(anonymise PRIVATE ctrace_recording)
+target_link_libraries(anonymise PRIVATE ctrace_recording ctrace_test_settings)
+use_precompiled_headers(anonymise test)
 add_executable(signal_counter cli/signal_counter.cpp)
 target_link_libraries(signal_counter PRIVATE ctrace_settings)
 
@@ -34,8 +42,14 @@ add_executable(tool_tests
   recording/file_test.cpp report/summary_test.cpp symbols/symbols_test.cpp
   viewer-export/dot_test.cpp viewer-export/html_test.cpp viewer-export/perfetto_test.cpp)
 target_link_libraries(tool_tests PRIVATE ctrace_test_support ctrace_options ctrace_synthetic)
+use_precompiled_headers(tool_tests test)
 target_compile_definitions(tool_tests PRIVATE CTRACE_CMAKE="${CMAKE_COMMAND}")
 add_dependencies(tool_tests signal_counter standin_program)
-gtest_discover_tests(tool_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+# Perfetto's trace processor is the one of its web UI.
+set(in_browser Page.*:Perfetto.*)
+gtest_discover_tests(tool_tests TEST_FILTER -${in_browser} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+gtest_discover_tests(tool_tests TEST_FILTER ${in_browser} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS browser TIMEOUT 600)
 gtest_discover_tests(tool_tests TEST_PREFIX gpu. TEST_FILTER *OnAGpu DISCOVERY_MODE PRE_TEST
   PROPERTIES LABELS gpu ENVIRONMENT CTRACE_TEST_GPU=1 RESOURCE_LOCK gpu)
+
+add_custom_target(quick_tests DEPENDS gpu_tests injection_tests tool_tests vulkan_tests)

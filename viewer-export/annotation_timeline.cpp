@@ -12,9 +12,9 @@ void draw_annotations(const Canvas& canvas, const std::function<Track(ThreadId)>
   constexpr uint32_t kFirstSpareTid = 1U << 23U;  // above all of Linux's
   constexpr size_t kDeepest = 200;
   const Process& process = canvas.process;
-  if (process.annotations.empty()) return;
+  if (process.host.annotations.empty()) return;
   std::map<ThreadId, std::vector<const Call*>> calls;
-  for (const Call& call : process.calls) calls[call.thread].push_back(&call);
+  for (const Call& call : process.host.calls) calls[call.thread].push_back(&call);
   const auto is_inside_call = [&](ThreadId thread, Nanoseconds time) {
     const auto next = std::ranges::lower_bound(calls[thread], time, {}, &Call::start);
     return next != calls[thread].begin() && (*std::prev(next))->end() > time;
@@ -26,7 +26,7 @@ void draw_annotations(const Canvas& canvas, const std::function<Track(ThreadId)>
   };
   std::map<ThreadId, std::vector<Lane>> lanes;
   uint32_t spare_tid = kFirstSpareTid;
-  for (const record::Annotation& annotation : process.annotations) {
+  for (const record::Annotation& annotation : process.host.annotations) {
     if (!canvas.shows(annotation.start, annotation.duration)) continue;
     Style style{.category = "user_annotation", .name = annotation.text};
     if (!annotation.domain.empty()) style.arguments["domain"] = annotation.domain;

@@ -10,7 +10,7 @@ namespace ctrace {
 namespace {
 
 // The record's own fields, less those that mean nothing to a reader.
-void add_fields(const record::Record& record, const std::string& result_name, Json& arguments) {
+void add_fields(RecordRef record, const std::string& result_name, Json& arguments) {
   const std::map<std::string, std::string> renamed = {{"graph", "graph id"},
                                                       {"original", "graph id"},
                                                       {"executable", "executable id"},
@@ -40,9 +40,9 @@ void add_node(NodeId node, Json& arguments) {
 }  // namespace
 
 CallArguments::CallArguments(const Process& process) : process_(process) {
-  for (const Instantiation& attempt : process.instantiations)
+  for (const Instantiation& attempt : process.built.instantiations)
     error_nodes_[attempt.moment.sequence] = {attempt.error_node, NodeId{}};
-  for (const Update& attempt : process.updates)
+  for (const Update& attempt : process.built.updates)
     error_nodes_[attempt.moment.sequence] = {attempt.error_node, attempt.error_from_node};
 }
 
@@ -70,7 +70,7 @@ void CallArguments::add(const Change& change, Json& arguments) const {
                  [&](const record::Allocated& made) {
                    add_fields(change.record, "", arguments);
                    if (const Allocation* allocation =
-                           process_.allocations.find(made.address, change.moment.sequence))
+                           process_.memory.allocations.find(made.address, change.moment.sequence))
                      arguments["allocation"] = allocation->id;
                  },
                  [&](const auto&) { add_fields(change.record, "", arguments); }},

@@ -36,7 +36,7 @@ struct Canvas {
 
   // A thread's Vulkan calls and labels stand beside its CUDA calls and ranges, with which they need not nest.
   [[nodiscard]] Track host_track(uint32_t tid) const {
-    return {.pid = pid, .tid = process.vulkan ? tid + (1U << 24U) : tid};
+    return {.pid = pid, .tid = process.identity.vulkan ? tid + (1U << 24U) : tid};
   }
 
   // Sets aside a run of arrow ids, and returns the first.

@@ -15,7 +15,7 @@ Period period_asked_for(const Trace& trace, const DetailChoice& choice) {
   const int64_t base = trace.base_time();
   Nanoseconds end = 0;
   for (const Process& process : trace.processes)
-    end = std::max(end, process.epoch - base + process.last_time);
+    end = std::max(end, process.identity.epoch - base + process.coverage.last_time);
   const auto placed = [&](Nanoseconds time) {
     return time < 0 ? std::max<Nanoseconds>(end + time, 0) : time;
   };
@@ -34,16 +34,16 @@ std::vector<Nanoseconds> ends_of_slices(const Trace& trace, const Period& period
   const int64_t base = trace.base_time();
   std::vector<Nanoseconds> ends;
   for (const Process& process : trace.processes) {
-    const auto add = [&, offset = process.epoch - base](Nanoseconds start, Nanoseconds duration) {
+    const auto add = [&, offset = process.identity.epoch - base](Nanoseconds start, Nanoseconds duration) {
       if (period.touches(offset + start, duration)) ends.push_back(offset + start + duration);
     };
-    for (const Call& call : process.calls) add(call.start, call.duration);
-    for (const record::Annotation& range : process.annotations) add(range.start, range.duration);
-    for (const Launch& launch : process.launches) add(launch.start, launch.duration);
-    for (const Work& work : process.work) {
+    for (const Call& call : process.host.calls) add(call.start, call.duration);
+    for (const record::Annotation& range : process.host.annotations) add(range.start, range.duration);
+    for (const Launch& launch : process.device.launches) add(launch.start, launch.duration);
+    for (const Work& work : process.device.work) {
       if (work.launch == kNone) add(work.start, work.duration);
     }
-    for (const Change& change : process.changes) {
+    for (const Change& change : process.host.changes) {
       if (std::holds_alternative<record::NodeAdded>(change.record)) add(change.moment.time, 0);
     }
   }
@@ -55,7 +55,7 @@ struct Sample {
   const Process* process;
   uint32_t launch;
 
-  [[nodiscard]] size_t nodes() const { return process->launches[launch].work_count; }
+  [[nodiscard]] size_t nodes() const { return process->device.launches[launch].work_count; }
 };
 
 // Each executable's slowest comes first, and the others by lot: every nth could miss a graph of each step.
@@ -65,13 +65,15 @@ std::vector<Sample> samples_in(const Trace& trace, const Period& period) {
   std::minstd_rand lot;  // NOLINT(bugprone-random-generator-seed): an export is the same every time
   for (const Process& process : trace.processes) {
     std::map<ExecutableId, size_t> slowest;
-    for (uint32_t index = 0; index < process.launches.size(); ++index) {
-      const Launch& launch = process.launches[index];
-      if (launch.work_count == 0 || !period.touches(process.epoch - base + launch.start, launch.duration))
+    for (uint32_t index = 0; index < process.device.launches.size(); ++index) {
+      const Launch& launch = process.device.launches[index];
+      if (launch.work_count == 0 ||
+          !period.touches(process.identity.epoch - base + launch.start, launch.duration))
         continue;
       size_t& known = slowest.try_emplace(launch.executable, samples.size()).first->second;
       samples.push_back({.place = lot(), .process = &process, .launch = index});
-      if (launch.duration > process.launches[samples[known].launch].duration) known = samples.size() - 1;
+      if (launch.duration > process.device.launches[samples[known].launch].duration)
+        known = samples.size() - 1;
     }
     for (const auto& [executable, sample] : slowest) samples[sample].place = 0;
   }
@@ -105,7 +107,7 @@ Detail choose_detail(const Trace& trace, const DetailChoice& choice, uint64_t us
       detail.slices += sample.nodes();
       continue;
     }
-    detail.without_nodes.try_emplace(sample.process, sample.process->launches.size())
+    detail.without_nodes.try_emplace(sample.process, sample.process->device.launches.size())
         .first->second[sample.launch] = true;
     ++without_nodes;
   }

@@ -13,6 +13,7 @@
 #include "analysis/graph_groups.h"
 #include "analysis/naming.h"
 #include "analysis/units.h"
+#include "model/utf8.h"
 #include "report/text.h"
 #include "viewer-export/node_arguments.h"
 #include "viewer-export/output.h"
@@ -153,9 +154,11 @@ std::string run_graphviz(std::string_view dot) {
         "nothing");
   int status = 0;
   waitpid(child, &status, 0);
-  if (status != 0)
+  std::string svg = to.read_at(0, to.size());
+  // A picture that is missing or cut short must not replace the file.
+  if (status != 0 || svg.rfind("</svg>") == std::string::npos)
     throw std::runtime_error("Graphviz could not draw this; pick one graph with --graph, or export .html");
-  return to.read_at(0, to.size());
+  return svg;
 }
 
 }  // namespace

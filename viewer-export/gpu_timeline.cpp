@@ -37,8 +37,8 @@ GpuTimeline::GpuTimeline(const Canvas& canvas)
       ranges_(gpu_ranges(process_)),
       tracks_(canvas, ranges_),
       work_styles_(process_),
-      first_launch_arrow_(canvas.reserve_arrows(process_.launches.size())),
-      first_work_arrow_(canvas.reserve_arrows(process_.work.size())) {}
+      first_launch_arrow_(canvas.reserve_arrows(process_.device.launches.size())),
+      first_work_arrow_(canvas.reserve_arrows(process_.device.work.size())) {}
 
 // Perfetto loses or reverses an arrow that points back in time.
 bool GpuTimeline::follows_its_call(Correlation correlation, Nanoseconds start) const {
@@ -52,7 +52,7 @@ bool GpuTimeline::shows(const Launch& launch) const {
 
 bool GpuTimeline::has_arrow(const Launch& launch) const {
   if (!shows(launch)) return false;
-  if (launch.from_device) return launch.launcher != kNone && shows(process_.launches[launch.launcher]);
+  if (launch.from_device) return launch.launcher != kNone && shows(process_.device.launches[launch.launcher]);
   return follows_its_call(launch.moment.correlation, launch.start);
 }
 
@@ -63,11 +63,11 @@ bool GpuTimeline::has_arrow(const Work& work) const {
 
 CallArrows GpuTimeline::arrows_from_calls() const {
   CallArrows arrows;
-  for (uint64_t id = first_launch_arrow_; const Launch& launch : process_.launches) {
+  for (uint64_t id = first_launch_arrow_; const Launch& launch : process_.device.launches) {
     if (!launch.from_device && has_arrow(launch)) arrows.emplace_back(launch.moment.correlation, id);
     ++id;
   }
-  for (uint64_t id = first_work_arrow_; const Work& work : process_.work) {
+  for (uint64_t id = first_work_arrow_; const Work& work : process_.device.work) {
     if (has_arrow(work)) arrows.emplace_back(work.correlation, id);
     ++id;
   }
@@ -76,18 +76,18 @@ CallArrows GpuTimeline::arrows_from_calls() const {
 
 void GpuTimeline::draw() {
   std::unordered_map<uint32_t, std::vector<Arrow>> to_device_launches;
-  for (uint32_t index = 0; index < process_.launches.size(); ++index) {
-    const uint32_t launcher = process_.launches[index].launcher;
-    if (launcher != kNone && has_arrow(process_.launches[index]))
+  for (uint32_t index = 0; index < process_.device.launches.size(); ++index) {
+    const uint32_t launcher = process_.device.launches[index].launcher;
+    if (launcher != kNone && has_arrow(process_.device.launches[index]))
       to_device_launches[launcher].push_back({.id = first_launch_arrow_ + index, .kind = ArrowKind::kLaunch});
   }
-  for (uint32_t index = 0; index < process_.launches.size(); ++index) {
-    if (!shows(process_.launches[index])) continue;
+  for (uint32_t index = 0; index < process_.device.launches.size(); ++index) {
+    if (!shows(process_.device.launches[index])) continue;
     const auto out = to_device_launches.find(index);
     draw_launch(index, out == to_device_launches.end() ? std::span<const Arrow>() : out->second);
   }
-  for (size_t index = 0; index < process_.work.size(); ++index) {
-    const Work& work = process_.work[index];
+  for (size_t index = 0; index < process_.device.work.size(); ++index) {
+    const Work& work = process_.device.work[index];
     if (work.launch != kNone || !canvas_.shows(work.start, work.duration)) continue;
     const Arrow arrow{.id = first_work_arrow_ + index, .kind = ArrowKind::kLaunch};
     draw_work(index, work.correlation, {&arrow, has_arrow(work) ? 1U : 0U}, {});
@@ -106,7 +106,7 @@ void GpuTimeline::draw() {
 }
 
 void GpuTimeline::draw_launch(uint32_t index, std::span<const Arrow> to_device_launches) {
-  const Launch& launch = process_.launches[index];
+  const Launch& launch = process_.device.launches[index];
   const Executable* executable = process_.executable(launch.executable);
   const GraphId update = executable == nullptr ? GraphId{} : executable->update_at(launch.moment.sequence);
   const auto [style, added] =
@@ -174,7 +174,7 @@ void GpuTimeline::draw_replayed_work(const Launch& launch) {
 
 void GpuTimeline::draw_work(size_t index, Correlation correlation, std::span<const Arrow> in,
                             std::span<const Arrow> out) {
-  const Work& work = process_.work[index];
+  const Work& work = process_.device.work[index];
   const Argument argument{.name = "correlation", .value = number(correlation)};
   canvas_.sink.slice(work_styles_.of(work), {.track = tracks_.of_work(index),
                                              .start = canvas_.offset + work.start,
@@ -186,8 +186,8 @@ void GpuTimeline::draw_work(size_t index, Correlation correlation, std::span<con
 
 void GpuTimeline::draw_graph_memory() const {
   std::map<uint32_t, std::map<Nanoseconds, uint64_t>> steps;  // by device; a release wraps around
-  for (const GraphMemoryUse& use : process_.graph_memory) {
-    auto& changes = steps[process_.launches[use.launch].device];
+  for (const GraphMemoryUse& use : process_.memory.graph_memory) {
+    auto& changes = steps[process_.device.launches[use.launch].device];
     changes[use.from] += use.bytes;
     if (use.until) changes[std::max(*use.until, use.from)] -= use.bytes;
   }

@@ -22,20 +22,20 @@ std::vector<uint32_t> in_order_of_start(const Items& items) {
 
 GpuTracks::GpuTracks(const Canvas& canvas, const std::vector<GpuRange>& ranges)
     : canvas_(canvas),
-      launch_places_(canvas.process.launches.size()),
-      work_places_(canvas.process.work.size()),
+      launch_places_(canvas.process.device.launches.size()),
+      work_places_(canvas.process.device.work.size()),
       range_places_(ranges.size()) {
   const Process& process = canvas.process;
-  for (const uint32_t index : in_order_of_start(process.launches)) {
-    const Launch& launch = process.launches[index];
+  for (const uint32_t index : in_order_of_start(process.device.launches)) {
+    const Launch& launch = process.device.launches[index];
     if (launch.timing == Timing::kNothing) continue;
     const RowKind kind = launch.from_device ? RowKind::kDeviceLaunches : RowKind::kReplays;
     launch_places_[index] = place({.device = launch.device, .stream = launch.stream, .kind = kind},
                                   launch.start, launch.duration);
   }
-  for (const uint32_t index : in_order_of_start(process.work)) {
-    const Work& work = process.work[index];
-    const uint32_t stream = work.launch == kNone ? work.stream : process.launches[work.launch].stream;
+  for (const uint32_t index : in_order_of_start(process.device.work)) {
+    const Work& work = process.device.work[index];
+    const uint32_t stream = work.launch == kNone ? work.stream : process.device.launches[work.launch].stream;
     work_places_[index] =
         place({.device = work.device, .stream = stream, .kind = RowKind::kWork}, work.start, work.duration);
   }
@@ -68,16 +68,18 @@ void GpuTracks::declare() {
   for (const auto& [key, number] : row_numbers_) {
     if (!pids_.contains(key.device)) {
       next = {.pid = pids_[key.device] = canvas_.new_pid(), .tid = 1};
-      const auto name = canvas_.process.devices.find(key.device);
+      const auto name = canvas_.process.device.devices.find(key.device);
       canvas_.sink.process(
-          next.pid, fmt::format("{}GPU {}{}", canvas_.prefix, key.device,
-                                name == canvas_.process.devices.end() ? "" : " (" + name->second + ")"));
+          next.pid,
+          fmt::format("{}GPU {}{}", canvas_.prefix, key.device,
+                      name == canvas_.process.device.devices.end() ? "" : " (" + name->second + ")"));
     }
     Row& row = rows_[number];
     row.first = next;
-    const auto named = canvas_.process.stream_names.find(key.stream);
-    const std::string stream =
-        named == canvas_.process.stream_names.end() ? fmt::format("stream {}", key.stream) : named->second;
+    const auto named = canvas_.process.device.stream_names.find(key.stream);
+    const std::string stream = named == canvas_.process.device.stream_names.end()
+                                   ? fmt::format("stream {}", key.stream)
+                                   : named->second;
     for (size_t lane = 0; lane < row.free_from.size(); ++lane, ++next.tid) {
       canvas_.sink.thread(next, fmt::format("{}{}{}", stream, kSuffixes.at(static_cast<size_t>(key.kind)),
                                             lane == 0 ? "" : " (parallel)"));

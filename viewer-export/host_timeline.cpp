@@ -52,23 +52,23 @@ class HostTimeline {
         process_(canvas.process),
         call_arguments_(process_),
         arrows_(arrows),
-        changes_(by_call(process_.changes)),
-        launches_(by_call(process_.launches)),
-        failures_(by_call(process_.failures)) {}
+        changes_(by_call(process_.host.changes)),
+        launches_(by_call(process_.device.launches)),
+        failures_(by_call(process_.host.failures)) {}
 
   void draw() {
     draw_annotations(canvas_, [this](ThreadId thread) { return track_of(thread); });
-    for (const Call& call : process_.calls) {
+    for (const Call& call : process_.host.calls) {
       if (is_failure(call.result) ? canvas_.shows_failure(call.start, call.duration)
                                   : canvas_.shows(call.start, call.duration))
         draw_call(call);
     }
-    for (const Change& change : process_.changes) {
+    for (const Change& change : process_.host.changes) {
       if (std::holds_alternative<record::NodeAdded>(change.record) && canvas_.shows(change.moment.time) &&
           process_.call(change.moment.correlation) == nullptr)
         draw_node(change, change.moment.time, 0);
     }
-    for (const Failure& failure : process_.failures) {
+    for (const Failure& failure : process_.host.failures) {
       if (failure.moment.correlation != Correlation{} || !canvas_.shows_failure(failure.moment.time))
         continue;
       Style style{.category = category_of(failure.api),
@@ -78,9 +78,10 @@ class HostTimeline {
       style.arguments.update(origin_arguments(failure.moment.origin));
       canvas_.sink.instant(style, track_of(failure.moment.thread), canvas_.offset + failure.moment.time);
     }
-    if (!process_.ended && canvas_.shows_failure(process_.last_time)) {
+    if (!process_.status.ended && canvas_.shows_failure(process_.coverage.last_time)) {
       canvas_.sink.instant({.category = "cupti_trace", .name = "recording cut short"},
-                           track_of(ThreadId{process_.info.pid}), canvas_.offset + process_.last_time);
+                           track_of(ThreadId{process_.identity.info.pid}),
+                           canvas_.offset + process_.coverage.last_time);
     }
     draw_live_executables();
   }
@@ -103,9 +104,9 @@ class HostTimeline {
   Track track_of(ThreadId thread) {
     const Track track = canvas_.host_track(number(thread));
     if (declared_.insert(thread).second) {
-      const auto name = process_.threads.find(thread);
-      canvas_.sink.thread(track, (name == process_.threads.end() ? "thread" : name->second) +
-                                     (process_.vulkan ? " (Vulkan)" : ""));
+      const auto name = process_.host.threads.find(thread);
+      canvas_.sink.thread(track, (name == process_.host.threads.end() ? "thread" : name->second) +
+                                     (process_.identity.vulkan ? " (Vulkan)" : ""));
     }
     return track;
   }
@@ -174,7 +175,7 @@ class HostTimeline {
                               {"dependencies", dependency_arguments(added.dependencies)}}};
     style.arguments.update(params_arguments(process_, *added.params, change.moment.sequence));
     style.arguments.update(origin_arguments(change.moment.origin));
-    if (const SharedNode* node = find_node(process_.graphs, added.node)) {
+    if (const SharedNode* node = find_node(process_.built.graphs, added.node)) {
       for (const GraphId nested : (*node)->nested) style.arguments["nested graphs"].push_back(number(nested));
     }
     canvas_.sink.slice(
@@ -184,7 +185,7 @@ class HostTimeline {
 
   void draw_live_executables() const {
     std::vector<std::pair<Nanoseconds, bool>> steps;  // true: one fewer
-    for (const auto& [id, executable] : process_.executables) {
+    for (const auto& [id, executable] : process_.built.executables) {
       steps.emplace_back(executable.created.time, false);
       if (executable.destroyed)
         steps.emplace_back(std::max(executable.destroyed->time, executable.created.time), true);
@@ -193,7 +194,8 @@ class HostTimeline {
     for (uint64_t live = 0; const auto& [time, destroyed] : steps) {
       live = destroyed ? live - 1 : live + 1;
       if (canvas_.shows(time))
-        canvas_.sink.counter(canvas_.pid, "live", process_.vulkan ? "command buffers" : "executables",
+        canvas_.sink.counter(canvas_.pid, "live",
+                             process_.identity.vulkan ? "command buffers" : "executables",
                              canvas_.offset + time, live);
     }
   }

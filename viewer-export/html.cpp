@@ -47,7 +47,7 @@ Json replay_points(const Profile& profile, Nanoseconds base) {
   std::vector<const Launch*> launches;
   if (profile.executable != nullptr) {
     for (const uint32_t index : profile.executable->launches) {
-      const Launch& launch = profile.process->launches[index];
+      const Launch& launch = profile.process->device.launches[index];
       if (launch.timing == Timing::kWhole || launch.timing == Timing::kByNode) launches.push_back(&launch);
     }
   }
@@ -115,7 +115,7 @@ Json graph_json(const Export& what, const Profile& profile) {
           {"boxes", std::move(boxes)},
           {"edges", std::move(edges)},
           {"origins", std::move(origins)},
-          {"replays", replay_points(profile, profile.process->first_time)}};
+          {"replays", replay_points(profile, profile.process->coverage.first_time)}};
 }
 
 Json data_of(const Export& what) {
@@ -131,8 +131,8 @@ Json data_of(const Export& what) {
   for (const char* by : {"line", "function", "range"})
     data["origins"][by] = shown(make_report("origins", trace, {.graph = selector, .by = by}));
   data["origins"]["kernel"] = shown(make_report("kernels", trace, {.graph = selector}));
-  const bool has_graphs =
-      std::ranges::any_of(trace.processes, [](const Process& process) { return !process.graphs.empty(); });
+  const bool has_graphs = std::ranges::any_of(
+      trace.processes, [](const Process& process) { return !process.built.graphs.empty(); });
   const std::vector<Profile> profiles = has_graphs ? profile_graphs(trace, selector) : std::vector<Profile>();
   for (size_t nodes = 0; const Profile& profile : profiles) {
     if (data["graphs"].size() == kMostGraphs || nodes >= kMostNodes) break;

@@ -11,7 +11,7 @@ namespace ctrace {
 Json params_arguments(const Process& process, const NodeParams& params, uint64_t sequence) {
   Json arguments = describe(params, [&](StringId id) { return process.strings.readable(id); });
   for (const PointerField& pointer : pointers_in(params)) {
-    const Allocation* allocation = process.allocations.find(pointer.address, sequence);
+    const Allocation* allocation = process.memory.allocations.find(pointer.address, sequence);
     if (allocation == nullptr) continue;
     const bool freed = allocation->freed && allocation->freed->sequence < sequence;
     arguments["pointers"][pointer.label()] = place_in(*allocation, pointer.address) +
@@ -28,7 +28,7 @@ Json whole_origin_arguments(const Process& process, OriginId id) {
   if (origin.frame && !process.source_line(*origin.frame).empty())
     arguments["source"] = process.source_line(*origin.frame);
   if (!origin.ranges.empty()) arguments["ranges"] = ranges_text(process, origin);
-  for (const Frame& frame : mixed_stack(process.stacks, process.strings, id))
+  for (const Frame& frame : mixed_stack(process.source.stacks, process.strings, id))
     arguments["stack"].push_back(frame.text(/*whole_path=*/true));
   return arguments;
 }

@@ -13,18 +13,19 @@ namespace {
 class Pids {
  public:
   explicit Pids(const Trace& trace) {
-    for (const Process& process : trace.processes) real_.insert(process.info.pid);
+    for (const Process& process : trace.processes) real_.insert(process.identity.info.pid);
   }
 
   // Also returns whether it is new: the two files of one process share theirs.
   std::pair<uint32_t, bool> of(const Process& process) {
-    std::vector<std::pair<const Process*, uint32_t>>& alike = given_[process.info.pid];
+    std::vector<std::pair<const Process*, uint32_t>>& alike = given_[process.identity.info.pid];
     for (const auto& [other, pid] : alike) {
       if (process.is_twin_of(*other)) return {pid, false};
     }
     return {alike
-                .emplace_back(&process,
-                              alike.empty() && process.info.pid <= INT32_MAX ? process.info.pid : fresh())
+                .emplace_back(&process, alike.empty() && process.identity.info.pid <= INT32_MAX
+                                            ? process.identity.info.pid
+                                            : fresh())
                 .second,
             true};
   }
@@ -46,14 +47,15 @@ Json provenance(const Export& what) {
   const Trace& trace = what.trace;
   Json processes = Json::array();
   for (const Process& process : trace.processes) {
-    Json entry = describe(process.info, {});
-    if (process.cuda) entry.update(describe(*process.cuda, {}));
-    if (process.vulkan) entry.update(describe(*process.vulkan, {}));
+    Json entry = describe(process.identity.info, {});
+    if (process.identity.cuda) entry.update(describe(*process.identity.cuda, {}));
+    if (process.identity.vulkan) entry.update(describe(*process.identity.vulkan, {}));
     entry.erase("type");
-    entry["cut short"] = !process.ended;
-    entry["notices"] = process.notices;
+    entry["cut short"] = !process.status.ended;
+    entry["notices"] = process.status.notices;
     entry["counters"] = Json::object();
-    for (const auto& [counter, amount] : process.counters) entry["counters"][name_of(counter)] = amount;
+    for (const auto& [counter, amount] : process.status.counters)
+      entry["counters"][name_of(counter)] = amount;
     processes.push_back(std::move(entry));
   }
   return {{"version", CTRACE_VERSION},
@@ -73,24 +75,24 @@ void draw_timeline(const Export& what, TimelineSink& sink, const Progress& progr
   const int64_t base = trace.base_time();
   const bool several_hosts = trace.has_several_hosts();
   const auto by_gpu = [&](const Process& process) {
-    return !trace.is_one_process() && !process.info.rank && !process.gpu.empty();
+    return !trace.is_one_process() && !process.identity.info.rank && !process.identity.gpu.empty();
   };
   Pids pids(trace);
   uint64_t arrows = 0;
   for (const Process& process : trace.processes) {
-    const std::string name = process.name() + (by_gpu(process) ? " on GPU " + process.gpu : "") +
-                             (several_hosts ? " on " + process.info.host : "");
+    const std::string name = process.name() + (by_gpu(process) ? " on GPU " + process.identity.gpu : "") +
+                             (several_hosts ? " on " + process.identity.info.host : "");
     const auto [pid, is_new] = pids.of(process);
     const Canvas canvas{
         .process = process,
         .sink = sink,
         .pid = pid,
-        .offset = process.epoch - base,
-        .prefix = (trace.is_one_process() ? "" : name + ", ") + (process.vulkan ? "Vulkan " : ""),
+        .offset = process.identity.epoch - base,
+        .prefix = (trace.is_one_process() ? "" : name + ", ") + (process.identity.vulkan ? "Vulkan " : ""),
         .new_pid = [&] { return pids.fresh(); },
         .arrows_used = arrows,
         .detail = what.detail};
-    if (is_new) sink.process(canvas.pid, name + (process.ended ? "" : " (cut short)"));
+    if (is_new) sink.process(canvas.pid, name + (process.status.ended ? "" : " (cut short)"));
     GpuTimeline gpu(canvas);
     draw_host(canvas, gpu.arrows_from_calls(), findings[&process]);
     gpu.draw();

@@ -14,7 +14,7 @@ Json json_of(const Dim3& size) { return Json::array({size.x, size.y, size.z}); }
 
 const Style& WorkStyles::of(const Work& work) {
   const Executable* executable = work.slot == kNone ? nullptr : process_.executable(work.executable());
-  const uint64_t sequence = work.launch == kNone ? 0 : process_.launches[work.launch].moment.sequence;
+  const uint64_t sequence = work.launch == kNone ? 0 : process_.device.launches[work.launch].moment.sequence;
   const NodeState state = executable == nullptr ? NodeState{} : executable->state_at(work.slot, sequence);
   const Key key{.running_as = work.running_as,
                 .bytes_or_shape = work.bytes_or_shape,

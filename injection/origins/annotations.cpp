@@ -5,22 +5,20 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
-#include <mutex>
 #include <ranges>
 #include <set>
 #include <utility>
+#include <variant>
 #include <vector>
 
-#include "injection/guest.h"
-#include "injection/origins/interner.h"
-#include "injection/recorder.h"
-#include "injection/window.h"
+#include "injection/host/threads.h"
+#include "injection/output/output.h"
+#include "recording/origin_records.h"
 
 namespace ctrace::injection {
 namespace {
 
 constexpr size_t kMostInPath = 64;
-constexpr size_t kMostPaths = 1U << 16U;  // a name can differ in every step
 
 struct OpenRange {
   Domain domain = nullptr;
@@ -38,66 +36,76 @@ struct ThreadRanges {
   std::map<Domain, int> depths;
 };
 
-struct Shared {
-  std::mutex mutex;
+using Name = std::variant<record::ThreadNamed, record::StreamNamed>;
+
+struct Annotations {
+  std::atomic<Output*> output = nullptr;
+  Mutex<Lock::kAnnotations> mutex;  // guards the rest
   std::set<std::string> texts;
   std::map<uint64_t, OpenRange> started;
   std::set<std::pair<ThreadId, uint64_t>> started_by_thread;
   uint64_t ids_given = 0;
-  std::vector<record::Record> early_names;
-  Interner paths;
-
-  // A child that is forked before CUDA starts may be traced itself, so it must find the lock free.
-  Shared() {
-    pthread_atfork([] { immortal<Shared>().mutex.lock(); }, [] { immortal<Shared>().mutex.unlock(); },
-                   [] {
-                     immortal<Shared>().mutex.unlock();
-                     per_thread<ThreadRanges>().thread = ThreadId{static_cast<uint32_t>(gettid())};
-                   });
-  }
+  std::vector<Name> early_names;
 };
 
-std::atomic<bool> recording = false;
+// Never destroyed: NVTX may be used during and after exit.
+Annotations& annotations() {
+  static Annotations* const only = [] {
+    // A child that is forked before CUDA starts may be traced itself, so it must find the lock free.
+    pthread_atfork([] { annotations().mutex.lock(); }, [] { annotations().mutex.unlock(); },
+                   [] {
+                     annotations().mutex.unlock();
+                     per_thread<ThreadRanges>().thread = ThreadId{static_cast<uint32_t>(gettid())};
+                   });
+    return new Annotations;
+  }();
+  return *only;
+}
 
 OpenRange open_now(Domain domain, std::string text) {
+  const Output* output = annotations().output;
   return {.domain = domain,
           .text = std::move(text),
           .thread = per_thread<ThreadRanges>().thread,
-          .start = absolute_time()};
+          .start = output == nullptr ? wall_time() : output->recorder.clock.absolute()};
 }
 
 OpenRange begun(OpenRange range) {
-  range.captures = recording && is_capture_range(range.text, range.domain);
-  if (range.captures) begin_capture_range(CaptureRange::kNvtx);
-  range.kept = recording && window_is_open();
-  range.windows_before = windows_opened();
+  Output* output = annotations().output;
+  if (output == nullptr) return range;
+  range.captures = output->windows.is_capture_range(range.text, range.domain);
+  if (range.captures) output->windows.begin_capture_range(CaptureRange::kNvtx);
+  range.kept = output->windows.is_open();
+  range.windows_before = output->windows.openings();
   return range;
 }
 
 void write(OpenRange range, bool is_mark = false) {
-  if (!recording) return;
-  if (range.captures) end_capture_range(CaptureRange::kNvtx);
-  if (!range.kept && !window_is_open() && (is_mark || range.windows_before == windows_opened())) return;
-  const Nanoseconds start = since_epoch(range.start);
-  write_evictable(record::Annotation{.thread = range.thread,
-                                     .start = start,
-                                     .duration = is_mark ? 0 : now() - start,
-                                     .mark = is_mark,
-                                     .text = std::move(range.text),
-                                     .domain = range.domain == nullptr ? "" : *range.domain});
+  Output* output = annotations().output;
+  if (output == nullptr) return;
+  Windows& windows = output->windows;
+  if (range.captures) windows.end_capture_range(CaptureRange::kNvtx);
+  if (!range.kept && !windows.is_open() && (is_mark || range.windows_before == windows.openings())) return;
+  const Nanoseconds start = output->recorder.clock.since_epoch(range.start);
+  output->recorder.write(record::Annotation{.thread = range.thread,
+                                            .start = start,
+                                            .duration = is_mark ? 0 : output->recorder.now() - start,
+                                            .mark = is_mark,
+                                            .text = std::move(range.text),
+                                            .domain = range.domain == nullptr ? "" : *range.domain});
 }
 
-void write_name(record::Record name) {
-  auto& shared = immortal<Shared>();
+void write_name(const auto& name) {
+  auto& shared = annotations();
   const std::scoped_lock lock(shared.mutex);
-  if (recording) return write_durable(name);
-  shared.early_names.push_back(std::move(name));
+  if (Output* output = shared.output) return output->recorder.write(name);
+  shared.early_names.emplace_back(name);
 }
 
 }  // namespace
 
 const std::string* intern_annotation_text(std::string text) {
-  auto& shared = immortal<Shared>();
+  auto& shared = annotations();
   const std::scoped_lock lock(shared.mutex);
   return &*shared.texts.insert(std::move(text)).first;
 }
@@ -119,7 +127,7 @@ int pop_range(Domain domain) {
 }
 
 uint64_t start_range(Domain domain, std::string text) {
-  auto& shared = immortal<Shared>();
+  auto& shared = annotations();
   const std::scoped_lock lock(shared.mutex);
   shared.started[++shared.ids_given] = begun(open_now(domain, std::move(text)));
   shared.started_by_thread.emplace(per_thread<ThreadRanges>().thread, shared.ids_given);
@@ -127,7 +135,7 @@ uint64_t start_range(Domain domain, std::string text) {
 }
 
 void end_range(uint64_t id) {
-  auto& shared = immortal<Shared>();
+  auto& shared = annotations();
   const std::scoped_lock lock(shared.mutex);
   const auto range = shared.started.extract(id);
   if (!range) return;
@@ -145,36 +153,29 @@ void name_stream(Address stream, std::string name) {
   write_name(record::StreamNamed{.stream = stream, .name = std::move(name)});
 }
 
-void start_annotations() {
-  auto& shared = immortal<Shared>();
+void record_annotations_in(Output* output) {
+  auto& shared = annotations();
   const std::scoped_lock lock(shared.mutex);
-  recording = true;
+  shared.output = output;
+  if (output == nullptr) return;
   for (OpenRange& range : per_thread<ThreadRanges>().pushed) range = begun(std::move(range));
   for (auto& [id, range] : shared.started) range = begun(std::move(range));
-  for (const record::Record& name : std::exchange(shared.early_names, {})) write_durable(name);
+  for (const Name& name : std::exchange(shared.early_names, {}))
+    std::visit([&](const auto& one) { output->recorder.write(one); }, name);
 }
 
 void end_open_ranges() {
   std::vector<OpenRange>& pushed = per_thread<ThreadRanges>().pushed;
   while (!pushed.empty()) pop_range(pushed.back().domain);
-  auto& shared = immortal<Shared>();
+  auto& shared = annotations();
   const std::scoped_lock lock(shared.mutex);
   shared.started_by_thread.clear();
   for (auto& [id, range] : std::exchange(shared.started, {})) write(std::move(range));
 }
 
-uint32_t range_path_below(uint32_t parent, const std::string& name) {
-  Interner& paths = immortal<Shared>().paths;
-  const uint64_t hash = mix(parent, std::hash<std::string>()(name));
-  if (!paths.has_room_for(hash, kMostPaths)) return parent;
-  return paths.number_of(hash, [&](uint32_t id) {
-    write_durable(record::RangePath{.id = id, .parent = parent, .name = intern(name)});
-  });
-}
-
-uint32_t current_range_path() {
+void for_each_open_range(const std::function<void(const std::string& name)>& visit) {
   const auto& own = per_thread<ThreadRanges>();
-  auto& shared = immortal<Shared>();
+  auto& shared = annotations();
   std::vector<const OpenRange*> open;
   open.reserve(std::min(own.pushed.size(), kMostInPath));
   for (const OpenRange& range : own.pushed | std::views::take(kMostInPath)) open.push_back(&range);
@@ -185,10 +186,7 @@ uint32_t current_range_path() {
     const OpenRange& range = shared.started.at(id);
     open.insert(std::ranges::upper_bound(open, range.start, {}, &OpenRange::start), &range);
   }
-  uint32_t path = 0;
-  for (const OpenRange* range : open | std::views::take(kMostInPath))
-    path = range_path_below(path, range->text);
-  return path;
+  for (const OpenRange* range : open | std::views::take(kMostInPath)) visit(range->text);
 }
 
 }  // namespace ctrace::injection

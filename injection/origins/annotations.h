@@ -1,15 +1,19 @@
 // The program's NVTX ranges, marks and names.
 //
 // NVTX may be used before CUDA is, and in processes that never use it. Until the recording begins, open
-// ranges and names are kept, and ranges that end are forgotten.
+// ranges and names are kept, and ranges that end are forgotten. So this state is the process's, and the
+// Tracer does not own it.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "recording/values.h"
 
 namespace ctrace::injection {
+
+class Output;
 
 // Null is the default domain. Others are made by intern_annotation_text().
 using Domain = const std::string*;
@@ -26,14 +30,12 @@ void mark(Domain domain, std::string text);
 void name_thread(uint32_t thread, std::string name);
 void name_stream(Address stream, std::string name);
 
-void start_annotations();
+// From here on they are recorded there; with null, no longer.
+void record_annotations_in(Output* output);
 // At exit: records the calling thread's open ranges, and all that were started, as ending now.
 void end_open_ranges();
 
-// The id of a RangePath record; `parent` is another, or 0.
-uint32_t range_path_below(uint32_t parent, const std::string& name);
-
-// The id of a RangePath record for the ranges open on this thread, or 0.
-uint32_t current_range_path();
+// Gives the names of the ranges that are open on this thread, the outermost first.
+void for_each_open_range(const std::function<void(const std::string& name)>& visit);
 
 }  // namespace ctrace::injection

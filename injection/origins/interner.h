@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 #include <unordered_map>
+
+#include "injection/host/locks.h"
 
 namespace ctrace::injection {
 
@@ -34,7 +35,7 @@ class Interner {
   }
 
  private:
-  std::mutex mutex_;
+  Mutex<Lock::kLeaf> mutex_;
   std::unordered_map<uint64_t, uint32_t> numbers_;
 };
 

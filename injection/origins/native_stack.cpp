@@ -8,50 +8,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <cstring>
 #include <filesystem>
-#include <span>
 
-#include "injection/guest.h"
-#include "injection/origins/interner.h"
-#include "injection/recorder.h"
+#include "recording/origin_records.h"
 
 namespace ctrace::injection {
 namespace {
 
 constexpr int kDeepestStack = 256;
-
-using Unwinder = int (*)(void** addresses, int size);
-
-// libunwind tests addresses by writing them into a pipe of its own. A program that closes all descriptors
-// may open its files under the same numbers, so libunwind is used only while the pipe is still there.
-struct PipeEnds {
-  std::array<int, 2> descriptors{};
-  ino_t inode = 0;
-
-  [[nodiscard]] bool are_intact() const {
-    return std::ranges::all_of(descriptors, [&](int descriptor) {
-      struct stat status{};
-      return fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode) && status.st_ino == inode;
-    });
-  }
-};
-PipeEnds libunwind_pipe;
-std::atomic<Unwinder> libunwind = nullptr;
-
-Unwinder choose_unwinder() {
-  const Unwinder fast = libunwind.load(std::memory_order_relaxed);
-  if (fast != nullptr && libunwind_pipe.are_intact()) return fast;
-  libunwind = nullptr;
-  return backtrace;
-}
-
-struct Tables {
-  Interner stacks;
-  Interner modules;
-};
 
 // After a library is unloaded, the same addresses may mean other code.
 uint64_t libraries_unloaded() {
@@ -111,23 +76,35 @@ struct ModuleSearch {
   }
 };
 
-uint32_t id_of(const LoadedModule& module) {
-  return immortal<Tables>().modules.number_of(
-      std::hash<std::string>()(module.name + module.build_id), [&](uint32_t id) {
-        const std::string name = module.name.empty() ? "/proc/self/exe" : module.name;
-        std::error_code error;
-        const std::filesystem::path path = std::filesystem::canonical(name, error);
-        struct stat status{};
-        stat(name.c_str(), &status);
-        write_durable(record::Module{.id = id,
-                                     .path = error ? name : path.string(),
-                                     .build_id = {module.build_id},
-                                     .size = static_cast<uint64_t>(status.st_size),
-                                     .modified = status.st_mtime});
-      });
+record::Module describe(uint32_t id, const LoadedModule& module) {
+  const std::string name = module.name.empty() ? "/proc/self/exe" : module.name;
+  std::error_code error;
+  const std::filesystem::path path = std::filesystem::canonical(name, error);
+  struct stat status{};
+  stat(name.c_str(), &status);
+  return {.id = id,
+          .path = error ? name : path.string(),
+          .build_id = {module.build_id},
+          .size = static_cast<uint64_t>(status.st_size),
+          .modified = status.st_mtime};
 }
 
-void define_stack(uint32_t id, std::span<void* const> addresses) {
+}  // namespace
+
+// libunwind tests addresses by writing them into a pipe of its own. A program that closes all descriptors
+// may open its files under the same numbers, so libunwind is used only while the pipe is still there.
+NativeStacks::Unwinder NativeStacks::choose_unwinder() {
+  const auto is_pipe_end = [&](int descriptor) {
+    struct stat status{};
+    return fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode) && status.st_ino == pipe_inode_;
+  };
+  const Unwinder fast = libunwind_.load(std::memory_order_relaxed);
+  if (fast != nullptr && std::ranges::all_of(libunwind_pipe_, is_pipe_end)) return fast;
+  libunwind_ = nullptr;
+  return backtrace;
+}
+
+void NativeStacks::define_stack(uint32_t id, std::span<void* const> addresses) {
   ModuleSearch search{.addresses = addresses};
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t, void* out) {
@@ -137,18 +114,18 @@ void define_stack(uint32_t id, std::span<void* const> addresses) {
       &search);
   record::NativeStack stack{.id = id, .frames = std::vector<record::NativeFrame>(addresses.size())};
   for (const LoadedModule& module : search.found) {
-    const uint32_t module_id = id_of(module);
+    const uint32_t module_id =
+        modules_.number_of(std::hash<std::string>()(module.name + module.build_id),
+                           [&](uint32_t number) { recorder_.write(describe(number, module)); });
     for (const size_t i : module.frames)
       stack.frames[i] = {.module = module_id,
                          .address = Address{reinterpret_cast<uintptr_t>(addresses[i]) - module.bias}};
   }
-  write_durable(stack);
+  recorder_.write(stack);
 }
 
-}  // namespace
-
 // Linked or loaded globally, libunwind would take over the calls behind the program's C++ exceptions.
-void load_unwinder() {
+void NativeStacks::load_unwinder() {
   std::array<void*, 8> first_use_loads_more{};
   backtrace(first_use_loads_more.data(), first_use_loads_more.size());
   // libunwind cleans up after ThreadSanitizer has done with a thread, and crashes there.
@@ -157,24 +134,24 @@ void load_unwinder() {
   const auto fast =
       reinterpret_cast<Unwinder>(library == nullptr ? nullptr : dlsym(library, "unw_backtrace"));
   // Its pipe will get the two lowest free numbers, which must not be those of standard streams.
-  std::array<int, 2>& ends = libunwind_pipe.descriptors;
+  std::array<int, 2>& ends = libunwind_pipe_;
   if (fast == nullptr || pipe2(ends.data(), O_CLOEXEC) != 0) return;
   for (const int end : ends) close(end);
   if (ends[0] <= STDERR_FILENO) return;
   fast(first_use_loads_more.data(), first_use_loads_more.size());
   struct stat status{};
   if (fstat(ends[0], &status) != 0) return;
-  libunwind_pipe.inode = status.st_ino;
-  libunwind = fast;
+  pipe_inode_ = status.st_ino;
+  libunwind_ = fast;
 }
 
-uint32_t current_native_stack() {
+uint32_t NativeStacks::current() {
   std::array<void*, kDeepestStack> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const std::span addresses(
       buffer.data(), static_cast<size_t>(std::max(choose_unwinder()(buffer.data(), kDeepestStack), 0)));
   uint64_t hash = libraries_unloaded();
   for (const void* address : addresses) hash = mix(hash, reinterpret_cast<uintptr_t>(address));
-  return immortal<Tables>().stacks.number_of(hash, [&](uint32_t id) { define_stack(id, addresses); });
+  return stacks_.number_of(hash, [&](uint32_t id) { define_stack(id, addresses); });
 }
 
 }  // namespace ctrace::injection

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "injection/guest.h"
+#include "injection/host/safety.h"
 #include "injection/origins/annotations.h"
 #include "injection/origins/utf8.h"
 
@@ -35,15 +35,15 @@ std::string text_of(Attributes attributes) {
   return attributes->messageType == NVTX_MESSAGE_TYPE_ASCII ? text_of(attributes->message.ascii) : "";
 }
 
-// Calls `function` as a guest, with each kind of NVTX's text as a string.
+// Calls `function` safely, with each kind of NVTX's text as a string.
 template <class Function, class Text, class... Leading>
 auto with_text(Function function, Text text, Leading... leading) {
   using Result = decltype(function(leading..., std::string()));
   if constexpr (std::is_void_v<Result>) {
-    as_guest([&] { function(leading..., text_of(text)); });
+    run_safely([&] { function(leading..., text_of(text)); });
   } else {
     Result result{};
-    as_guest([&] { result = function(leading..., text_of(text)); });
+    run_safely([&] { result = function(leading..., text_of(text)); });
     return result;
   }
 }
@@ -71,17 +71,17 @@ const std::string* register_text(Domain /*domain*/, Text text) {
 
 int pop_in(Domain domain) {
   int depth = -1;
-  as_guest([&] { depth = pop_range(domain); });
+  run_safely([&] { depth = pop_range(domain); });
   return depth;
 }
 
 int pop() { return pop_in(nullptr); }
 
-void end(uint64_t id) {
-  as_guest([&] { end_range(id); });
+void end_by_id(uint64_t id) {
+  run_safely([&] { end_range(id); });
 }
 
-void end_in(Domain /*domain*/, uint64_t id) { end(id); }
+void end_in(Domain /*domain*/, uint64_t id) { end_by_id(id); }
 
 struct Tables {
   const NvtxExportTableCallbacks& callbacks;
@@ -115,7 +115,7 @@ int attach_to_nvtx(GetNvtxTable get_table) {
   tables.set(NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangeStartA, in_default_domain<start_range, Narrow>);
   tables.set(NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangeStartW, in_default_domain<start_range, Wide>);
   tables.set(NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangeStartEx, in_default_domain<start_range, Attributes>);
-  tables.set(NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangeEnd, end);
+  tables.set(NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_RangeEnd, end_by_id);
   tables.set(NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_NameOsThreadA, after_first<name_thread, uint32_t, Narrow>);
   tables.set(NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_NameOsThreadW, after_first<name_thread, uint32_t, Wide>);
   tables.set(NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_DomainMarkEx, after_first<mark, Domain, Attributes>);
@@ -149,11 +149,11 @@ void offer_nvtx_handler() {
     std::string added;
     std::vector<char*> entries;
   };
-  auto& longer = immortal<Environment>();
-  longer.added = std::string("NVTX_INJECTION64_PATH=") + self.dli_fname;
-  for (char** entry = environ; *entry != nullptr; ++entry) longer.entries.push_back(*entry);
-  longer.entries.insert(longer.entries.end(), {longer.added.data(), nullptr});
-  __atomic_store_n(&environ, longer.entries.data(), __ATOMIC_RELEASE);
+  static auto* const longer = new Environment;
+  longer->added = std::string("NVTX_INJECTION64_PATH=") + self.dli_fname;
+  for (char** entry = environ; *entry != nullptr; ++entry) longer->entries.push_back(*entry);
+  longer->entries.insert(longer->entries.end(), {longer->added.data(), nullptr});
+  __atomic_store_n(&environ, longer->entries.data(), __ATOMIC_RELEASE);
 }
 
 }  // namespace ctrace::injection

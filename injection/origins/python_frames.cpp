@@ -6,10 +6,12 @@
 #include <cstring>
 #include <optional>
 
+#include "injection/host/libraries.h"
+
 namespace ctrace::injection {
 namespace {
 
-constexpr size_t kDeepestStack = 256;
+constexpr size_t kMostFrames = 256;
 
 // Offsets into CPython's structs on 64-bit Linux.
 struct Offsets {
@@ -27,7 +29,9 @@ struct Offsets {
   unsigned kind_shift = 2;  // within the state; the compact and ASCII bits follow the kind's three
 };
 
-struct Python {
+}  // namespace
+
+struct Interpreter {
   int minor = 0;
   Offsets offsets;
   int (*is_initialized)() = nullptr;
@@ -36,7 +40,8 @@ struct Python {
   int (*line_of_frame)(const void* frame) = nullptr;
   int (*line_of_offset)(const void* code, int offset) = nullptr;
 };
-std::optional<Python> python;
+
+namespace {
 
 template <class T>
 T field(const char* object, size_t offset) {
@@ -46,12 +51,6 @@ T field(const char* object, size_t offset) {
 }
 
 const char* pointer(const char* object, size_t offset) { return field<const char*>(object, offset); }
-
-template <class Function>
-bool find(Function*& function, const char* name) {
-  function = reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
-  return function != nullptr;
-}
 
 // From 3.13 the interpreter lists its offsets in _Py_DebugOffsets, whose own layout varies by version.
 std::optional<Offsets> published_offsets(int minor) {
@@ -126,7 +125,7 @@ PythonText text_of(const Offsets& offsets, const char* text) {
           .hash = cached != UINT64_MAX ? cached : std::hash<std::string_view>()(bytes)};
 }
 
-int line_of(const Python& found, const char* frame, const char* code) {
+int line_of(const Interpreter& found, const char* frame, const char* code) {
   if (found.minor != 11) return found.line_of_frame(frame);
   constexpr size_t kLastInstruction = 56;
   constexpr size_t kInstructions = 184;
@@ -136,43 +135,45 @@ int line_of(const Python& found, const char* frame, const char* code) {
 
 }  // namespace
 
-std::string find_python() {
+std::string PythonFrames::find_interpreter() {
   const char* (*get_version)() = nullptr;
-  if (!find(get_version, "Py_GetVersion")) return "";
+  if (!find_function(RTLD_DEFAULT, "Py_GetVersion", get_version)) return "";
   const std::string version(get_version(), std::strcspn(get_version(), " "));
-  Python found{.minor = version.starts_with("3.")
-                            ? static_cast<int>(std::strtol(version.c_str() + 2, nullptr, 10))
-                            : 0,
-               .offsets = {}};
+  Interpreter found{.minor = version.starts_with("3.")
+                                 ? static_cast<int>(std::strtol(version.c_str() + 2, nullptr, 10))
+                                 : 0,
+                    .offsets = {}};
   const auto offsets = offsets_for(found.minor);
-  if (!offsets || !find(found.is_initialized, "Py_IsInitialized") ||
-      !find(found.this_thread, "PyGILState_GetThisThreadState") ||
-      !find(found.is_finalizing, found.minor >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing") ||
-      !find(found.line_of_offset, "PyCode_Addr2Line") ||
-      !find(found.line_of_frame,
-            found.minor >= 12 ? "PyUnstable_InterpreterFrame_GetLine" : "PyFrame_GetLineNumber")) {
+  if (!offsets || !find_function(RTLD_DEFAULT, "Py_IsInitialized", found.is_initialized) ||
+      !find_function(RTLD_DEFAULT, "PyGILState_GetThisThreadState", found.this_thread) ||
+      !find_function(RTLD_DEFAULT, found.minor >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing",
+                     found.is_finalizing) ||
+      !find_function(RTLD_DEFAULT, "PyCode_Addr2Line", found.line_of_offset) ||
+      !find_function(RTLD_DEFAULT,
+                     found.minor >= 12 ? "PyUnstable_InterpreterFrame_GetLine" : "PyFrame_GetLineNumber",
+                     found.line_of_frame)) {
     return "Python stacks are off: this cupti-trace reads CPython 3.9 to 3.14, and the program runs " +
            version;
   }
   found.offsets = *offsets;
-  python = found;
+  python_ = std::make_shared<Interpreter>(found);
   return "";
 }
 
-void walk_python_stack(std::vector<LivePythonFrame>& frames) {
+void PythonFrames::walk(std::vector<LivePythonFrame>& frames) const {
   frames.clear();
-  if (!python || python->is_initialized() == 0 || python->is_finalizing() != 0) return;
-  const Offsets& offsets = python->offsets;
-  const char* thread = python->this_thread();
+  if (!python_ || python_->is_initialized() == 0 || python_->is_finalizing() != 0) return;
+  const Offsets& offsets = python_->offsets;
+  const char* thread = python_->this_thread();
   const char* frame = thread == nullptr ? nullptr : pointer(thread, offsets.thread_frame);
   if (frame != nullptr && offsets.through_cframe != SIZE_MAX) frame = pointer(frame, offsets.through_cframe);
-  for (; frame != nullptr && frames.size() < kDeepestStack; frame = pointer(frame, offsets.frame_previous)) {
+  for (; frame != nullptr && frames.size() < kMostFrames; frame = pointer(frame, offsets.frame_previous)) {
     constexpr char kFirstEntryOwner = 3;  // such a frame marks a call from C, and has no code
     if (offsets.frame_owner != SIZE_MAX && frame[offsets.frame_owner] >= kFirstEntryOwner) continue;
     const char* tagged = pointer(frame, offsets.frame_code);
     const char* code = tagged - (reinterpret_cast<uintptr_t>(tagged) & 3U);
     // A frame without a line has not started, or is the hidden one under a warmed-up constructor.
-    const int line = line_of(*python, frame, code);
+    const int line = line_of(*python_, frame, code);
     if (line <= 0) continue;
     frames.push_back({.file = text_of(offsets, pointer(code, offsets.code_file)),
                       .function = text_of(offsets, pointer(code, offsets.code_name)),

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,10 +30,18 @@ struct LivePythonFrame {
   uint32_t line = 0;
 };
 
-// Looks for Python in the process. Returns what to tell the user if it is there but cannot be read.
-std::string find_python();
+struct Interpreter;
 
-// Innermost first. Empty without Python, on a thread that it does not know, and during its shutdown.
-void walk_python_stack(std::vector<LivePythonFrame>& frames);
+class PythonFrames {
+ public:
+  // Looks for Python in the process. Returns what to tell the user if it is there but cannot be read.
+  std::string find_interpreter();
+
+  // Innermost first. Empty without Python, on a thread that it does not know, and during its shutdown.
+  void walk(std::vector<LivePythonFrame>& frames) const;
+
+ private:
+  std::shared_ptr<const Interpreter> python_;
+};
 
 }  // namespace ctrace::injection

@@ -1,40 +1,31 @@
 // A Vulkan call that is recorded.
 #pragma once
 
-#include <atomic>
-
-#include "injection/guest.h"
-#include "injection/recorder.h"
-#include "injection/vulkan/dispatch.h"
-#include "injection/window.h"
+#include "injection/host/safety.h"
+#include "injection/vulkan/engine.h"
 
 namespace ctrace::injection::vulkan {
 
 class Call {
  public:
   // It gets `ids` correlation ids in a row.
-  explicit Call(std::string_view name, uint32_t ids = 1) {
-    as_guest([&] {
-      static std::atomic<uint64_t> next_id = 1;
-      record = {.name = intern(name),
+  Call(VulkanEngine& its_engine, std::string_view name, uint32_t ids = 1) : engine(its_engine) {
+    run_safely([&] {
+      record = {.name = engine.recorder.intern(name),
                 .api = Api::kVulkan,
-                .correlation = Correlation{next_id.fetch_add(ids)},
-                .start = now(),
+                .correlation = Correlation{engine.next_correlation.fetch_add(ids)},
+                .start = engine.recorder.now(),
                 .more_ids = ids - 1};
-      kept = keeps_call(record.correlation);
+      kept = engine.output.windows.keeps_call(record.correlation);
     });
   }
 
   ~Call() {
-    as_guest([this] {
-      record.duration = now() - record.start;
-      if (is_failure(record.result)) record.sequence = next_sequence();
-      if (durable_ || is_failure(record.result)) {
-        write_durable(record);
-      } else if (kept) {
-        write_evictable(record);
-      }
-      if (announced_) leave_call();
+    run_safely([this] {
+      record.duration = engine.recorder.now() - record.start;
+      if (is_failure(record.result)) record.sequence = engine.recorder.next_sequence();
+      if (kept || record.changed_state || is_failure(record.result)) engine.recorder.write(record);
+      if (announced_) engine.recorder.leave_call();
     });
   }
 
@@ -43,12 +34,12 @@ class Call {
 
   // For a call that may never return.
   void announce() {
-    as_guest([this] {
-      enter_call({.name = record.name,
-                  .api = record.api,
-                  .correlation = record.correlation,
-                  .start = record.start,
-                  .origin = record.origin});
+    run_safely([this] {
+      engine.recorder.enter_call({.name = record.name,
+                                  .api = record.api,
+                                  .correlation = record.correlation,
+                                  .start = record.start,
+                                  .origin = record.origin});
     });
     announced_ = true;
   }
@@ -58,20 +49,20 @@ class Call {
     return result;
   }
 
-  // For a durable record, which makes the call durable too.
+  // For a record of what the call has changed, which the call's own record is then kept with.
   record::Stamp stamp() {
-    durable_ = true;
-    return {.sequence = next_sequence(),
+    record.changed_state = true;
+    return {.sequence = engine.recorder.next_sequence(),
             .correlation = record.correlation,
-            .time = now(),
+            .time = engine.recorder.now(),
             .origin = record.origin};
   }
 
+  VulkanEngine& engine;
   record::Call record;
   bool kept = false;
 
  private:
-  bool durable_ = false;
   bool announced_ = false;
 };
 

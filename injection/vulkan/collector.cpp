@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "injection/recorder.h"
-#include "injection/tallies.h"
-
 namespace ctrace::injection::vulkan {
 namespace {
 
@@ -168,7 +165,7 @@ void Collector::write_records(const Submission& submission, const Wrap& wrap) {
 
   std::vector<TimedReplay> replays;
   for (size_t position = 0; const auto& [contents, correlation] : wrap.launches) {
-    const auto tally = [&, executable = contents->executable](const record::GpuSpan& span) {
+    const auto count = [&, executable = contents->executable](const record::GpuSpan& span) {
       if (span.start)
         replays.push_back(
             {.executable = executable,
@@ -180,15 +177,15 @@ void Collector::write_records(const Submission& submission, const Wrap& wrap) {
       if (!contents->kernels[index].timestamps) continue;
       record::GpuSpan span = span_at(position += 2, correlation);
       span.node = node_of(GraphId{number(contents->executable)}, index);
-      write_evictable(record::KernelRan{.span = span, .shape = contents->kernels[index].shape});
-      tally(span);
+      output_.recorder.write(record::KernelRan{.span = span, .shape = contents->kernels[index].shape});
+      count(span);
     }
     if (position != first || wrap.launches.size() != 1) continue;
     const record::GpuSpan whole = span_at(0, correlation);
-    write_evictable(record::GraphRan{.span = whole, .executable = contents->executable});
-    tally(whole);
+    output_.recorder.write(record::GraphRan{.span = whole, .executable = contents->executable});
+    count(whole);
   }
-  add_to_tallies(replays);
+  output_.histograms.add(replays);
 }
 
 bool Collector::collect() {
@@ -206,7 +203,7 @@ bool Collector::collect() {
     }
     all_done &= queue.pending.empty();
   }
-  renew_tallies_if_due();
+  output_.histograms.renew_if_due();
   return all_done;
 }
 

@@ -8,9 +8,9 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "injection/output/output.h"
 #include "injection/vulkan/contents.h"
 #include "injection/vulkan/gpu_clock.h"
 
@@ -47,8 +47,8 @@ struct Submission {
 // Only a thread that holds a queue may make calls that name it.
 class Collector {
  public:
-  Collector(const Next& next, QueryStore& store, GpuClock clock, uint32_t device_index)
-      : next_(next), store_(store), clock_(clock), device_index_(device_index) {}
+  Collector(Output& output, const Next& next, QueryStore& store, GpuClock clock, uint32_t device_index)
+      : output_(output), next_(next), store_(store), clock_(clock), device_index_(device_index) {}
   // The device must be idle.
   ~Collector();
   Collector(const Collector&) = delete;
@@ -80,11 +80,12 @@ class Collector {
   void recycle(Submission& submission);
   void write_records(const Submission& submission, const Wrap& wrap);
 
+  Output& output_;
   const Next& next_;
   QueryStore& store_;
   GpuClock clock_;
   uint32_t device_index_;
-  std::mutex mutex_;
+  Mutex<Lock::kVulkanSubmissions> mutex_;
   std::map<VkQueue, QueueState> queues_;
   std::vector<VkFence> fences_;
   std::vector<VkFence> spare_fences_;

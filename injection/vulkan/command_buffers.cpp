@@ -9,21 +9,21 @@ namespace {
 
 template <class Body>
 void with_buffer(const Device& device, VkCommandBuffer handle, Body body) {
-  as_guest([&] {
+  run_safely([&] {
     if (CommandBuffer* buffer = device.tracing->find(handle)) body(*buffer);
   });
 }
 
 template <class Body>
 void with_maps(const Device& device, Body body) {
-  as_guest([&] {
+  run_safely([&] {
     const std::scoped_lock lock(device.tracing->mutex);
     body(*device.tracing);
   });
 }
 
 void remove_buffer(Tracing& tracing, VkCommandBuffer handle) {
-  if (const auto entry = tracing.buffers.extract(handle)) forget_graph(entry.mapped());
+  if (const auto entry = tracing.buffers.extract(handle)) forget_graph(tracing.engine, entry.mapped());
 }
 
 VkResult create_pool(VkDevice handle, const VkCommandPoolCreateInfo* info,
@@ -51,7 +51,8 @@ void destroy_pool(VkDevice handle, VkCommandPool pool, const VkAllocationCallbac
 VkResult reset_pool(VkDevice handle, VkCommandPool pool, VkCommandPoolResetFlags flags) {
   const Device& device = device_of(handle);
   with_maps(device, [&](Tracing& tracing) {
-    for (VkCommandBuffer buffer : tracing.pools[pool].buffers) forget_graph(tracing.buffers[buffer]);
+    for (VkCommandBuffer buffer : tracing.pools[pool].buffers)
+      forget_graph(tracing.engine, tracing.buffers[buffer]);
   });
   return device.next.ResetCommandPool(handle, pool, flags);
 }
@@ -85,19 +86,20 @@ void free_buffers(VkDevice handle, VkCommandPool pool, uint32_t count, const VkC
 
 VkResult reset(VkCommandBuffer handle, VkCommandBufferResetFlags flags) {
   const Device& device = device_of(handle);
-  with_buffer(device, handle, forget_graph);
+  with_buffer(device, handle, [&](CommandBuffer& buffer) { forget_graph(device.tracing->engine, buffer); });
   return device.next.ResetCommandBuffer(handle, flags);
 }
 
 VkResult begin(VkCommandBuffer handle, const VkCommandBufferBeginInfo* info) {
   const Device& device = device_of(handle);
   with_buffer(device, handle, [&](CommandBuffer& buffer) {
-    forget_graph(buffer);
+    forget_graph(device.tracing->engine, buffer);
     // Twice in one primary buffer, or on two queues at once, it would write its queries with no reset
     // between.
     const bool may_overlap = (info->flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT) != 0 &&
                              (!buffer.is_primary || device.tracing->facts.queues.at(buffer.family) > 1);
-    buffer.times_kernels = times_each_kernel() && buffer.takes_timestamps && !may_overlap;
+    buffer.times_kernels =
+        device.tracing->engine.times_each_kernel() && buffer.takes_timestamps && !may_overlap;
   });
   return device.next.BeginCommandBuffer(handle, info);
 }
@@ -106,15 +108,15 @@ VkResult end(VkCommandBuffer handle) {
   const Device& device = device_of(handle);
   CommandBuffer* buffer = device.tracing->find(handle);
   if (buffer == nullptr || !buffer->contents) return device.next.EndCommandBuffer(handle);
-  Call call("vkEndCommandBuffer");
+  Call call(device.tracing->engine, "vkEndCommandBuffer");
   const VkResult result = call.returns(device.next.EndCommandBuffer(handle));
-  if (result == VK_SUCCESS && buffer->is_primary) as_guest([&] { end_graph(*buffer, call); });
+  if (result == VK_SUCCESS && buffer->is_primary) run_safely([&] { end_graph(*buffer, call); });
   return result;
 }
 
 void launch(VkCommandBuffer handle, const VkCuLaunchInfoNVX* info) {
   const Device& device = device_of(handle);
-  Call call("vkCmdCuLaunchKernelNVX");
+  Call call(device.tracing->engine, "vkCmdCuLaunchKernelNVX");
   std::optional<std::array<Query, 2>> timestamps;
   with_buffer(device, handle,
               [&](CommandBuffer& buffer) { timestamps = add_launch(*device.tracing, buffer, call, *info); });
@@ -137,7 +139,8 @@ void execute(VkCommandBuffer handle, uint32_t count, const VkCommandBuffer* seco
       if (secondary == nullptr) continue;
       if (secondary->ends_suspended) buffer.ends_suspended = secondary->ends_suspended;
       if (secondary->contents)
-        add_secondary(buffer, call ? *call : call.emplace("vkCmdExecuteCommands"), *secondary->contents);
+        add_secondary(buffer, call ? *call : call.emplace(device.tracing->engine, "vkCmdExecuteCommands"),
+                      *secondary->contents);
     }
   });
   device.next.CmdExecuteCommands(handle, count, secondaries);

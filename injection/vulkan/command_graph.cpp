@@ -2,27 +2,23 @@
 
 #include <map>
 
-#include "injection/live_graphs.h"
-#include "injection/origins/annotations.h"
-#include "injection/origins/origins.h"
+#include "recording/executable_records.h"
+#include "recording/graph_records.h"
 
 namespace ctrace::injection::vulkan {
 namespace {
 
-// Graphs and executables are numbered together, as CUPTI does.
-uint32_t new_id() {
-  static std::atomic<uint32_t> last = 0;
-  return ++last;
-}
-
 NodeId add_node(CommandBuffer& buffer, Call& call, NodeParams params, record::GraphCopies nested = {}) {
-  call.record.origin = current_origin(buffer.labels.empty() ? 0 : buffer.labels.back());
+  call.record.origin = call.engine.origins.current(buffer.labels.empty() ? 0 : buffer.labels.back());
   if (!buffer.contents) {
     buffer.contents = std::make_shared<Contents>();
-    record::GraphCreated created{.stamp = call.stamp(),
-                                 .graph = buffer.contents->graphs.emplace_back(GraphId{new_id()})};
-    if (!buffer.name.empty()) created.stamp.origin = current_origin(range_path_below(0, buffer.name));
-    write_durable(created);
+    record::GraphCreated created{
+        .stamp = call.stamp(),
+        .graph = buffer.contents->graphs.emplace_back(GraphId{call.engine.next_graph++})};
+    if (!buffer.name.empty())
+      created.stamp.origin =
+          call.engine.origins.current(call.engine.origins.range_path_below(0, buffer.name));
+    call.engine.recorder.write(created);
   }
   Contents& contents = *buffer.contents;
   const uint32_t index = contents.own_nodes++;
@@ -32,11 +28,11 @@ NodeId add_node(CommandBuffer& buffer, Call& call, NodeParams params, record::Gr
                           .params = share(std::move(params)),
                           .nested = std::move(nested)};
   if (index != 0) added.dependencies = {{.node = node_of(contents.graphs.front(), index - 1)}};
-  write_durable(added);
+  call.engine.recorder.write(added);
   return contents.nodes.emplace_back(added.node);
 }
 
-KernelNode decode_launch(const VkCuLaunchInfoNVX& info, const Function& function) {
+KernelNode decode_launch(const VkCuLaunchInfoNVX& info, const Function& function, bool keeps_arguments) {
   KernelNode kernel{.function = function.name,
                     .function_handle = address_of(info.function),
                     .grid = {.x = info.gridDimX, .y = info.gridDimY, .z = info.gridDimZ},
@@ -84,11 +80,13 @@ Function function_of(Tracing& tracing, VkCuFunctionNVX handle) {
 
 std::optional<std::array<Query, 2>> add_launch(Tracing& tracing, CommandBuffer& buffer, Call& call,
                                                const VkCuLaunchInfoNVX& info) {
-  KernelNode kernel = decode_launch(info, function_of(tracing, info.function));
-  const ShapeId shape = intern(record::KernelShape{.name = kernel.function,
-                                                   .grid = kernel.grid,
-                                                   .block = kernel.block,
-                                                   .dynamic_shared_memory = kernel.shared_memory});
+  KernelNode kernel =
+      decode_launch(info, function_of(tracing, info.function), call.engine.output.options.arguments);
+  const ShapeId shape =
+      call.engine.recorder.intern(record::KernelShape{.name = kernel.function,
+                                                      .grid = kernel.grid,
+                                                      .block = kernel.block,
+                                                      .dynamic_shared_memory = kernel.shared_memory});
   const NodeId node = add_node(buffer, call, std::move(kernel));
   const auto timestamps = buffer.times_kernels ? take_queries(tracing, buffer) : std::nullopt;
   buffer.contents->kernels.push_back({.node = node, .shape = shape, .timestamps = timestamps});
@@ -98,7 +96,8 @@ std::optional<std::array<Query, 2>> add_launch(Tracing& tracing, CommandBuffer& 
 void add_secondary(CommandBuffer& buffer, Call& call, const Contents& secondary) {
   record::GraphCopies copies;
   std::map<GraphId, GraphId> graphs;
-  for (const GraphId graph : secondary.graphs) graphs[graph] = copies.graphs.emplace_back(GraphId{new_id()});
+  for (const GraphId graph : secondary.graphs)
+    graphs[graph] = copies.graphs.emplace_back(GraphId{call.engine.next_graph++});
   const auto copy_of = [&](NodeId node) { return node_of(graphs[graph_of(node)], index_of(node)); };
   for (const NodeId node : secondary.nodes) copies.nodes.push_back({.original = node, .copy = copy_of(node)});
   add_node(buffer, call, ChildGraphNode{.source_graph = secondary.graphs.front()}, copies);
@@ -113,22 +112,25 @@ void add_secondary(CommandBuffer& buffer, Call& call, const Contents& secondary)
 
 void end_graph(CommandBuffer& buffer, Call& call) {
   Contents& contents = *buffer.contents;
-  contents.executable = ExecutableId{new_id()};
-  set_live(contents.executable, true);
+  contents.executable = ExecutableId{call.engine.next_graph++};
+  call.engine.output.histograms.set_live(contents.executable, true);
   record::Instantiated made{
       .stamp = call.stamp(), .graph = contents.graphs.front(), .executable = contents.executable};
   for (uint32_t index = 0; const Contents::Kernel& kernel : contents.kernels)
     made.nodes.push_back({.node = kernel.node, .index = index++});
-  write_durable(std::move(made));
+  call.engine.recorder.write(made);
 }
 
-void forget_graph(CommandBuffer& buffer) {
+void forget_graph(VulkanEngine& engine, CommandBuffer& buffer) {
   if (const Contents* contents = buffer.contents.get()) {
-    const auto stamp = [] { return record::Stamp{.sequence = next_sequence(), .time = now()}; };
+    const auto stamp = [&] {
+      return record::Stamp{.sequence = engine.recorder.next_sequence(), .time = engine.recorder.now()};
+    };
     if (contents->executable != ExecutableId{})
-      write_durable(record::ExecutableDestroyed{.stamp = stamp(), .executable = contents->executable});
-    set_live(contents->executable, false);
-    write_durable(record::GraphDestroyed{.stamp = stamp(), .graph = contents->graphs.front()});
+      engine.recorder.write(
+          record::ExecutableDestroyed{.stamp = stamp(), .executable = contents->executable});
+    engine.output.histograms.set_live(contents->executable, false);
+    engine.recorder.write(record::GraphDestroyed{.stamp = stamp(), .graph = contents->graphs.front()});
   }
   buffer.ends_suspended.reset();
   buffer.labels.clear();

@@ -15,6 +15,6 @@ void add_secondary(CommandBuffer& buffer, Call& call, const Contents& secondary)
 void end_graph(CommandBuffer& buffer, Call& call);
 
 // When it is begun, reset or freed.
-void forget_graph(CommandBuffer& buffer);
+void forget_graph(VulkanEngine& engine, CommandBuffer& buffer);
 
 }  // namespace ctrace::injection::vulkan

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "injection/vulkan/collector.h"
+#include "injection/vulkan/engine.h"
 #include "injection/vulkan/module_image.h"
 
 namespace ctrace::injection::vulkan {
@@ -55,17 +55,18 @@ struct Queue {
 };
 
 struct Tracing {
-  Tracing(const Next& next, DeviceFacts device_facts, uint32_t index);
+  Tracing(VulkanEngine& its_engine, const Next& next, DeviceFacts device_facts, uint32_t index);
 
   // Null for one that we do not know.
   CommandBuffer* find(VkCommandBuffer buffer);
   Queue& find(VkQueue queue);
 
+  VulkanEngine& engine;
   const DeviceFacts facts;
   QueryStore store;  // before all that borrows from it
   Collector collector;
 
-  std::mutex mutex;  // guards the maps, and not their entries
+  Mutex<Lock::kVulkanObjects> mutex;  // guards the maps, and not their entries
   std::unordered_map<VkCuModuleNVX, KernelLayouts> modules;
   std::unordered_map<VkCuFunctionNVX, Function> functions;
   std::unordered_map<VkCommandPool, CommandPool> pools;
@@ -87,8 +88,5 @@ void abandon_devices_of(VkInstance instance);
 
 // `handle` is a live device, queue or command buffer.
 Device& device_of(const void* handle);
-
-// False with --graph-trace=graph.
-bool times_each_kernel();
 
 }  // namespace ctrace::injection::vulkan

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "injection/recorder.h"
-
 namespace ctrace::injection::vulkan {
 
 // The quickest of a few readings, dated halfway through.
@@ -16,10 +14,10 @@ bool GpuClock::calibrate() {
   for (int reading = 0; reading < 3; ++reading) {
     uint64_t ticks = 0;
     uint64_t deviation = 0;
-    const Nanoseconds before = now();
+    const Nanoseconds before = recorder_.now();
     if (next_.GetCalibratedTimestampsEXT(next_.device, 1, &wanted, &ticks, &deviation) != VK_SUCCESS)
       return false;
-    const Nanoseconds took = now() - before;
+    const Nanoseconds took = recorder_.now() - before;
     if (took >= quickest) continue;
     quickest = took;
     ticks_ = ticks;
@@ -30,12 +28,13 @@ bool GpuClock::calibrate() {
 
 void GpuClock::adjust(uint64_t first_ticks, uint32_t valid_bits, Nanoseconds submitted) {
   constexpr Nanoseconds kBetweenCalibrations = 200'000'000;  // the clocks drift by some microseconds in that
-  if (can_calibrate_ && (!is_set_ || now() - time_ > kBetweenCalibrations))
+  if (can_calibrate_ && (!is_set_ || recorder_.now() - time_ > kBetweenCalibrations))
     is_set_ = can_calibrate_ = calibrate();
   if (can_calibrate_) return;
   if (!is_set_)
-    write_durable(record::Notice{.text = "a Vulkan device's clock cannot be calibrated, so its work is shown "
-                                         "as early as it can have run"});
+    recorder_.note(
+        "a Vulkan device's clock cannot be calibrated, so its work is shown "
+        "as early as it can have run");
   time_ = is_set_ ? std::max(time_of(first_ticks, valid_bits), submitted) : submitted;
   ticks_ = first_ticks;
   is_set_ = true;

@@ -1,15 +1,15 @@
 // Turns a device's timestamps into the recording's times.
 #pragma once
 
+#include "injection/output/recorder.h"
 #include "injection/vulkan/dispatch.h"
-#include "recording/values.h"
 
 namespace ctrace::injection::vulkan {
 
 class GpuClock {
  public:
-  GpuClock(const Next& next, float period, bool can_calibrate)
-      : next_(next), period_(period), can_calibrate_(can_calibrate) {}
+  GpuClock(Recorder& recorder, const Next& next, float period, bool can_calibrate)
+      : recorder_(recorder), next_(next), period_(period), can_calibrate_(can_calibrate) {}
 
   // Call before converting a submission's timestamps. Where the device cannot be calibrated, its clock is set
   // so that no submission starts before it was made.
@@ -20,6 +20,7 @@ class GpuClock {
  private:
   bool calibrate();
 
+  Recorder& recorder_;
   const Next& next_;
   double period_;
   bool can_calibrate_;

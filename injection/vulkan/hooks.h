@@ -1,6 +1,6 @@
 // The functions that we put in the place of the next layer's, one file for each table.
 //
-// Each passes the program's call on outside as_guest(), so that no failure of ours can lose it.
+// Each passes the program's call on outside run_safely(), so that no failure of ours can lose it.
 #pragma once
 
 #include <span>

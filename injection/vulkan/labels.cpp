@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "injection/guest.h"
+#include "injection/host/safety.h"
 #include "injection/origins/annotations.h"
 #include "injection/vulkan/device.h"
 #include "injection/vulkan/hooks.h"
@@ -14,7 +14,7 @@ namespace {
 template <class Body>
 const Next& if_traced(const void* handle, Body body) {
   const Device& device = device_of(handle);
-  if (device.tracing) as_guest([&] { body(*device.tracing); });
+  if (device.tracing) run_safely([&] { body(*device.tracing); });
   return device.next;
 }
 
@@ -23,8 +23,8 @@ std::string text_of(const char* text) { return text == nullptr ? "" : text; }
 void begin_in_buffer(VkCommandBuffer handle, const VkDebugUtilsLabelEXT* label) {
   const Next& next = if_traced(handle, [&](Tracing& tracing) {
     if (CommandBuffer* buffer = tracing.find(handle))
-      buffer->labels.push_back(
-          range_path_below(buffer->labels.empty() ? 0 : buffer->labels.back(), text_of(label->pLabelName)));
+      buffer->labels.push_back(tracing.engine.origins.range_path_below(
+          buffer->labels.empty() ? 0 : buffer->labels.back(), text_of(label->pLabelName)));
   });
   next.CmdBeginDebugUtilsLabelEXT(handle, label);
 }

@@ -4,7 +4,7 @@
 #include <array>
 #include <new>
 
-#include "injection/guest.h"
+#include "injection/host/safety.h"
 #include "injection/vulkan/hooks.h"
 #include "injection/vulkan/instance.h"
 
@@ -12,13 +12,19 @@ namespace ctrace::injection::vulkan {
 namespace {
 
 struct Instances {
-  std::mutex mutex;
+  Mutex<Lock::kLeaf> mutex;
   std::unordered_map<const void*, Instance> all;
 };
 
+// Never destroyed: the program may use Vulkan in its exit handlers.
+Instances& all_instances() {
+  static auto* const only = new Instances;
+  return *only;
+}
+
 // `handle` is a live instance or physical device.
 Instance instance_of(const void* handle) {
-  auto& instances = immortal<Instances>();
+  auto& instances = all_instances();
   const std::scoped_lock lock(instances.mutex);
   return instances.all.at(dispatch_key(handle));
 }
@@ -34,7 +40,7 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
   if (result != VK_SUCCESS) return result;
   const Instance instance(*handle, get_function, *info);
   try {
-    auto& instances = immortal<Instances>();
+    auto& instances = all_instances();
     const std::scoped_lock lock(instances.mutex);
     instances.all.insert_or_assign(dispatch_key(*handle), instance);
   } catch (const std::bad_alloc&) {
@@ -47,7 +53,7 @@ VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCal
 void destroy_instance(VkInstance handle, const VkAllocationCallbacks* allocator) {
   if (handle == VK_NULL_HANDLE) return;
   abandon_devices_of(handle);
-  auto& instances = immortal<Instances>();
+  auto& instances = all_instances();
   std::unique_lock lock(instances.mutex);
   const auto entry = instances.all.extract(dispatch_key(handle));
   lock.unlock();
@@ -79,7 +85,7 @@ VkResult create_device(VkPhysicalDevice gpu, const VkDeviceCreateInfo* info,
   std::optional<DeviceFacts> facts;
   VkDeviceCreateInfo wanted = *info;
   std::vector<const char*> extensions;
-  as_guest([&] {
+  run_safely([&] {
     if (!has_extension(*info, VK_NVX_BINARY_IMPORT_EXTENSION_NAME)) return;
     DeviceFacts found = instance.facts_of(gpu, *info);
     if (found.can_calibrate && !has_extension(*info, VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME)) {

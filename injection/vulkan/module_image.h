@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "injection/decode/arguments.h"
+#include "injection/cuda/decode/arguments.h"
 
 namespace ctrace::injection::vulkan {
 

@@ -1,10 +1,10 @@
 // The calls that load and unload CUDA code.
 #include <array>
 
-#include "injection/origins/origins.h"
 #include "injection/vulkan/call.h"
 #include "injection/vulkan/device.h"
 #include "injection/vulkan/hooks.h"
+#include "recording/vulkan_records.h"
 
 namespace ctrace::injection::vulkan {
 namespace {
@@ -12,16 +12,16 @@ namespace {
 VkResult create_module(VkDevice handle, const VkCuModuleCreateInfoNVX* info,
                        const VkAllocationCallbacks* allocator, VkCuModuleNVX* module) {
   const Device& device = device_of(handle);
-  Call call("vkCreateCuModuleNVX");
+  Call call(device.tracing->engine, "vkCreateCuModuleNVX");
   const VkResult result = call.returns(device.next.CreateCuModuleNVX(handle, info, allocator, module));
-  as_guest([&] {
-    call.record.origin = current_origin();
+  run_safely([&] {
+    call.record.origin = call.engine.origins.current();
     if (result != VK_SUCCESS) return;
     ModuleImage image = read_module({static_cast<const char*>(info->pData), info->dataSize});
-    write_durable(record::ModuleLoaded{.stamp = call.stamp(),
-                                       .module = address_of(*module),
-                                       .format = std::string(image.format),
-                                       .bytes = info->dataSize});
+    call.engine.recorder.write(record::ModuleLoaded{.stamp = call.stamp(),
+                                                    .module = address_of(*module),
+                                                    .format = std::string(image.format),
+                                                    .bytes = info->dataSize});
     const std::scoped_lock lock(device.tracing->mutex);
     device.tracing->modules[*module] = std::move(image.kernels);
   });
@@ -31,10 +31,10 @@ VkResult create_module(VkDevice handle, const VkCuModuleCreateInfoNVX* info,
 VkResult create_function(VkDevice handle, const VkCuFunctionCreateInfoNVX* info,
                          const VkAllocationCallbacks* allocator, VkCuFunctionNVX* function) {
   const Device& device = device_of(handle);
-  Call call("vkCreateCuFunctionNVX");
+  Call call(device.tracing->engine, "vkCreateCuFunctionNVX");
   const VkResult result = call.returns(device.next.CreateCuFunctionNVX(handle, info, allocator, function));
-  as_guest([&] {
-    call.record.origin = current_origin();
+  run_safely([&] {
+    call.record.origin = call.engine.origins.current();
     if (result != VK_SUCCESS) return;
     record::FunctionLoaded loaded{.stamp = call.stamp(),
                                   .handle = address_of(*function),
@@ -46,16 +46,17 @@ VkResult create_function(VkDevice handle, const VkCuFunctionCreateInfoNVX* info,
       std::vector<uint32_t>& sizes = loaded.parameter_sizes.emplace();
       for (const Parameter& parameter : *parameters) sizes.push_back(static_cast<uint32_t>(parameter.size));
     }
-    device.tracing->functions[*function] = {.name = intern(loaded.function), .parameters = parameters};
-    write_durable(loaded);
+    device.tracing->functions[*function] = {.name = call.engine.recorder.intern(loaded.function),
+                                            .parameters = parameters};
+    call.engine.recorder.write(loaded);
   });
   return result;
 }
 
 void destroy_module(VkDevice handle, VkCuModuleNVX module, const VkAllocationCallbacks* allocator) {
   const Device& device = device_of(handle);
-  const Call call("vkDestroyCuModuleNVX");
-  as_guest([&] {
+  const Call call(device.tracing->engine, "vkDestroyCuModuleNVX");
+  run_safely([&] {
     const std::scoped_lock lock(device.tracing->mutex);
     device.tracing->modules.erase(module);
   });
@@ -64,8 +65,8 @@ void destroy_module(VkDevice handle, VkCuModuleNVX module, const VkAllocationCal
 
 void destroy_function(VkDevice handle, VkCuFunctionNVX function, const VkAllocationCallbacks* allocator) {
   const Device& device = device_of(handle);
-  const Call call("vkDestroyCuFunctionNVX");
-  as_guest([&] {
+  const Call call(device.tracing->engine, "vkDestroyCuFunctionNVX");
+  run_safely([&] {
     const std::scoped_lock lock(device.tracing->mutex);
     device.tracing->functions.erase(function);
   });

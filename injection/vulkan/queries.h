@@ -2,9 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "injection/host/locks.h"
 #include "injection/vulkan/dispatch.h"
 
 namespace ctrace::injection::vulkan {
@@ -52,7 +52,7 @@ class QueryStore {
 
   const Next& next_;
   VkPhysicalDeviceMemoryProperties memory_;
-  std::mutex mutex_;
+  Mutex<Lock::kLeaf> mutex_;
   std::vector<Slab> slabs_;
   std::vector<QueryBlock> free_;
 };

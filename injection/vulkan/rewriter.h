@@ -144,8 +144,10 @@ class Rewriter {
                            : tracing_.collector.wrap(submission, {own.begin(), own.end()}, timed);
     for (const Submitted& launch : own) {
       for (const Contents::Kernel& kernel : launch.contents->kernels)
-        untimed_kernels +=
-            wrap == nullptr || wrap->results.empty() || (!kernel.timestamps && times_each_kernel()) ? 1 : 0;
+        untimed_kernels += wrap == nullptr || wrap->results.empty() ||
+                                   (!kernel.timestamps && tracing_.engine.times_each_kernel())
+                               ? 1
+                               : 0;
     }
     return wrap;
   }

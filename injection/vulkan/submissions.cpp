@@ -2,28 +2,29 @@
 #include <array>
 #include <utility>
 
-#include "injection/origins/origins.h"
 #include "injection/vulkan/call.h"
 #include "injection/vulkan/device.h"
 #include "injection/vulkan/hooks.h"
 #include "injection/vulkan/rewriter.h"
+#include "recording/executable_records.h"
+#include "recording/origin_records.h"
 
 namespace ctrace::injection::vulkan {
 namespace {
 
 void write_launches(Tracing& tracing, const Submission& submission, std::span<const Submitted> launches,
                     uint64_t untimed_kernels) {
+  Recorder& recorder = tracing.engine.recorder;
   if (Queue& queue = tracing.find(submission.queue.handle); !std::exchange(queue.is_named, true)) {
-    write_durable(record::StreamNamed{.stream = address_of(submission.queue.handle),
-                                      .name = "queue " + std::to_string(queue.stream) + " (family " +
-                                              std::to_string(submission.queue.family) + ")"});
+    recorder.write(record::StreamNamed{.stream = address_of(submission.queue.handle),
+                                       .name = "queue " + std::to_string(queue.stream) + " (family " +
+                                               std::to_string(submission.queue.family) + ")"});
   }
   if (!submission.kept) return;
-  if (untimed_kernels != 0)
-    write_evictable(record::Count{.counter = Counter::kUntimedVulkanKernels, .amount = untimed_kernels});
+  recorder.count(Counter::kUntimedVulkanKernels, untimed_kernels);
   for (const auto& [contents, correlation] : launches) {
-    write_evictable(record::Launched{
-        .stamp = {.sequence = next_sequence(), .correlation = correlation, .time = submission.time},
+    recorder.write(record::Launched{
+        .stamp = {.sequence = recorder.next_sequence(), .correlation = correlation, .time = submission.time},
         .executable = contents->executable,
         .stream = submission.queue.stream});
   }
@@ -40,11 +41,12 @@ VkResult submit(VkQueue queue, uint32_t count, const Batch* batches, VkFence fen
   }
   if (launches == 0) return pass_on(queue, count, batches, fence);
 
-  Call call(std::is_same_v<Batch, VkSubmitInfo> ? "vkQueueSubmit" : "vkQueueSubmit2", launches);
+  Call call(tracing.engine, std::is_same_v<Batch, VkSubmitInfo> ? "vkQueueSubmit" : "vkQueueSubmit2",
+            launches);
   call.record.stream = address_of(queue);
   call.announce();
   std::optional<Rewriter<Batch>> rewritten;
-  as_guest([&] {
+  run_safely([&] {
     Rewriter<Batch> rewriter(tracing, queue, call);
     for (const Batch& batch : std::span(batches, count)) rewriter.add(batch);
     rewritten.emplace(std::move(rewriter));
@@ -55,9 +57,9 @@ VkResult submit(VkQueue queue, uint32_t count, const Batch* batches, VkFence fen
   const VkResult result =
       pass_on(queue, static_cast<uint32_t>(rewritten->batches.size()), rewritten->batches.data(),
               fence == VK_NULL_HANDLE ? submission.fence : fence);
-  as_guest([&] {
+  run_safely([&] {
     if (result != VK_SUCCESS) {
-      call.record.origin = current_origin();
+      call.record.origin = call.engine.origins.current();
       return tracing.collector.take_back(submission);
     }
     write_launches(tracing, submission, rewritten->launches, rewritten->untimed_kernels);
@@ -70,9 +72,9 @@ VkResult submit(VkQueue queue, uint32_t count, const Batch* batches, VkFence fen
 }
 
 template <class Wait>
-VkResult record_wait(std::string_view name, Wait wait) {
-  Call call(name);
-  as_guest([&] { call.record.origin = current_origin(); });
+VkResult record_wait(const void* handle, std::string_view name, Wait wait) {
+  Call call(device_of(handle).tracing->engine, name);
+  run_safely([&] { call.record.origin = call.engine.origins.current(); });
   call.announce();
   return call.returns(wait());
 }
@@ -80,21 +82,22 @@ VkResult record_wait(std::string_view name, Wait wait) {
 VkResult wait_for_fences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all,
                          uint64_t timeout) {
   const auto wait = [&] { return device_of(device).next.WaitForFences(device, count, fences, all, timeout); };
-  return timeout == 0 ? wait() : record_wait("vkWaitForFences", wait);
+  return timeout == 0 ? wait() : record_wait(device, "vkWaitForFences", wait);
 }
 
 template <auto Function>
 VkResult wait_for_semaphores(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout) {
   const auto wait = [&] { return (device_of(device).next.*Function)(device, info, timeout); };
-  return timeout == 0 ? wait() : record_wait("vkWaitSemaphores", wait);
+  return timeout == 0 ? wait() : record_wait(device, "vkWaitSemaphores", wait);
 }
 
 VkResult wait_for_queue(VkQueue queue) {
-  return record_wait("vkQueueWaitIdle", [&] { return device_of(queue).next.QueueWaitIdle(queue); });
+  return record_wait(queue, "vkQueueWaitIdle", [&] { return device_of(queue).next.QueueWaitIdle(queue); });
 }
 
 VkResult wait_for_device(VkDevice device) {
-  return record_wait("vkDeviceWaitIdle", [&] { return device_of(device).next.DeviceWaitIdle(device); });
+  return record_wait(device, "vkDeviceWaitIdle",
+                     [&] { return device_of(device).next.DeviceWaitIdle(device); });
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ uint64_t hash_of_grids(const Profile& profile) {
 void pair_equal(std::vector<GraphComparison>& pairs, std::vector<const Profile*>& newer,
                 uint64_t (*hash_of)(const Profile&)) {
   const auto key_of = [&](const Profile& profile) {
-    return mix_hash(hash_of(profile), profile.process->info.rank.value_or(0));
+    return mix_hash(hash_of(profile), profile.process->identity.info.rank.value_or(0));
   };
   std::unordered_map<uint64_t, std::deque<size_t>> alike;
   for (size_t i = 0; i < newer.size(); ++i) alike[key_of(*newer[i])].push_back(i);
@@ -80,7 +80,8 @@ void pair_changed(std::vector<GraphComparison>& pairs, const std::vector<const P
     double most = only_pair ? -1 : 0.5;
     for (auto other = left.begin();
          other != left.begin() + static_cast<ptrdiff_t>(std::min(left.size(), kMostCompared)); ++other) {
-      const bool same_rank = other->first->process->info.rank == pair.before->process->info.rank;
+      const bool same_rank =
+          other->first->process->identity.info.rank == pair.before->process->identity.info.rank;
       const double similarity = ingredients.similarity(other->second) - (same_rank ? 0 : 0.25);
       if (similarity > most) std::tie(best, most) = std::pair(other, similarity);
     }
@@ -105,7 +106,7 @@ std::vector<GraphComparison> pair_up(const std::vector<Profile>& before, const s
 // What makes two runs' times incomparable, or "".
 std::string mismatch(const Process& before, const Process& after) {
   const auto gpu_of = [](const Process& process) {
-    return process.devices.empty() ? "an unknown GPU" : process.devices.begin()->second;
+    return process.device.devices.empty() ? "an unknown GPU" : process.device.devices.begin()->second;
   };
 
   if (gpu_of(before) != gpu_of(after))

@@ -34,7 +34,7 @@ void add_from_capture(const Process& process, const Launch& launch, std::vector<
                           .depth = depth,
                           .device = launch.device,
                           .stream = launch.stream,
-                          .launch = static_cast<uint32_t>(&launch - process.launches.data())});
+                          .launch = static_cast<uint32_t>(&launch - process.device.launches.data())});
       }
       extend(ranges[open[depth].second], work->start, work->end());
     }
@@ -43,10 +43,10 @@ void add_from_capture(const Process& process, const Launch& launch, std::vector<
 }
 
 void add_from_host(const Process& process, std::vector<GpuRange>& ranges) {
-  if (process.annotations.empty()) return;
+  if (process.host.annotations.empty()) return;
   const std::vector<GpuRequest> requests = gpu_requests(process);
   std::vector<const record::Annotation*> around;
-  for (const record::Annotation& annotation : process.annotations) {
+  for (const record::Annotation& annotation : process.host.annotations) {
     if (annotation.mark) continue;
     std::erase_if(around, [&](const record::Annotation* other) {
       return other->thread != annotation.thread || other->start + other->duration <= annotation.start;
@@ -74,12 +74,12 @@ void add_from_host(const Process& process, std::vector<GpuRange>& ranges) {
 
 std::vector<GpuRequest> gpu_requests(const Process& process) {
   std::vector<GpuRequest> requests;
-  for (const Launch& launch : process.launches) {
+  for (const Launch& launch : process.device.launches) {
     if (launch.timing != Timing::kNothing && !launch.from_device)
       requests.push_back({launch.moment.thread, launch.moment.time, launch.device, launch.stream,
                           launch.start, launch.end(), &launch});
   }
-  for (const Work& work : process.work) {
+  for (const Work& work : process.device.work) {
     if (const Call* call = work.replayed() ? nullptr : process.call(work.correlation))
       requests.push_back(
           {call->thread, call->start, work.device, work.stream, work.start, work.end(), nullptr});
@@ -92,8 +92,8 @@ std::vector<GpuRequest> gpu_requests(const Process& process) {
 std::vector<GpuRange> gpu_ranges(const Process& process) {
   std::vector<GpuRange> ranges;
   add_from_host(process, ranges);
-  for (const Launch& launch : process.launches) {
-    if (launch.work_count != 0 && !process.stacks.range_paths.empty())
+  for (const Launch& launch : process.device.launches) {
+    if (launch.work_count != 0 && !process.source.stacks.range_paths.empty())
       add_from_capture(process, launch, ranges);
   }
   return ranges;

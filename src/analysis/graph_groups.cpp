@@ -14,14 +14,14 @@ namespace {
 Nanoseconds gpu_time(const Subject& subject) {
   uint64_t total = 0;  // unsigned, because a damaged recording can overflow it
   for (const uint32_t launch : subject.executable->launches)
-    total += static_cast<uint64_t>(subject.process->launches[launch].duration);
+    total += static_cast<uint64_t>(subject.process->device.launches[launch].duration);
   return static_cast<Nanoseconds>(total);
 }
 
 const Origin& origin_of(const Subject& subject) {
-  const auto graph = subject.process->graphs.find(subject.executable->graph);
-  return subject.process->origin(graph == subject.process->graphs.end() ? OriginId{}
-                                                                        : graph->second.created.origin);
+  const auto graph = subject.process->built.graphs.find(subject.executable->graph);
+  return subject.process->origin(graph == subject.process->built.graphs.end() ? OriginId{}
+                                                                              : graph->second.created.origin);
 }
 
 template <class Item, class Time>
@@ -42,7 +42,7 @@ std::vector<Subject> select_executables(const Trace& trace, const std::string& s
   }
   std::vector<Subject> subjects;
   for (const Process& process : trace.processes) {
-    for (const auto& [id, executable] : process.executables) {
+    for (const auto& [id, executable] : process.built.executables) {
       const auto is_chosen = [&](GraphId graph) { return chosen.contains({&process, graph}); };
       if (selector.empty() || is_chosen(executable.graph) ||
           std::ranges::any_of(executable.updated_from, is_chosen, &std::pair<uint64_t, GraphId>::second))

@@ -15,8 +15,8 @@ std::vector<SelectedGraph> select_graphs(const Trace& trace, const std::string& 
   size_t outermost = 0;
   const bool is_id = !selector.empty() && selector.find_first_not_of("0123456789:") == std::string::npos;
   for (uint32_t position = 0; const Process& process : trace.processes) {
-    const uint32_t rank = process.info.rank.value_or(position++);
-    for (const auto& [id, graph] : process.graphs) {
+    const uint32_t rank = process.identity.info.rank.value_or(position++);
+    for (const auto& [id, graph] : process.built.graphs) {
       const std::string plain = std::to_string(number(id));
       const std::string qualified = fmt::format("{}:{}", rank, plain);
       const bool nested = graph.parent != NodeId{};

@@ -2,36 +2,37 @@
 
 #include <tuple>
 
-#include "recording/tally.h"
+#include "recording/histogram.h"
 
 namespace ctrace {
 
 std::map<ExecutableId, History> histories_of(const Process& process) {
-  std::map<std::tuple<ExecutableId, bool, Correlation>, const record::Tally*> latest;
-  for (const record::Tally& tally : process.tallies) {
-    const record::Tally*& known = latest[{tally.executable, tally.by_node, tally.first}];
-    if (known == nullptr || known->count < tally.count) known = &tally;
+  std::map<std::tuple<ExecutableId, bool, Correlation>, const record::Histogram*> latest;
+  for (const record::Histogram& histogram : process.coverage.histograms) {
+    const record::Histogram*& known = latest[{histogram.executable, histogram.by_node, histogram.first}];
+    if (known == nullptr || known->count < histogram.count) known = &histogram;
   }
   std::map<std::pair<ExecutableId, bool>, History> both;
-  for (const auto& [key, tally] : latest) {
-    if (process.evicted_bytes != 0) add_tally(both[{tally->executable, tally->by_node}].tally, *tally);
+  for (const auto& [key, histogram] : latest) {
+    if (process.coverage.evicted_bytes != 0)
+      add_histogram(both[{histogram->executable, histogram->by_node}].histogram, *histogram);
   }
-  std::map<std::pair<ExecutableId, bool>, Correlation> tallied_until;
-  for (const auto& [key, history] : both) tallied_until[key] = history.tally.last;
-  for (const Launch& launch : process.launches) {
+  std::map<std::pair<ExecutableId, bool>, Correlation> counted_until;
+  for (const auto& [key, history] : both) counted_until[key] = history.histogram.last;
+  for (const Launch& launch : process.device.launches) {
     if (launch.timing != Timing::kWhole && launch.timing != Timing::kByNode) continue;
     const std::pair key(launch.executable, launch.timing == Timing::kByNode);
     History& history = both[key];
     ++history.held;
-    if (launch.from_device || launch.moment.correlation > tallied_until[key])
+    if (launch.from_device || launch.moment.correlation > counted_until[key])
       add_replay(
-          history.tally,
+          history.histogram,
           {.correlation = launch.moment.correlation, .start = launch.start, .duration = launch.duration});
   }
   std::map<ExecutableId, History> typical;
   for (const auto& [key, history] : both) {
     const auto [entry, added] = typical.try_emplace(key.first, history);
-    if (!added) entry->second.samples = history.tally.count;
+    if (!added) entry->second.samples = history.histogram.count;
   }
   return typical;
 }

@@ -8,9 +8,9 @@
 namespace ctrace {
 
 struct History {
-  record::Tally tally;   // of its whole replays or, if there are none, of those timed by node
-  uint64_t held = 0;     // how many of those are still in the recording
-  uint64_t samples = 0;  // timed by node beside whole ones, and so left out
+  record::Histogram histogram;  // of its whole replays or, if there are none, of those timed by node
+  uint64_t held = 0;            // how many of those are still in the recording
+  uint64_t samples = 0;         // timed by node beside whole ones, and so left out
 };
 
 // Only for the executables that have a timed replay.

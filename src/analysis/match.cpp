@@ -39,8 +39,8 @@ void mix_from_behind(const Walk& walk, const Keys& from, Keys& keys) {
   }
 }
 
-struct Side {
-  explicit Side(const KeyedGraph& graph)
+struct MatchedSide {
+  explicit MatchedSide(const KeyedGraph& graph)
       : keys(graph.keys), walks(walks_of(graph.precedence)), partner(graph.keys.size(), kNone) {}
 
   template <class Key>
@@ -159,8 +159,8 @@ class Matcher {
     }
   }
 
-  Side a_;
-  Side b_;
+  MatchedSide a_;
+  MatchedSide b_;
 };
 
 }  // namespace

@@ -24,9 +24,10 @@ std::string_view condition_word(ConditionalType type) {
 }  // namespace
 
 std::string graph_label(const Process& process, GraphId graph) {
-  const auto found = process.graphs.find(graph);
-  return found == process.graphs.end() || found->second.label.empty() ? fmt::format("graph {}", number(graph))
-                                                                      : found->second.label;
+  const auto found = process.built.graphs.find(graph);
+  return found == process.built.graphs.end() || found->second.label.empty()
+             ? fmt::format("graph {}", number(graph))
+             : found->second.label;
 }
 
 std::string ranges_text(const Process& process, const Origin& origin) {
@@ -78,17 +79,17 @@ std::string node_phrase(const Process& process, const Node& node) {
 }
 
 std::string graph_phrase(const Process& process, GraphId graph) {
-  const auto found = process.graphs.find(graph);
+  const auto found = process.built.graphs.find(graph);
   const std::optional<Frame>& frame =
-      process.origin(found == process.graphs.end() ? OriginId{} : found->second.created.origin).frame;
+      process.origin(found == process.built.graphs.end() ? OriginId{} : found->second.created.origin).frame;
   return fmt::format("graph {}{}", number(graph), frame ? " (made at " + frame->place() + ")" : "");
 }
 
 std::string thread_name(const Process& process, ThreadId thread) {
-  const ThreadId main{process.info.pid};
+  const ThreadId main{process.identity.info.pid};
   if (thread == main) return "main";
   const auto name_of_thread = [&](ThreadId id) {
-    return process.threads.contains(id) ? process.threads.at(id) : "";
+    return process.host.threads.contains(id) ? process.host.threads.at(id) : "";
   };
   // A thread inherits its name.
   const std::string name = name_of_thread(thread);
@@ -96,7 +97,7 @@ std::string thread_name(const Process& process, ThreadId thread) {
 }
 
 std::string thread_phrase(const Process& process, ThreadId thread) {
-  if (number(thread) == process.info.pid) return "the main thread";
+  if (number(thread) == process.identity.info.pid) return "the main thread";
   const std::string name = thread_name(process, thread);
   return name == std::to_string(number(thread)) ? "thread " + name : "thread \"" + name + "\"";
 }

@@ -99,7 +99,7 @@ void FieldReader::add_arguments(const Node& node, const KernelNode& kernel, std:
   }
   if (addresses_ == Addresses::kIgnored) return;
   for (const PointerField& pointer : pointers_in(*node.params)) {
-    if (process_.allocations.find(pointer.address, node.params_set.sequence) != nullptr)
+    if (process_.memory.allocations.find(pointer.address, node.params_set.sequence) != nullptr)
       fields.push_back({pointer.label(), hex(pointer.address)});
   }
 }

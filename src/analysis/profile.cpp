@@ -79,13 +79,14 @@ bool has_conditional(const Layout& layout) {
 }
 
 Profile profile_of(const Process& process, GraphId graph) {
-  return without_times(process, graph, freeze(process.graphs, graph));
+  return without_times(process, graph, freeze(process.built.graphs, graph));
 }
 
 Profile profile_of(const Process& process, const Executable& executable) {
   std::vector<const Launch*> samples;
   for (const uint32_t index : executable.launches) {
-    if (process.launches[index].timing == Timing::kByNode) samples.push_back(&process.launches[index]);
+    if (process.device.launches[index].timing == Timing::kByNode)
+      samples.push_back(&process.device.launches[index]);
   }
   Profile profile =
       without_times(process, executable.graph,

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "recording/tally.h"
+#include "recording/histogram.h"
 
 namespace ctrace {
 
@@ -31,7 +31,7 @@ Distribution distribution_of(std::vector<Nanoseconds> values) {
 
 void ReplayDurations::add(const Process& process, const std::vector<uint32_t>& indices) {
   for (const uint32_t index : indices) {
-    const Launch& launch = process.launches[index];
+    const Launch& launch = process.device.launches[index];
     if (launch.succeeded()) ++launches;
     if (launch.timing == Timing::kWhole) whole.push_back(launch.duration);
     if (launch.timing == Timing::kByNode) by_node.push_back(launch.duration);

@@ -9,7 +9,7 @@
 #include "analysis/frameworks.h"
 #include "analysis/gpu_ranges.h"
 #include "analysis/naming.h"
-#include "model/waits.h"
+#include "model/wait_calls.h"
 
 namespace ctrace {
 namespace {
@@ -46,25 +46,26 @@ Nanoseconds covered(const std::vector<Period>& merged, const Period& span) {
 bool is_slowed_by_sampling(const Process& process, const Launch& launch) {
   const Executable* executable = process.executable(launch.executable);
   if (launch.timing != Timing::kWhole || executable == nullptr) return launch.timing != Timing::kWhole;
-  const auto own = std::ranges::lower_bound(executable->launches, &launch - process.launches.data());
-  return own != executable->launches.begin() && process.launches[*std::prev(own)].timing == Timing::kByNode;
+  const auto own = std::ranges::lower_bound(executable->launches, &launch - process.device.launches.data());
+  return own != executable->launches.begin() &&
+         process.device.launches[*std::prev(own)].timing == Timing::kByNode;
 }
 
 ThreadId busiest_thread(const Process& process, const std::vector<GpuRequest>& requests) {
-  std::map<ThreadId, size_t> counts = {{ThreadId{process.info.pid}, 0}};
+  std::map<ThreadId, size_t> counts = {{ThreadId{process.identity.info.pid}, 0}};
   for (const GpuRequest& request : requests)
-    counts[request.thread] += request.launch != nullptr || process.launches.empty() ? 1 : 0;
+    counts[request.thread] += request.launch != nullptr || process.device.launches.empty() ? 1 : 0;
   return std::ranges::max_element(counts, {}, &std::pair<const ThreadId, size_t>::second)->first;
 }
 
 std::vector<Period> between_waits(const Process& process, ThreadId thread) {
-  const Nanoseconds from = process.launches.empty() ? -kNever : process.launches.front().moment.time;
+  const Nanoseconds from =
+      process.device.launches.empty() ? -kNever : process.device.launches.front().moment.time;
   std::vector<Period> spans;
   std::optional<Nanoseconds> previous;
-  for (const Call& call : process.calls) {
+  for (const Call& call : process.host.calls) {
     if (call.thread != thread || call.start < from || !call.returned) continue;
-    const std::string& name = process.strings.raw(call.name);
-    if (!is_wait(name) && name != "cudaMemcpy" && name != "cuMemcpyDtoH") continue;
+    if (waits_for(process.strings.raw(call.name)) == WaitsFor::kNothing) continue;
     if (previous) spans.push_back({.start = *previous, .end = call.end()});
     previous = call.end();
   }
@@ -73,7 +74,7 @@ std::vector<Period> between_waits(const Process& process, ThreadId thread) {
 
 std::vector<Period> ranges_named(const Process& process, const std::string& pattern) {
   std::vector<Period> spans;
-  for (const record::Annotation& range : process.annotations) {
+  for (const record::Annotation& range : process.host.annotations) {
     if (!range.mark && (range.text == pattern || fnmatch(pattern.c_str(), range.text.c_str(), 0) == 0))
       spans.push_back({.start = range.start, .end = range.start + range.duration});
   }
@@ -93,7 +94,7 @@ Steps::Steps(const Process& process, const std::string& range) : process_(proces
     collectives.push_back({.start = work->start, .end = work->end()});
   merge(collectives);
   std::vector<Period> with_replays = collectives;
-  for (const Launch& launch : process.launches) {
+  for (const Launch& launch : process.device.launches) {
     if (launch.timing != Timing::kNothing)
       with_replays.push_back({.start = launch.start, .end = launch.end()});
   }
@@ -113,8 +114,8 @@ Steps::Steps(const Process& process, const std::string& range) : process_(proces
       if (!range.empty()) step.span.end = std::max(step.span.end, request->end);
     }
     // A wait that follows no launch, as after the copy of a result, belongs to the step before it.
-    const bool extends =
-        range.empty() && step.launches == 0 && (!process.launches.empty() || step.eager_operations == 0);
+    const bool extends = range.empty() && step.launches == 0 &&
+                         (!process.device.launches.empty() || step.eager_operations == 0);
     if (!extends) {
       steps_.push_back(last_as_found = step);
     } else if (!steps_.empty() && steps_.back().span.end == span.start) {
@@ -151,7 +152,7 @@ std::string Steps::host_during(const Period& gap) const {
   std::pair<const Call*, const Call*> around;
   Nanoseconds longest = 0;
   const Call* previous = nullptr;
-  for (const Call& call : process_.calls) {
+  for (const Call& call : process_.host.calls) {
     const Nanoseconds inside = overlap({.start = call.start, .end = call.end()}, gap);
     if (inside > most && (call.thread == thread_ || !is_wait(process_.strings.raw(call.name))))
       std::tie(widest, most) = std::pair(&call, inside);
@@ -169,7 +170,7 @@ std::string Steps::host_during(const Period& gap) const {
            (widest->thread == thread_ ? "" : " on " + thread_phrase(process_, widest->thread));
   if (longest == 0) return "host code";
   const record::Annotation* innermost = nullptr;
-  for (const record::Annotation& range : process_.annotations) {
+  for (const record::Annotation& range : process_.host.annotations) {
     if (range.thread == thread_ &&
         2 * overlap({.start = range.start, .end = range.start + range.duration}, gap) > gap.length())
       innermost = &range;

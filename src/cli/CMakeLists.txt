@@ -1,7 +1,10 @@
 add_executable(cupti-trace
   check.cpp console.cpp ctl.cpp diff.cpp doctor.cpp dump.cpp export.cpp finish.cpp interruption.cpp loading.cpp
   main.cpp manual.cpp one_time_server.cpp open.cpp program.cpp progress_bar.cpp report.cpp run.cpp run_files.cpp setup.cpp)
-target_link_libraries(cupti-trace PRIVATE ctrace_export ctrace_options ctrace_symbols CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(cupti-trace PRIVATE ctrace_export ctrace_loading ctrace_options CLI11::CLI11 ${CMAKE_DL_LIBS})
+use_precompiled_headers(cupti-trace tool)
+# These only parse and describe the command line, and CLI11 is slow to optimise.
+set_source_files_properties(main.cpp manual.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 file(RELATIVE_PATH data_from_bin /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_DATADIR})
 file(RELATIVE_PATH lib_from_bin /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})

@@ -86,7 +86,7 @@ int open_in_perfetto(const OpenRequest& request);
 
 struct CtlRequest {
   std::filesystem::path recording;
-  std::string order;
+  std::string action;
   std::string time;
 };
 int ctl(const CtlRequest& request);

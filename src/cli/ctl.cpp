@@ -8,8 +8,8 @@
 #include "cli/console.h"
 #include "model/trace.h"
 #include "options/values.h"
+#include "recording/control.h"
 #include "recording/folder.h"
-#include "recording/orders.h"
 #include "recording/reader.h"
 
 namespace ctrace::cli {
@@ -18,16 +18,16 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-Order parse_order(const CtlRequest& request) {
-  if (request.order != "nodes") {
-    if (!request.time.empty()) throw std::runtime_error(request.order + " takes no time; only nodes does");
-    return {.kind = request.order == "start" ? Order::Kind::kStart : Order::Kind::kStop};
+ControlRequest parse_control_request(const CtlRequest& request) {
+  if (request.action != "nodes") {
+    if (!request.time.empty()) throw std::runtime_error(request.action + " takes no time; only nodes does");
+    return {.kind = request.action == "start" ? ControlRequest::Kind::kStart : ControlRequest::Kind::kStop};
   }
   if (request.time.empty()) throw std::runtime_error("nodes needs a time, such as 2s");
   try {
     const Nanoseconds duration = parse_time(request.time).count();
     if (duration == 0) throw std::invalid_argument("expected a time above 0");
-    return {.kind = Order::Kind::kTimeNodes, .duration = duration};
+    return {.kind = ControlRequest::Kind::kTimeNodes, .duration = duration};
   } catch (const std::invalid_argument& error) {
     throw std::runtime_error(fmt::format("nodes {}: {}", request.time, error.what()));
   }
@@ -43,7 +43,7 @@ std::vector<fs::path> await_answers(std::vector<fs::path> files, uint64_t positi
        !files.empty() && std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(20ms)) {
     std::erase_if(files, [&](const fs::path& file) {
       return !is_being_written(file) ||
-             (fs::file_size(file) != 0 && Reader(file).live_state().orders_read >= position);
+             (fs::file_size(file) != 0 && Reader(file).live_state().requests_read >= position);
     });
   }
   return files;
@@ -52,7 +52,7 @@ std::vector<fs::path> await_answers(std::vector<fs::path> files, uint64_t positi
 }  // namespace
 
 int ctl(const CtlRequest& request) {
-  const Order order = parse_order(request);
+  const ControlRequest control = parse_control_request(request);
   const fs::path folder = resolve_recording(request.recording);
   if (!fs::exists(folder / kRunFile))
     throw std::runtime_error(folder.string() + " is not a run's folder; give a .ctrace folder");
@@ -60,19 +60,19 @@ int ctl(const CtlRequest& request) {
   std::vector<fs::path> running;
   std::ranges::copy_if(files, std::back_inserter(running), is_being_written);
   const bool is_over = !files.empty() && std::ranges::all_of(files, is_finished);
-  if (running.empty() && (is_over || order.kind == Order::Kind::kTimeNodes))
+  if (running.empty() && (is_over || control.kind == ControlRequest::Kind::kTimeNodes))
     throw std::runtime_error("no running process is recording to " + folder.string());
 
-  const std::vector<fs::path> silent = await_answers(running, append_order(folder, order));
+  const std::vector<fs::path> silent = await_answers(running, append_request(folder, control));
   if (!silent.empty()) {
     throw std::runtime_error(fmt::format(
         "{} of {} did not answer, such as that of {}; it may be stopped, or no longer traced. The order "
         "stands",
         silent.size(), count_text(running.size(), "process", "processes"), silent.front().string()));
   }
-  say(running.empty()
-          ? "no process is recording now; the order holds for those that start"
-          : fmt::format("{}: done in {}", request.order, count_text(running.size(), "process", "processes")));
+  say(running.empty() ? "no process is recording now; the order holds for those that start"
+                      : fmt::format("{}: done in {}", request.action,
+                                    count_text(running.size(), "process", "processes")));
   return 0;
 }
 

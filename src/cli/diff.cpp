@@ -31,11 +31,11 @@ std::vector<Profile> profiles_of(const Trace& trace, const std::string& selector
   return profiles;
 }
 
-bool lacks_construction(const Trace& trace) {
+bool lacks_graph_building(const Trace& trace) {
   return std::ranges::any_of(trace.processes, [](const Process& process) {
-    return process.counters.contains(Counter::kDamagedChunks) ||
-           process.counters.contains(Counter::kConstructionDropped) ||
-           process.counters.contains(Counter::kRecordingStopped);
+    return process.status.counters.contains(Counter::kDamagedChunks) ||
+           process.status.counters.contains(Counter::kGraphBuildingDropped) ||
+           process.status.counters.contains(Counter::kRecordingStopped);
   });
 }
 
@@ -69,7 +69,7 @@ int diff(const DiffRequest& request) {
   print(request.format == "json" ? to_text(comparison_json(comparison)) + "\n"
                                  : comparison_text(comparison, request.top == 0 ? PTRDIFF_MAX : request.top));
 
-  if (request.fail_on != "never" && (lacks_construction(older) || lacks_construction(newer)))
+  if (request.fail_on != "never" && (lacks_graph_building(older) || lacks_graph_building(newer)))
     throw std::runtime_error(
         "no verdict: a recording has lost records, so graphs can seem to differ; record it again");
   const auto fails_on = [&](const std::string& what) {

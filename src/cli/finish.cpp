@@ -13,7 +13,7 @@
 #include "cli/progress_bar.h"
 #include "cli/run_files.h"
 #include "options/output_name.h"
-#include "recording/codec.h"
+#include "recording/encoder.h"
 #include "recording/finished_writer.h"
 #include "recording/folder.h"
 #include "recording/reader.h"
@@ -45,23 +45,22 @@ bool keep_original(const fs::path& damaged) {
   return !error;
 }
 
-void finish_file(const Process& process, const std::vector<record::Record>& additions,
-                 const Progress& progress) {
-  const fs::path& file = process.file;
+void finish_file(const Process& process, const Additions& additions, const Progress& progress) {
+  const fs::path& file = process.identity.file;
   const Reader reader(file, progress);
   // One that was running when it was loaded may have stacks by now that have no symbols.
-  if (reader.header().is_finished() || process.running) return;
+  if (reader.header().is_finished() || process.status.running) return;
   const File lock(file, O_RDONLY);
   // Where the file system has no locks, only a clean end shows that the writer is gone.
   if (flock(lock.descriptor(), LOCK_SH | LOCK_NB) != 0 && (errno == EWOULDBLOCK || !has_ended(reader)))
     return;
-  if (process.counters.contains(Counter::kDamagedChunks) && !keep_original(file)) return;
+  if (process.status.counters.contains(Counter::kDamagedChunks) && !keep_original(file)) return;
   FinishedWriter writer(file, reader.header().epoch);
   reader.for_each_chunk(
       [&](const ChunkHeader& header, std::string_view records) { writer.add_chunk(header, records); });
   RecordEncoder encoder;
   std::string encoded;
-  for (const record::Record& record : additions) {
+  for (const auto& record : additions) {
     encoded += encoder.encode(record);
     if (encoded.size() >= kLargestChunk / 16 || &record == &additions.back())
       writer.add_chunk({}, std::exchange(encoded, {}));
@@ -80,11 +79,14 @@ const Trace& finish_files(std::span<const fs::path> recordings, const FinishRequ
   auto& [trace, additions] = load_part(recordings, request.user_code);
   ProgressBar bar("compressing");
   for (size_t done = 0; Process& process : trace.processes) {
-    if (request.signal != 0 && process.info.pid == request.pid && process.info.host == host_name()) {
-      process.killed_by = request.signal;
-      additions[process.file].emplace_back(record::Killed{.signal = static_cast<uint32_t>(request.signal)});
+    if (request.signal != 0 && process.identity.info.pid == request.pid &&
+        process.identity.info.host == host_name()) {
+      process.status.killed_by = request.signal;
+      additions[process.identity.file].emplace_back(
+          record::Killed{.signal = static_cast<uint32_t>(request.signal)});
     }
-    finish_file(process, additions[process.file], part_of(bar.progress(), done++, trace.processes.size()));
+    finish_file(process, additions[process.identity.file],
+                part_of(bar.progress(), done++, trace.processes.size()));
   }
   return trace;
 }
@@ -123,10 +125,10 @@ int finish(const FinishRequest& request) {
   (void)std::signal(SIGXFSZ, SIG_IGN);
   const fs::path recording = resolve_recording(request.recording);
   const fs::path folder = fs::is_directory(recording) ? recording : fs::absolute(recording).parent_path();
-  // Ranks that end together take turns, so that the last export has them all.
-  std::optional<File> turn;
+  // Ranks that end together finish one at a time, so that the last export has them all.
+  std::optional<File> lock;
   if (fs::exists(folder / kRunFile))
-    flock(turn.emplace(folder / kRunFile, access((folder / kRunFile).c_str(), W_OK) == 0 ? O_RDWR : O_RDONLY)
+    flock(lock.emplace(folder / kRunFile, access((folder / kRunFile).c_str(), W_OK) == 0 ? O_RDWR : O_RDONLY)
               .descriptor(),
           LOCK_EX);
   if (request.wrappers != nullptr && !leave_job(request, folder)) return 0;

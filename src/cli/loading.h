@@ -1,18 +1,11 @@
-// Loads recordings for a command, with the symbols and source lines that they lack and this machine has.
+// Loads recordings for a command, with a progress bar and warnings.
 #pragma once
 
-#include <map>
 #include <span>
 
-#include "model/trace.h"
+#include "loading/loading.h"
 
 namespace ctrace::cli {
-
-struct Loaded {
-  Trace trace;
-  // What each file does not hold yet.
-  std::map<std::filesystem::path, std::vector<record::Record>> additions;
-};
 
 // The result lives until the process ends: freeing millions of nodes one by one takes seconds.
 Loaded& load(std::span<const std::filesystem::path> recordings, const std::vector<std::string>& user_code);

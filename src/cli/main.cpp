@@ -205,7 +205,7 @@ void add_ctl(CLI::App& app, Action& action) {
   const auto [command, request] =
       add_command(app, action, "ctl", "Steer the recording of a running program", ctl);
   add_recordings(*command, request->recording);
-  add_choice(*command, "ORDER", request->order, {"start", "stop", "nodes"},
+  add_choice(*command, "ORDER", request->action, {"start", "stop", "nodes"},
              "Keep launches, keep none, or time the nodes of all for TIME");
   command->get_option("ORDER")->required();
   command->add_option("TIME", request->time, "Such as 2s")->type_name("");

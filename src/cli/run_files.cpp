@@ -10,8 +10,8 @@
 
 #include "options/launcher.h"
 #include "options/output_name.h"
+#include "recording/control.h"
 #include "recording/folder.h"
-#include "recording/orders.h"
 #include "viewer-export/chrome_json.h"
 
 namespace ctrace::cli {
@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 
 bool is_left_by_a_run(const fs::path& file) {
   const std::string name = file.filename();
-  return name == kRunFile || name == kOrdersFile || name == kWrappersFile || name.ends_with(".rec") ||
+  return name == kRunFile || name == kControlFile || name == kWrappersFile || name.ends_with(".rec") ||
          name.ends_with(".rec" + std::string(kDamagedSuffix)) ||
          fnmatch("*.rec.part[0-9]*", name.c_str(), 0) == 0;
 }
@@ -52,11 +52,11 @@ void remove_older_run(const std::string& name) {
   for (const fs::path& file : files) fs::remove(file);
 }
 
-// The ranks of a job all try at once. They take turns, so that none removes what another has just made.
+// The ranks of a job all try at once. They hold a lock, so that none removes what another has just made.
 bool replace_older_run(const std::string& name, const std::string& run_id) {
   const fs::path parent = fs::absolute(folder_for(name)).parent_path();
-  const File turn(parent, O_RDONLY | O_DIRECTORY);
-  flock(turn.descriptor(), LOCK_EX);
+  const File lock(parent, O_RDONLY | O_DIRECTORY);
+  flock(lock.descriptor(), LOCK_EX);
   if (claim_name(name, run_id)) return true;
   remove_older_run(name);
   return claim_name(name, run_id);
@@ -89,7 +89,7 @@ std::string claim_output(const RunRequest& request, const RecordingOptions& opti
 // Under a launcher, the folder is shared with ranks that may not have started yet.
 void discard_if_empty(const fs::path& folder) {
   if (!launcher_job().empty() || !files_in(folder).empty()) return;
-  unlink((folder / kOrdersFile).c_str());
+  unlink((folder / kControlFile).c_str());
   unlink((folder / kRunFile).c_str());
   rmdir(folder.c_str());
 }

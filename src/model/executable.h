@@ -30,7 +30,7 @@ struct Executable {
   std::unordered_map<uint32_t, std::vector<NodeState>> changes;
   std::vector<std::pair<uint64_t, GraphId>> updated_from;  // whole-graph updates, by sequence number
   std::vector<std::pair<uint32_t, uint32_t>> running;      // CUPTI's node index and its slot, sorted
-  std::vector<uint32_t> launches;                          // positions in Process::launches
+  std::vector<uint32_t> launches;                          // positions in Process::device.launches
 
   // The state in force at a sequence number.
   [[nodiscard]] NodeState state_at(uint32_t slot, uint64_t sequence) const;

@@ -14,8 +14,8 @@ void refuse_deep_nesting(Process& process, const Layout& layout) {
     depths[scope] = depths[layout.slots[layout.scopes[scope].parent].scope] + 1;
     if (depths[scope] <= kDeepestNesting) continue;
     process.count(Counter::kUnmatchedIds);
-    process.notices.push_back("graphs that are nested more than " + std::to_string(kDeepestNesting) +
-                              " deep are left out");
+    process.status.notices.push_back("graphs that are nested more than " + std::to_string(kDeepestNesting) +
+                                     " deep are left out");
     return;
   }
 }
@@ -23,8 +23,8 @@ void refuse_deep_nesting(Process& process, const Layout& layout) {
 }  // namespace
 
 Executable* ExecutableEditor::find(ExecutableId id) {
-  const auto found = process_.executables.find(id);
-  return found == process_.executables.end() ? nullptr : &found->second;
+  const auto found = process_.built.executables.find(id);
+  return found == process_.built.executables.end() ? nullptr : &found->second;
 }
 
 uint32_t ExecutableEditor::slot_of(const Executable& executable, NodeId node) {
@@ -36,9 +36,9 @@ uint32_t ExecutableEditor::slot_of(const Executable& executable, NodeId node) {
 }
 
 bool ExecutableEditor::apply(const record::Instantiated& made, const Moment& moment) {
-  Layout layout = freeze(process_.graphs, made.graph);
+  Layout layout = freeze(process_.built.graphs, made.graph);
   refuse_deep_nesting(process_, layout);
-  Instantiation& attempt = process_.instantiations.emplace_back(
+  Instantiation& attempt = process_.built.instantiations.emplace_back(
       Instantiation{.moment = moment,
                     .graph = made.graph,
                     .executable = made.executable,
@@ -51,7 +51,7 @@ bool ExecutableEditor::apply(const record::Instantiated& made, const Moment& mom
     attempt.refused = std::move(layout);
     return true;
   }
-  Executable& executable = process_.executables[made.executable];
+  Executable& executable = process_.built.executables[made.executable];
   executable = {};
   executable.id = made.executable;
   executable.graph = made.graph;
@@ -68,7 +68,7 @@ bool ExecutableEditor::apply(const record::Instantiated& made, const Moment& mom
     ++position;
   }
   std::ranges::sort(executable.running);
-  return process_.graphs.contains(made.graph) && executable.running.size() == made.nodes.size();
+  return process_.built.graphs.contains(made.graph) && executable.running.size() == made.nodes.size();
 }
 
 void ExecutableEditor::take_over(Executable& executable, uint32_t scope, const Layout& newer,
@@ -84,8 +84,8 @@ void ExecutableEditor::take_over(Executable& executable, uint32_t scope, const L
 }
 
 bool ExecutableEditor::apply(const record::Updated& updated, const Moment& moment) {
-  Layout layout = freeze(process_.graphs, updated.graph);
-  Update& attempt = process_.updates.emplace_back(
+  Layout layout = freeze(process_.built.graphs, updated.graph);
+  Update& attempt = process_.built.updates.emplace_back(
       Update{.moment = moment,
              .executable = updated.executable,
              .graph = updated.graph,
@@ -116,7 +116,7 @@ bool ExecutableEditor::apply(const record::NodeParamsSet& set, const Moment& mom
   executable->changes[slot].push_back({.since = moment.sequence, .node = node, .enabled = state.enabled});
   const std::vector<uint32_t>& bodies = executable->layout.slots[slot].bodies;
   if (const auto* child = node->as<ChildGraphNode>(); child != nullptr && !bodies.empty()) {
-    take_over(*executable, bodies.front(), freeze(process_.graphs, child->source_graph), moment);
+    take_over(*executable, bodies.front(), freeze(process_.built.graphs, child->source_graph), moment);
   }
   return true;
 }

@@ -45,24 +45,24 @@ void append_sentence(std::string& text, const std::string& sentence) {
 void find_failures(Process& process) {
   std::unordered_map<Correlation, size_t> recorded;
   std::set<std::string> reported;  // the log has its say on a driver call after that call's exit
-  for (const Call& call : process.calls) {
+  for (const Call& call : process.host.calls) {
     if (!is_failure(call.result)) continue;
-    recorded[call.correlation] = process.failures.size();
+    recorded[call.correlation] = process.host.failures.size();
     reported.insert(process.strings.raw(call.name));
-    process.failures.push_back({.moment = {{.sequence = call.sequence,
-                                            .correlation = call.correlation,
-                                            .time = call.start,
-                                            .origin = call.origin},
-                                           call.thread},
-                                .call = process.strings.raw(call.name),
-                                .api = call.api,
-                                .result = call.result,
-                                .reason = {}});
+    process.host.failures.push_back({.moment = {{.sequence = call.sequence,
+                                                 .correlation = call.correlation,
+                                                 .time = call.start,
+                                                 .origin = call.origin},
+                                                call.thread},
+                                     .call = process.strings.raw(call.name),
+                                     .api = call.api,
+                                     .result = call.result,
+                                     .reason = {}});
   }
   std::unordered_map<ThreadId, std::string> reasons;
-  for (const Change& change : process.changes) {
+  for (const Change& change : process.host.changes) {
     const auto own = recorded.find(change.moment.correlation);
-    Failure* failure = own == recorded.end() ? nullptr : &process.failures[own->second];
+    Failure* failure = own == recorded.end() ? nullptr : &process.host.failures[own->second];
     if (failure != nullptr && failure->moment.sequence == 0)
       failure->moment.sequence = change.moment.sequence;
     const auto* log = std::get_if<record::DriverLog>(&change.record);
@@ -76,14 +76,15 @@ void find_failures(Process& process) {
     // Inside a recorded call, it is that call's result that counts: the runtime tries things that may fail.
     if (change.moment.correlation == Correlation{} && is_failure(verdict->result) && !is_question(*verdict) &&
         !reported.contains(verdict->call)) {
-      process.failures.push_back({.moment = change.moment,
-                                  .call = verdict->call,
-                                  .api = Api::kDriver,
-                                  .result = verdict->result,
-                                  .reason = std::move(reason)});
+      process.host.failures.push_back({.moment = change.moment,
+                                       .call = verdict->call,
+                                       .api = Api::kDriver,
+                                       .result = verdict->result,
+                                       .reason = std::move(reason)});
     }
   }
-  std::ranges::stable_sort(process.failures, {}, [](const Failure& failure) { return failure.moment.time; });
+  std::ranges::stable_sort(process.host.failures, {},
+                           [](const Failure& failure) { return failure.moment.time; });
 }
 
 }  // namespace ctrace

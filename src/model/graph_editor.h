@@ -1,4 +1,4 @@
-// Applies the records of construction to graphs, in the order in which they happened.
+// Applies the records of graph building to graphs, in the order in which they happened.
 #pragma once
 
 #include <functional>

@@ -11,7 +11,7 @@ namespace {
 // "decode (runner.py:88)"
 std::string base_label(const Process& process, const Graph& graph) {
   const Origin& origin = process.origin(graph.created.origin);
-  const char* unnamed = process.vulkan ? "command buffer" : "graph";
+  const char* unnamed = process.identity.vulkan ? "command buffer" : "graph";
   const std::string name = origin.ranges.empty() ? unnamed : process.range_name(origin.ranges.back());
   return name + (origin.frame ? " (" + origin.frame->place() + ")" : "");
 }
@@ -46,7 +46,7 @@ std::vector<std::string> telling_sizes(const std::vector<const Graph*>& siblings
 
 void label_graphs(Process& process) {
   std::map<std::string, std::vector<const Graph*>> by_base;
-  for (const auto& [id, graph] : process.graphs) {
+  for (const auto& [id, graph] : process.built.graphs) {
     if (graph.parent == NodeId{} && graph.created.origin != OriginId{})
       by_base[base_label(process, graph)].push_back(&graph);
   }
@@ -55,7 +55,8 @@ void label_graphs(Process& process) {
     std::map<std::string, size_t> seen;
     for (size_t i = 0; i < siblings.size(); ++i) {
       const size_t nth = ++seen[sizes[i]];
-      process.graphs[siblings[i]->id].label = base + sizes[i] + (nth == 1 ? "" : " #" + std::to_string(nth));
+      process.built.graphs[siblings[i]->id].label =
+          base + sizes[i] + (nth == 1 ? "" : " #" + std::to_string(nth));
     }
   }
 }

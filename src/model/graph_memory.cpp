@@ -14,7 +14,7 @@ bool is_memory_node(const Layout::Slot& slot) {
 class GraphMemory {
  public:
   explicit GraphMemory(Process& process) : process_(process) {
-    for (const auto& [id, executable] : process.executables) {
+    for (const auto& [id, executable] : process.built.executables) {
       if (std::ranges::none_of(executable.layout.slots, is_memory_node)) continue;
       const Precedence precedence = precedence_of(executable.layout);
       for (const uint32_t slot : precedence.order) {
@@ -25,7 +25,7 @@ class GraphMemory {
 
   // CUPTI does not time these nodes, so memory counts as held from a launch's start to its end.
   void launch(uint32_t index) {
-    const Launch& launch = process_.launches[index];
+    const Launch& launch = process_.device.launches[index];
     const auto slots = memory_slots_.find(launch.executable);
     if (!launch.succeeded() || slots == memory_slots_.end()) return;
     const bool timed = launch.timing != Timing::kNothing;
@@ -37,14 +37,14 @@ class GraphMemory {
         release(free->address, launch.moment, timed ? launch.end() : start);
       if (const auto* allocation = node->as<AllocationNode>()) {
         release(allocation->address, launch.moment, start);  // freed automatically on relaunch
-        held_[allocation->address] = process_.graph_memory.size();
-        process_.graph_memory.push_back({.node = node->id,
-                                         .address = allocation->address,
-                                         .bytes = allocation->bytes,
-                                         .launch = index,
-                                         .from = start,
-                                         .until = {},
-                                         .released = {}});
+        held_[allocation->address] = process_.memory.graph_memory.size();
+        process_.memory.graph_memory.push_back({.node = node->id,
+                                                .address = allocation->address,
+                                                .bytes = allocation->bytes,
+                                                .launch = index,
+                                                .from = start,
+                                                .until = {},
+                                                .released = {}});
       }
     }
   }
@@ -52,8 +52,8 @@ class GraphMemory {
   void release(Address address, const Moment& by, Nanoseconds time) {
     const auto held = held_.extract(address);
     if (!held) return;
-    GraphMemoryUse& use = process_.graph_memory[held.mapped()];
-    const Launch& maker = process_.launches[use.launch];
+    GraphMemoryUse& use = process_.memory.graph_memory[held.mapped()];
+    const Launch& maker = process_.device.launches[use.launch];
     // A free in stream order may be called long before the launch has run.
     use.until = std::max(time, maker.timing == Timing::kNothing ? use.from : maker.end());
     use.released = by;
@@ -71,12 +71,12 @@ void follow_graph_memory(Process& process) {
   GraphMemory memory(process);
   uint32_t next = 0;
   const auto launch_until = [&](uint64_t sequence) {
-    for (; next < process.launches.size() && !process.launches[next].from_device &&
-           process.launches[next].moment.sequence < sequence;
+    for (; next < process.device.launches.size() && !process.device.launches[next].from_device &&
+           process.device.launches[next].moment.sequence < sequence;
          ++next)
       memory.launch(next);
   };
-  for (const Change& change : process.changes) {
+  for (const Change& change : process.host.changes) {
     const auto* freed = std::get_if<record::Freed>(&change.record);
     if (freed == nullptr) continue;
     launch_until(change.moment.sequence);

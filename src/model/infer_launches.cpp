@@ -41,13 +41,13 @@ class Inference {
       if (one->launch != kNone) reported_[one->launch].push_back(one);
     }
     for (const uint32_t index : executable.launches) {
-      const Launch& launch = process.launches[index];
+      const Launch& launch = process.device.launches[index];
       if (launch.succeeded())
         windows_.push_back({.launch = index, .opens = launch.moment.time, .closes = waits.over_by(launch)});
     }
     bound_by_neighbours(process);
     std::erase_if(windows_, [&](const Window& window) {
-      return process.launches[window.launch].timing == Timing::kWhole;
+      return process.device.launches[window.launch].timing == Timing::kWhole;
     });
   }
 
@@ -72,7 +72,7 @@ class Inference {
   // A launch's work lies after all that earlier launches are known to have run, and before the later ones'.
   void bound_by_neighbours(const Process& process) {
     const auto known = [&](const Window& window) {
-      const Launch& launch = process.launches[window.launch];
+      const Launch& launch = process.device.launches[window.launch];
       if (launch.timing == Timing::kWhole) return Period{.start = launch.start, .end = launch.end()};
       Period span = kNoPeriod;
       for (const Work* work : reported_[window.launch])
@@ -118,11 +118,11 @@ void infer_launches(Process& process) {
     return work.slot != kNone && work.correlation == Correlation{};
   };
   std::map<ExecutableId, std::vector<Work*>> affected;
-  for (const Work& work : process.work) {
+  for (const Work& work : process.device.work) {
     if (is_orphan(work)) affected[work.executable()];
   }
   if (affected.empty()) return;
-  for (Work& work : process.work) {
+  for (Work& work : process.device.work) {
     if (const auto list = affected.find(work.executable()); list != affected.end())
       list->second.push_back(&work);
   }

@@ -25,22 +25,23 @@ void tie_by_id(Process& process, const LaunchIndex& index) {
   const Executable* executable = nullptr;
   Correlation correlation{};
   uint32_t launch = kNone;
-  for (Work& work : process.work) {
+  for (Work& work : process.device.work) {
     if (!work.replayed()) continue;
     if (executable == nullptr || executable->id != work.executable())
       executable = process.executable(work.executable());
     if (correlation != work.correlation) launch = find_launch(index, correlation = work.correlation);
-    if (launch != kNone && process.launches[launch].executable == work.executable()) work.launch = launch;
+    if (launch != kNone && process.device.launches[launch].executable == work.executable())
+      work.launch = launch;
     if (executable != nullptr) work.slot = executable->slot_running_as(index_of(work.running_as));
   }
 }
 
 void time_by_node(Process& process) {
   const auto key = [](const Work& work) { return std::tuple(work.launch, work.start, work.running_as); };
-  if (!std::ranges::is_sorted(process.work, {}, key)) std::ranges::sort(process.work, {}, key);
-  for (size_t position = 0; const Work& work : process.work) {
+  if (!std::ranges::is_sorted(process.device.work, {}, key)) std::ranges::sort(process.device.work, {}, key);
+  for (size_t position = 0; const Work& work : process.device.work) {
     if (work.launch == kNone) break;
-    Launch& launch = process.launches[work.launch];
+    Launch& launch = process.device.launches[work.launch];
     if (launch.work_count++ == 0) {
       launch.timing = Timing::kByNode;
       launch.first_work = position;
@@ -59,8 +60,8 @@ void add_device_launches(Process& process, std::vector<record::DeviceGraphRan> r
   if (ran.empty()) return;
   std::ranges::sort(ran, {}, [](const record::DeviceGraphRan& one) { return one.span.start; });
   std::map<std::pair<ExecutableId, Nanoseconds>, uint32_t> started;
-  for (uint32_t i = 0; i < process.launches.size(); ++i) {
-    const Launch& launch = process.launches[i];
+  for (uint32_t i = 0; i < process.device.launches.size(); ++i) {
+    const Launch& launch = process.device.launches[i];
     if (launch.timing == Timing::kNothing) continue;
     started[{launch.executable, launch.start}] = i;
     if (launch.timing != Timing::kWhole) started[{ExecutableId{}, launch.start}] = i;
@@ -71,13 +72,13 @@ void add_device_launches(Process& process, std::vector<record::DeviceGraphRan> r
     const auto before = std::make_reverse_iterator(started.upper_bound({one.launcher, launch.start}));
     if (before != started.rend() && before->first.first == one.launcher) {
       launch.launcher = before->second;
-      launch.moment = process.launches[launch.launcher].moment;
-      launch.stream = process.launches[launch.launcher].stream;
+      launch.moment = process.device.launches[launch.launcher].moment;
+      launch.stream = process.device.launches[launch.launcher].stream;
     } else {
       process.count(Counter::kWorkWithoutLaunch);
     }
-    started[{launch.executable, launch.start}] = static_cast<uint32_t>(process.launches.size());
-    process.launches.push_back(launch);
+    started[{launch.executable, launch.start}] = static_cast<uint32_t>(process.device.launches.size());
+    process.device.launches.push_back(launch);
   }
 }
 
@@ -90,7 +91,7 @@ bool must_give_records(const Executable& executable, const Launch& launch) {
 }
 
 void count_oddities(Process& process) {
-  for (const Launch& launch : process.launches) {
+  for (const Launch& launch : process.device.launches) {
     if (!launch.succeeded()) continue;
     const Executable* executable = process.executable(launch.executable);
     if (executable == nullptr) {
@@ -101,7 +102,7 @@ void count_oddities(Process& process) {
       process.count(Counter::kWorkBeforeItsCall);
     }
   }
-  for (const Work& work : process.work) {
+  for (const Work& work : process.device.work) {
     if (work.certainty == Certainty::kAmbiguous) process.count(Counter::kAmbiguousLaunches);
     if (work.replayed()) {
       if (work.slot == kNone) process.count(Counter::kWorkWithoutNode);
@@ -114,9 +115,9 @@ void count_oddities(Process& process) {
 }
 
 void list_launches(Process& process, size_t first) {
-  for (size_t i = first; i < process.launches.size(); ++i) {
-    const auto executable = process.executables.find(process.launches[i].executable);
-    if (executable != process.executables.end())
+  for (size_t i = first; i < process.device.launches.size(); ++i) {
+    const auto executable = process.built.executables.find(process.device.launches[i].executable);
+    if (executable != process.built.executables.end())
       executable->second.launches.push_back(static_cast<uint32_t>(i));
   }
 }
@@ -124,12 +125,13 @@ void list_launches(Process& process, size_t first) {
 }  // namespace
 
 void join_work(Process& process, Replays replays) {
-  LaunchIndex index(process.launches.size());
-  for (uint32_t i = 0; i < process.launches.size(); ++i) index[process.launches[i].moment.correlation] = i;
+  LaunchIndex index(process.device.launches.size());
+  for (uint32_t i = 0; i < process.device.launches.size(); ++i)
+    index[process.device.launches[i].moment.correlation] = i;
   index.erase(Correlation{});
   for (const record::GraphRan& ran : replays.from_host) {
     if (const uint32_t launch = find_launch(index, ran.span.correlation); launch != kNone) {
-      time_whole(process.launches[launch], ran.span);
+      time_whole(process.device.launches[launch], ran.span);
     } else {
       process.count(Counter::kWorkWithoutLaunch);
     }
@@ -142,7 +144,7 @@ void join_work(Process& process, Replays replays) {
   bound_overwritten_samples(process, replays);
   for (const auto& [call, operations] : replays.untimed) process.count(Counter::kUntimedWork, operations);
   time_by_node(process);
-  const size_t from_host = process.launches.size();
+  const size_t from_host = process.device.launches.size();
   add_device_launches(process, replays.from_device);
   list_launches(process, from_host);
   count_oddities(process);

@@ -28,7 +28,7 @@ struct Launch {
   Nanoseconds duration = 0;
   uint32_t device = 0;
   uint32_t stream = 0;
-  size_t first_work = 0;  // in Process::work
+  size_t first_work = 0;  // in Process::device.work
   size_t work_count = 0;
   std::optional<DeviceLaunchMode> from_device;
   uint32_t launcher = kNone;  // for a launch from the device: the launch that made it, which is inferred

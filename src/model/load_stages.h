@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/process.h"
+#include "recording/additions.h"
 #include "recording/progress.h"
 
 namespace ctrace {
@@ -22,7 +23,7 @@ struct Replays {
 };
 
 // Fills in and sorts the plain lists: calls, changes, launches and work.
-Replays read_records(Process& process, std::vector<record::Record> more, const Progress& progress);
+Replays read_records(Process& process, Additions additions, const Progress& progress);
 // Finds the periods that the file holds whole, and drops what is left of the others.
 void trim_to_periods(Process& process, Replays& replays);
 

@@ -20,13 +20,13 @@ struct Extent {
 std::map<uint32_t, Nanoseconds> find_overwritten(const Process& process, const Replays& replays,
                                                  const std::vector<Extent>& extents) {
   std::map<uint32_t, Nanoseconds> overwritten;
-  for (const auto& [id, executable] : process.executables) {
+  for (const auto& [id, executable] : process.built.executables) {
     uint32_t previous = kNone;
     for (const uint32_t index : executable.launches) {
-      const Launch& launch = process.launches[index];
+      const Launch& launch = process.device.launches[index];
       if (launch.timing == Timing::kWhole && previous != kNone &&
           (extents[previous].end > launch.start ||
-           replays.with_untimed_kernel.contains(process.launches[previous].moment.correlation))) {
+           replays.with_untimed_kernel.contains(process.device.launches[previous].moment.correlation))) {
         overwritten[previous] = launch.start;
       }
       if (launch.succeeded()) previous = extents[index].start == kNever ? kNone : index;
@@ -38,8 +38,8 @@ std::map<uint32_t, Nanoseconds> find_overwritten(const Process& process, const R
 }  // namespace
 
 void bound_overwritten_samples(Process& process, Replays& replays) {
-  std::vector<Extent> extents(process.launches.size());
-  for (const Work& work : process.work) {
+  std::vector<Extent> extents(process.device.launches.size());
+  for (const Work& work : process.device.work) {
     if (work.launch != kNone)
       extents[work.launch] = {.start = std::min(extents[work.launch].start, work.start),
                               .end = std::max(extents[work.launch].end, work.end()),
@@ -47,22 +47,22 @@ void bound_overwritten_samples(Process& process, Replays& replays) {
   }
   const std::map<uint32_t, Nanoseconds> overwritten = find_overwritten(process, replays, extents);
   if (overwritten.empty()) return;
-  std::erase_if(process.work, [&](const Work& work) { return overwritten.contains(work.launch); });
+  std::erase_if(process.device.work, [&](const Work& work) { return overwritten.contains(work.launch); });
 
   // Such a launch was still running when the next was made, so it ended as the next thing in its stream
   // began.
   std::map<uint32_t, std::vector<Nanoseconds>> starts;
-  for (const Work& work : process.work) {
+  for (const Work& work : process.device.work) {
     if (!work.replayed()) starts[work.stream].push_back(work.start);
   }
   for (size_t i = 0; i < extents.size(); ++i) {
-    const Launch& launch = process.launches[i];
+    const Launch& launch = process.device.launches[i];
     starts[launch.stream].push_back(launch.timing == Timing::kWhole ? launch.start : extents[i].start);
   }
   for (auto& [stream, times] : starts) std::ranges::sort(times);
   const Waits waits(process);
   for (const auto& [index, next_replay] : overwritten) {
-    Launch& launch = process.launches[index];
+    Launch& launch = process.device.launches[index];
     replays.untimed.erase(launch.moment.correlation);
     if (extents[index].start >= next_replay) continue;
     launch.timing = Timing::kBounded;

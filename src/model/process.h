@@ -9,13 +9,15 @@
 #include <string>
 #include <vector>
 
+#include "model/change.h"
 #include "model/executable.h"
 #include "model/launch.h"
 #include "model/memory.h"
 #include "model/origins.h"
 #include "model/period.h"
 #include "model/strings.h"
-#include "recording/records.h"
+#include "recording/history_records.h"
+#include "recording/process_records.h"
 
 namespace ctrace {
 
@@ -24,12 +26,6 @@ struct Call : record::Call {
   bool returned = true;  // if not, the thread was still in it when the file was last written
   [[nodiscard]] Nanoseconds end() const { return start + duration; }
   [[nodiscard]] Correlation last_id() const { return Correlation{number(correlation) + more_ids}; }
-};
-
-// A record of a change of state, with the moment at which it happened.
-struct Change {
-  Moment moment;
-  record::Record record;
 };
 
 struct Capture {
@@ -53,56 +49,86 @@ struct Failure {
 };
 
 struct Process {
-  std::filesystem::path file;
-  int64_t epoch = 0;
-  record::Process info;
-  std::optional<record::Cuda> cuda;      // absent if tracing never began; a notice says why
-  std::optional<record::Vulkan> vulkan;  // instead, in the file of the Vulkan layer
-  bool ended = false;                    // if not, it was cut short or is still running
-  bool running = false;
-  int killed_by = 0;  // a signal, where `run` saw it
-  Nanoseconds first_time = 0;
-  Nanoseconds last_time = 0;
-  std::vector<Period> periods;  // in which launches, eager work and ranges were kept
-  bool windowed = false;
-  uint64_t evicted_bytes = 0;
-  std::vector<record::Tally> tallies;  // as written: some replace others
-  std::string title;                   // that it gave itself while it ran
-  std::string gpu;                     // that ran its first work, as the machine numbers it
-  std::map<uint32_t, std::string> devices;
-  std::map<ThreadId, std::string> threads;
-  std::map<ThreadId, std::pair<Address, uint64_t>> thread_stacks;  // lowest address, and size
-  std::vector<std::string> notices;
-  std::map<Counter, uint64_t> counters;
-  Strings strings;
-  std::unordered_map<ShapeId, record::KernelShape> shapes;
-  Stacks stacks;
-  std::unordered_map<OriginId, Origin> origins;
-  std::vector<record::Annotation> annotations;   // by thread and start, the longer first
-  std::map<uint32_t, std::string> stream_names;  // by CUPTI's id
+  // Which process this is, and what traced it.
+  struct Identity {
+    std::filesystem::path file;
+    int64_t epoch = 0;
+    record::Process info;
+    std::optional<record::Cuda> cuda;      // absent if tracing never began; a notice says why
+    std::optional<record::Vulkan> vulkan;  // instead, in the file of the Vulkan layer
+    std::string title;                     // that it gave itself while it ran
+    std::string gpu;                       // that ran its first work, as the machine numbers it
+  } identity;
 
-  std::vector<Call> calls;        // by correlation id
-  std::deque<Change> changes;     // by sequence number; launches are not among them
-  std::vector<Failure> failures;  // by time
-  Graphs graphs;
-  std::vector<Capture> captures;
-  std::vector<Instantiation> instantiations;
-  std::vector<Update> updates;
-  Executables executables;
-  std::vector<Launch> launches;  // the host's by sequence number, then the device's by time
-  std::deque<Work> work;         // by launch and then by start; the rest last
-  Allocations allocations;
-  std::vector<GraphMemoryUse> graph_memory;
+  // How it ended, and what went wrong with the recording.
+  struct Status {
+    bool ended = false;  // if not, it was cut short or is still running
+    bool running = false;
+    int killed_by = 0;  // a signal, where `run` saw it
+    std::vector<std::string> notices;
+    std::map<Counter, uint64_t> counters;
+  } status;
+
+  // Which part of the run the recording holds, and what it keeps of the rest.
+  struct Coverage {
+    Nanoseconds first_time = 0;
+    Nanoseconds last_time = 0;
+    std::vector<Period> periods;  // in which launches, eager work and ranges were kept
+    bool windowed = false;
+    uint64_t evicted_bytes = 0;
+    std::vector<record::Histogram> histograms;  // as written: some replace others
+  } coverage;
+
+  // Where in the program things were done.
+  struct Source {
+    Stacks stacks;
+    std::unordered_map<OriginId, Origin> origins;
+  } source;
+
+  // What the program's threads did.
+  struct Host {
+    std::map<ThreadId, std::string> threads;
+    std::map<ThreadId, std::pair<Address, uint64_t>> thread_stacks;  // lowest address, and size
+    std::vector<Call> calls;                                         // by correlation id
+    std::deque<Change> changes;                   // by sequence number; launches are not among them
+    std::vector<Failure> failures;                // by time
+    std::vector<record::Annotation> annotations;  // by thread and start, the longer first
+  } host;
+
+  // The graphs and executables that they built.
+  struct Built {
+    Graphs graphs;
+    std::vector<Capture> captures;
+    std::vector<Instantiation> instantiations;
+    std::vector<Update> updates;
+    Executables executables;
+  } built;
+
+  // What ran on the GPUs.
+  struct Device {
+    std::map<uint32_t, std::string> devices;       // their names
+    std::map<uint32_t, std::string> stream_names;  // by CUPTI's id
+    std::unordered_map<ShapeId, record::KernelShape> shapes;
+    std::vector<Launch> launches;  // the host's by sequence number, then the device's by time
+    std::deque<Work> work;         // by launch and then by start; the rest last
+  } device;
+
+  struct Memory {
+    Allocations allocations;
+    std::vector<GraphMemoryUse> graph_memory;
+  } memory;
+
+  Strings strings;
 
   void count(Counter counter, uint64_t amount = 1) {
-    if (amount != 0) counters[counter] += amount;
+    if (amount != 0) status.counters[counter] += amount;
   }
 
-  [[nodiscard]] bool was_traced() const { return cuda || vulkan; }
+  [[nodiscard]] bool was_traced() const { return identity.cuda || identity.vulkan; }
   [[nodiscard]] std::string graph_trace() const;
   // Whether both are the files of one process, which used CUDA and Vulkan.
   [[nodiscard]] bool is_twin_of(const Process& other) const;
-  [[nodiscard]] bool has_all_launches() const { return !windowed && evicted_bytes == 0; }
+  [[nodiscard]] bool has_all_launches() const { return !coverage.windowed && coverage.evicted_bytes == 0; }
   // Whether one of the periods holds all of the span.
   [[nodiscard]] bool covers(Nanoseconds start, Nanoseconds end) const;
 
@@ -118,11 +144,11 @@ struct Process {
   // Empty for 0.
   [[nodiscard]] const Origin& origin(OriginId id) const;
   [[nodiscard]] const std::string& range_name(uint32_t path) const {
-    return strings.raw(stacks.range_paths.at(path).name);
+    return strings.raw(source.stacks.range_paths.at(path).name);
   }
   [[nodiscard]] const record::KernelShape& shape_of(const Work& kernel) const;
   [[nodiscard]] auto work_of(const Launch& launch) const {
-    const auto first = work.begin() + static_cast<ptrdiff_t>(launch.first_work);
+    const auto first = device.work.begin() + static_cast<ptrdiff_t>(launch.first_work);
     return std::ranges::subrange(first, first + static_cast<ptrdiff_t>(launch.work_count));
   }
 

@@ -15,39 +15,39 @@ class RecordSorter {
  public:
   explicit RecordSorter(Process& process) : process_(process) {}
 
-  void take(ThreadId thread, record::Record& record) {
+  void take(ThreadId thread, auto& record) {
     thread_ = thread;
     std::visit([this](auto& alternative) { this->take(alternative); }, record);
   }
 
   // NVTX names a stream by its handle, and GPU records by an id: a call has the one and its work the other.
   void apply_names() {
-    for (auto& [thread, name] : thread_names_) process_.threads[thread] = std::move(name);
+    for (auto& [thread, name] : thread_names_) process_.host.threads[thread] = std::move(name);
     if (stream_names_.empty()) return;
     const auto link = [&](Correlation correlation, uint32_t stream) {
       const Call* call = process_.call(correlation);
       const auto name = call == nullptr ? stream_names_.end() : stream_names_.find(call->stream);
-      if (name != stream_names_.end()) process_.stream_names[stream] = name->second;
+      if (name != stream_names_.end()) process_.device.stream_names[stream] = name->second;
     };
-    for (const Launch& launch : process_.launches) link(launch.moment.correlation, launch.stream);
-    for (const Work& work : process_.work)
+    for (const Launch& launch : process_.device.launches) link(launch.moment.correlation, launch.stream);
+    for (const Work& work : process_.device.work)
       link(work.replayed() ? Correlation{} : work.correlation, work.stream);
   }
 
   void name_gpu() {
-    if (replays.from_host.empty() && process_.work.empty()) return;
-    const uint32_t device =
-        process_.work.empty() ? replays.from_host.front().span.device : process_.work.front().device;
-    process_.gpu = visible_as_.contains(device) ? visible_as_[device] : std::to_string(device);
+    if (replays.from_host.empty() && process_.device.work.empty()) return;
+    const uint32_t device = process_.device.work.empty() ? replays.from_host.front().span.device
+                                                         : process_.device.work.front().device;
+    process_.identity.gpu = visible_as_.contains(device) ? visible_as_[device] : std::to_string(device);
   }
 
   // A launch call that never returned has left no other record.
   void add_open_launches() {
     for (const Launch& launch : open_launches_) {
-      if (std::ranges::none_of(process_.launches, [&](const Launch& other) {
+      if (std::ranges::none_of(process_.device.launches, [&](const Launch& other) {
             return other.moment.correlation == launch.moment.correlation;
           }))
-        process_.launches.push_back(launch);
+        process_.device.launches.push_back(launch);
     }
   }
 
@@ -57,8 +57,8 @@ class RecordSorter {
   void bound(Nanoseconds& start, Nanoseconds& duration) {
     start = std::clamp(start, -kFurthestTime, kFurthestTime);
     duration = std::clamp<Nanoseconds>(duration, 0, kFurthestTime);  // the clock can jump back
-    process_.first_time = std::min(process_.first_time, start);
-    process_.last_time = std::max(process_.last_time, start + duration);
+    process_.coverage.first_time = std::min(process_.coverage.first_time, start);
+    process_.coverage.last_time = std::max(process_.coverage.last_time, start + duration);
   }
 
   void bound(Nanoseconds& time) {
@@ -85,61 +85,61 @@ class RecordSorter {
     work.running_as = span.node;
     work.stream = span.stream;
     work.device = static_cast<uint16_t>(span.device);
-    process_.work.push_back(work);
+    process_.device.work.push_back(work);
   }
 
   void take(record::Unknown& /*unknown*/) { process_.count(Counter::kUnknownRecords); }
   void take(record::String& string) { process_.strings.add(StringId{string.id}, std::move(string.text)); }
-  void take(record::Process& info) { process_.info = std::move(info); }
-  void take(record::Cuda& cuda) { process_.cuda = std::move(cuda); }
-  void take(record::Vulkan& vulkan) { process_.vulkan = std::move(vulkan); }
+  void take(record::Process& info) { process_.identity.info = std::move(info); }
+  void take(record::Cuda& cuda) { process_.identity.cuda = std::move(cuda); }
+  void take(record::Vulkan& vulkan) { process_.identity.vulkan = std::move(vulkan); }
   void take(record::Device& device) {
-    process_.devices[device.index] = std::move(device.name);
+    process_.device.devices[device.index] = std::move(device.name);
     if (!device.visible_as.empty()) visible_as_[device.index] = std::move(device.visible_as);
   }
   void take(record::Titled& titled) {
     if (titled.time < titled_at_) return;
     titled_at_ = titled.time;
-    process_.title = std::move(titled.title);
+    process_.identity.title = std::move(titled.title);
   }
   void take(record::Window& window) {
     bound(window.time);
-    process_.windowed = true;
+    process_.coverage.windowed = true;
     replays.windows.push_back(window);
   }
   void take(record::Evicted& evicted) {
     bound(evicted.until);
-    process_.evicted_bytes = evicted.bytes;
+    process_.coverage.evicted_bytes = evicted.bytes;
     replays.evicted_until = evicted.until;
   }
-  void take(record::Tally& tally) {
-    for (record::Replay& replay : tally.slowest) bound(replay.start, replay.duration);
-    process_.tallies.push_back(std::move(tally));
+  void take(record::Histogram& histogram) {
+    for (record::Replay& replay : histogram.slowest) bound(replay.start, replay.duration);
+    process_.coverage.histograms.push_back(std::move(histogram));
   }
   void take(record::Thread& thread) {
-    process_.threads[thread_] = std::move(thread.name);
-    process_.thread_stacks[thread_] = {thread.stack, thread.stack_bytes};
+    process_.host.threads[thread_] = std::move(thread.name);
+    process_.host.thread_stacks[thread_] = {thread.stack, thread.stack_bytes};
   }
-  void take(record::Killed& killed) { process_.killed_by = static_cast<int>(killed.signal); }
+  void take(record::Killed& killed) { process_.status.killed_by = static_cast<int>(killed.signal); }
   void take(record::ClockAnchor& anchor) {
     bound(anchor.time);
-    if (process_.epoch == 0)
-      process_.epoch = std::clamp<int64_t>(anchor.wall - anchor.time, 0, 4 * kFurthestTime);
+    if (process_.identity.epoch == 0)
+      process_.identity.epoch = std::clamp<int64_t>(anchor.wall - anchor.time, 0, 4 * kFurthestTime);
   }
   void take(record::Count& count) { process_.count(count.counter, count.amount); }
-  void take(record::Notice& notice) { process_.notices.push_back(std::move(notice.text)); }
-  void take(record::KernelShape& shape) { process_.shapes[shape.id] = shape; }
+  void take(record::Notice& notice) { process_.status.notices.push_back(std::move(notice.text)); }
+  void take(record::KernelShape& shape) { process_.device.shapes[shape.id] = shape; }
 
-  void take(record::Module& module) { process_.stacks.modules[module.id] = std::move(module.path); }
-  void take(record::NativeStack& stack) { process_.stacks.native[stack.id] = std::move(stack.frames); }
-  void take(record::PythonStack& stack) { process_.stacks.python[stack.id] = std::move(stack.frames); }
-  void take(record::RangePath& path) { process_.stacks.range_paths[path.id] = path; }
-  void take(record::Origin& origin) { process_.stacks.origins[origin.id] = origin; }
+  void take(record::Module& module) { process_.source.stacks.modules[module.id] = std::move(module.path); }
+  void take(record::NativeStack& stack) { process_.source.stacks.native[stack.id] = std::move(stack.frames); }
+  void take(record::PythonStack& stack) { process_.source.stacks.python[stack.id] = std::move(stack.frames); }
+  void take(record::RangePath& path) { process_.source.stacks.range_paths[path.id] = path; }
+  void take(record::Origin& origin) { process_.source.stacks.origins[origin.id] = origin; }
   void take(record::Symbol& symbol) {
-    process_.stacks.symbols[{symbol.frame.module, symbol.frame.address}] = std::move(symbol.frames);
+    process_.source.stacks.symbols[{symbol.frame.module, symbol.frame.address}] = std::move(symbol.frames);
   }
   void take(record::SourceLine& line) {
-    process_.stacks.source_lines[{line.file, line.line}] = std::move(line.text);
+    process_.source.stacks.source_lines[{line.file, line.line}] = std::move(line.text);
   }
   void take(record::ThreadNamed& named) { thread_names_[named.thread] = std::move(named.name); }
   void take(record::StreamNamed& named) {
@@ -148,17 +148,17 @@ class RecordSorter {
 
   void take(record::Annotation& annotation) {
     bound(annotation.start, annotation.duration);
-    process_.annotations.push_back(std::move(annotation));
+    process_.host.annotations.push_back(std::move(annotation));
   }
 
   void take(record::End& end) {
     bound(end.time);
-    process_.ended = true;
+    process_.status.ended = true;
   }
 
   void take(record::Call& call) {
     bound(call.start, call.duration);
-    process_.calls.push_back({call, thread_});
+    process_.host.calls.push_back({call, thread_});
   }
 
   void take(record::OpenCall& open) {
@@ -170,13 +170,13 @@ class RecordSorter {
            .executable = open.executable,
            .from_device = {}});
     }
-    process_.calls.push_back({{.name = open.name,
-                               .api = open.api,
-                               .correlation = open.correlation,
-                               .start = open.start,
-                               .origin = open.origin},
-                              thread_,
-                              false});
+    process_.host.calls.push_back({{.name = open.name,
+                                    .api = open.api,
+                                    .correlation = open.correlation,
+                                    .start = open.start,
+                                    .origin = open.origin},
+                                   thread_,
+                                   false});
   }
 
   void take(record::KernelRan& ran) {
@@ -207,17 +207,17 @@ class RecordSorter {
   }
 
   void take(record::Launched& launched) {
-    process_.launches.push_back({.moment = moment_of(launched.stamp),
-                                 .executable = launched.executable,
-                                 .code = launched.code,
-                                 .stream = launched.stream,
-                                 .from_device = {}});
+    process_.device.launches.push_back({.moment = moment_of(launched.stamp),
+                                        .executable = launched.executable,
+                                        .code = launched.code,
+                                        .stream = launched.stream,
+                                        .from_device = {}});
   }
 
   template <class Stamped>
   void take(Stamped& change) {
     const Moment moment = moment_of(change.stamp);
-    process_.changes.push_back({.moment = moment, .record = std::move(change)});
+    process_.host.changes.push_back({.moment = moment, .record = std::move(change)});
   }
 
   Process& process_;
@@ -236,44 +236,45 @@ void sort_runs(auto& items, auto key) {
 
 Nanoseconds now_in(const Process& process) {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() -
-         process.epoch;
+         process.identity.epoch;
 }
 
 // A live file can show a call in its slot and, a moment later, as returned.
 void sort_calls(Process& process) {
-  sort_runs(process.calls, [](const Call& call) { return std::pair(call.correlation, !call.returned); });
-  const auto repeats = std::ranges::unique(process.calls, [](const Call& a, const Call& b) {
+  sort_runs(process.host.calls, [](const Call& call) { return std::pair(call.correlation, !call.returned); });
+  const auto repeats = std::ranges::unique(process.host.calls, [](const Call& a, const Call& b) {
     return a.correlation == b.correlation && !b.returned;
   });
-  process.calls.erase(repeats.begin(), repeats.end());
-  if (process.running) process.last_time = std::max(process.last_time, now_in(process));
-  for (Call& call : process.calls) {
-    if (!call.returned) call.duration = process.last_time - call.start;
+  process.host.calls.erase(repeats.begin(), repeats.end());
+  if (process.status.running)
+    process.coverage.last_time = std::max(process.coverage.last_time, now_in(process));
+  for (Call& call : process.host.calls) {
+    if (!call.returned) call.duration = process.coverage.last_time - call.start;
   }
 }
 
 }  // namespace
 
-Replays read_records(Process& process, std::vector<record::Record> more, const Progress& progress) {
-  const Reader reader(process.file, progress);
-  process.epoch = std::clamp<int64_t>(reader.header().epoch, 0, 4 * kFurthestTime);
-  process.running = is_being_written(process.file);
+Replays read_records(Process& process, Additions additions, const Progress& progress) {
+  const Reader reader(process.identity.file, progress);
+  process.identity.epoch = std::clamp<int64_t>(reader.header().epoch, 0, 4 * kFurthestTime);
+  process.status.running = is_being_written(process.identity.file);
   RecordSorter sorter(process);
-  if (process.running) sorter.replays.read_at = now_in(process);
+  if (process.status.running) sorter.replays.read_at = now_in(process);
   reader.for_each_record(
       [&](const ChunkHeader& chunk, record::Record& record) { sorter.take(chunk.thread, record); });
-  for (record::Record& record : more) sorter.take(ThreadId{}, record);
+  for (auto& record : additions) sorter.take(ThreadId{}, record);
   sort_calls(process);
   sorter.apply_names();
   sorter.name_gpu();
   sorter.add_open_launches();
-  std::ranges::sort(process.annotations, {}, [](const record::Annotation& one) {
+  std::ranges::sort(process.host.annotations, {}, [](const record::Annotation& one) {
     return std::tuple(one.thread, one.start, -one.duration);
   });
   const auto by_sequence = [](const auto& item) { return item.moment.sequence; };
-  if (!std::ranges::is_sorted(process.changes, {}, by_sequence))
-    std::ranges::sort(process.changes, {}, by_sequence);
-  sort_runs(process.launches, by_sequence);
+  if (!std::ranges::is_sorted(process.host.changes, {}, by_sequence))
+    std::ranges::sort(process.host.changes, {}, by_sequence);
+  sort_runs(process.device.launches, by_sequence);
   return std::move(sorter.replays);
 }
 

@@ -9,7 +9,8 @@ namespace {
 
 class Replayer {
  public:
-  explicit Replayer(Process& process) : process_(process), graphs_(process.graphs), executables_(process) {}
+  explicit Replayer(Process& process)
+      : process_(process), graphs_(process.built.graphs), executables_(process) {}
 
   void replay(const Change& change) {
     const bool known =
@@ -36,12 +37,12 @@ class Replayer {
   bool apply(const record::NodeAdded& added, const Moment& moment) {
     if (std::holds_alternative<UnknownNode>(*added.params)) process_.count(Counter::kUnknownNodes);
     if (const auto* allocation = std::get_if<AllocationNode>(added.params.get())) {
-      process_.allocations.allocate({.kind = MemoryKind::kGraph,
-                                     .address = allocation->address,
-                                     .bytes = allocation->bytes,
-                                     .node = added.node,
-                                     .allocated = moment,
-                                     .freed = {}});
+      process_.memory.allocations.allocate({.kind = MemoryKind::kGraph,
+                                            .address = allocation->address,
+                                            .bytes = allocation->bytes,
+                                            .node = added.node,
+                                            .allocated = moment,
+                                            .freed = {}});
     }
     return graphs_.apply(added, moment);
   }
@@ -49,9 +50,9 @@ class Replayer {
   bool apply(const record::CaptureBegan& began, const Moment& moment) {
     graphs_.create(began.graph, moment);
     const auto [open, added] = open_captures_.try_emplace(stream_of(began.stream, moment.thread));
-    if (!added) process_.captures[open->second].until = moment.sequence;
-    open->second = process_.captures.size();
-    process_.captures.push_back(
+    if (!added) process_.built.captures[open->second].until = moment.sequence;
+    open->second = process_.built.captures.size();
+    process_.built.captures.push_back(
         {.began = moment, .ended = {}, .stream = began.stream, .graph = began.graph, .mode = began.mode});
     return true;
   }
@@ -60,29 +61,29 @@ class Replayer {
     if (!closes_capture(ended.result)) return true;
     const auto open = open_captures_.extract(stream_of(ended.stream, moment.thread));
     if (!open) return ended.result != DriverResult{};
-    process_.captures[open.mapped()].ended = moment;
-    process_.captures[open.mapped()].until = moment.sequence;
-    process_.captures[open.mapped()].result = ended.result;
+    process_.built.captures[open.mapped()].ended = moment;
+    process_.built.captures[open.mapped()].until = moment.sequence;
+    process_.built.captures[open.mapped()].result = ended.result;
     return true;
   }
 
   bool apply(const record::Allocated& made, const Moment& moment) {
-    process_.allocations.allocate({.kind = made.kind,
-                                   .address = made.address,
-                                   .bytes = made.bytes,
-                                   .context = made.context,
-                                   .allocated = moment,
-                                   .freed = {}});
+    process_.memory.allocations.allocate({.kind = made.kind,
+                                          .address = made.address,
+                                          .bytes = made.bytes,
+                                          .context = made.context,
+                                          .allocated = moment,
+                                          .freed = {}});
     return true;
   }
 
   bool apply(const record::Freed& freed, const Moment& moment) {
-    process_.allocations.free(freed, moment);
+    process_.memory.allocations.free(freed, moment);
     return true;
   }
 
   bool apply(const record::ContextDestroyed& destroyed, const Moment& moment) {
-    process_.allocations.destroy_context(destroyed.context, moment);
+    process_.memory.allocations.destroy_context(destroyed.context, moment);
     return true;
   }
 
@@ -96,8 +97,8 @@ class Replayer {
 
 void replay_changes(Process& process) {
   Replayer replayer(process);
-  for (const Change& change : process.changes) replayer.replay(change);
-  process.allocations.index();
+  for (const Change& change : process.host.changes) replayer.replay(change);
+  process.memory.allocations.index();
 }
 
 }  // namespace ctrace

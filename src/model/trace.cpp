@@ -23,13 +23,15 @@ bool Trace::is_one_process() const {
 bool Trace::has_all_launches() const { return std::ranges::all_of(processes, &Process::has_all_launches); }
 
 bool Trace::has_several_hosts() const {
-  return std::ranges::any_of(
-      processes, [&](const Process& process) { return process.info.host != processes.front().info.host; });
+  return std::ranges::any_of(processes, [&](const Process& process) {
+    return process.identity.info.host != processes.front().identity.info.host;
+  });
 }
 
 int64_t Trace::base_time() const {
   int64_t base = kNever;
-  for (const Process& process : processes) base = std::min(base, process.epoch + process.first_time);
+  for (const Process& process : processes)
+    base = std::min(base, process.identity.epoch + process.coverage.first_time);
   return base;
 }
 
@@ -87,12 +89,12 @@ std::vector<fs::path> recording_files(std::span<const fs::path> arguments) {
 
 static Process load_process(const fs::path& file, const LoadOptions& options, const Progress& progress) {
   Process process;
-  process.file = file;
-  Replays replays = read_records(
-      process, options.more_records ? options.more_records(file) : std::vector<record::Record>(), progress);
+  process.identity.file = file;
+  Replays replays =
+      read_records(process, options.additions ? options.additions(file) : Additions(), progress);
   trim_to_periods(process, replays);
-  for (const auto& [id, raw] : process.stacks.origins)
-    process.origins[id] = choose_origin(process.stacks, process.strings, id, options.user_code);
+  for (const auto& [id, raw] : process.source.stacks.origins)
+    process.source.origins[id] = choose_origin(process.source.stacks, process.strings, id, options.user_code);
   replay_changes(process);
   find_failures(process);
   join_work(process, std::move(replays));
@@ -109,13 +111,15 @@ Trace load_trace(std::span<const fs::path> arguments, const LoadOptions& options
     trace.processes.push_back(
         load_process(file, options, part_of(options.progress, trace.processes.size(), files.size())));
   // One that has lost its epoch would put the timeline's start in 1970.
-  const int64_t latest = std::ranges::max(trace.processes | std::views::transform(&Process::epoch));
+  const int64_t latest = std::ranges::max(
+      trace.processes | std::views::transform([](const Process& one) { return one.identity.epoch; }));
   for (Process& process : trace.processes) {
-    if (process.epoch == 0) process.epoch = latest;
+    if (process.identity.epoch == 0) process.identity.epoch = latest;
   }
   std::ranges::stable_sort(trace.processes, {}, [](const Process& process) {
     // Helpers that ran nothing come last.
-    return std::tuple(process.info.rank, process.gpu.empty(), process.gpu.size(), process.gpu, process.epoch);
+    return std::tuple(process.identity.info.rank, process.identity.gpu.empty(), process.identity.gpu.size(),
+                      process.identity.gpu, process.identity.epoch);
   });
   return trace;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/process.h"
+#include "recording/additions.h"
 #include "recording/progress.h"
 
 namespace ctrace {
@@ -32,10 +33,11 @@ std::filesystem::path resolve_recording(const std::filesystem::path& argument);
 struct LoadOptions {
   std::vector<std::string> user_code{};  // for choose_origin()
   // Records to be read as if the file held them.
-  std::function<std::vector<record::Record>(const std::filesystem::path& file)> more_records{};
+  std::function<Additions(const std::filesystem::path& file)> additions{};
   Progress progress{};
 };
 
+// The files as they are. loading/loading.h adds symbols and source lines.
 Trace load_trace(std::span<const std::filesystem::path> arguments, const LoadOptions& options = {});
 
 }  // namespace ctrace

@@ -2,19 +2,16 @@
 
 #include <algorithm>
 
+#include "model/wait_calls.h"
+
 namespace ctrace {
 
-bool is_wait(std::string_view call) {
-  return call.ends_with("Synchronize") || call.ends_with("WaitIdle") || call.starts_with("vkWait");
-}
-
 Waits::Waits(const Process& process) : process_(process) {
-  for (const Call& call : process.calls) {
+  for (const Call& call : process.host.calls) {
     if (!call.returned || call.result != 0) continue;
-    const std::string& name = process.strings.raw(call.name);
-    if (name.ends_with("StreamSynchronize")) calls_[stream_of(call.stream, call.thread)].push_back(&call);
-    if (name == "cudaDeviceSynchronize" || name == "cuCtxSynchronize")
-      calls_[{Address{}, call.thread}].push_back(&call);
+    const WaitsFor waits = waits_for(process.strings.raw(call.name));
+    if (waits == WaitsFor::kStream) calls_[stream_of(call.stream, call.thread)].push_back(&call);
+    if (waits == WaitsFor::kDevice) calls_[{Address{}, call.thread}].push_back(&call);
   }
   for (auto& [stream, calls] : calls_) std::ranges::sort(calls, {}, &Call::start);
 }

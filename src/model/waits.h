@@ -8,9 +8,6 @@
 
 namespace ctrace {
 
-// Whether a call of this name does nothing but wait for the GPU.
-bool is_wait(std::string_view call);
-
 class Waits {
  public:
   explicit Waits(const Process& process);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "recording/enumerations.h"
+#include "recording/retention.h"
 #include "recording/values.h"
 
 namespace ctrace::record {
@@ -26,6 +27,7 @@ struct Stamp {
 // A call as the program wrote it: the driver calls nested in a runtime call are folded into it.
 struct Call {
   static constexpr std::string_view kName = "call";
+  static constexpr uint32_t kNumber = 10;
   StringId name{};
   Api api{};
   Correlation correlation{};
@@ -36,6 +38,11 @@ struct Call {
   OriginId origin{};      // of a call that failed, made something or may wait
   uint64_t sequence = 0;  // of a call that failed
   uint32_t more_ids = 0;  // the correlation ids after its own that it has too: one for each command buffer
+  bool changed_state = false;  // another record has its stamp; not stored
+  [[nodiscard]] Retention retention() const {
+    if (is_failure(result)) return Retention::kFailure;
+    return changed_state ? Retention::kWithGraphBuilding : Retention::kEvictable;
+  }
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
     visit("api", self.api);
@@ -53,6 +60,7 @@ struct Call {
 // The call that a thread was in when the file was last written.
 struct OpenCall {
   static constexpr std::string_view kName = "open call";
+  static constexpr uint32_t kNumber = 11;
   StringId name{};
   Api api{};
   Correlation correlation{};
@@ -72,6 +80,8 @@ struct OpenCall {
 
 struct DriverLog {
   static constexpr std::string_view kName = "driver log";
+  static constexpr uint32_t kNumber = 12;
+  static Retention retention() { return Retention::kFailure; }
   Stamp stamp{};
   LogLevel level{};
   std::string text{};

@@ -38,7 +38,7 @@ constexpr auto kRows = std::to_array<Row>({
      "updates whose nodes could not be paired with the executable's"},
     {Counter::kRecordingStopped, "recording-stopped",
      "recordings that stopped, on a full disk for one, while the program ran on"},
-    {Counter::kConstructionDropped, "construction-dropped",
+    {Counter::kGraphBuildingDropped, "construction-dropped",
      "recordings that left later graphs and allocations out, at --max-size"},
     {Counter::kUntimedVulkanKernels, "untimed-vulkan-kernels",
      "kernels that were submitted where no timestamp can be taken; they are listed without times"},

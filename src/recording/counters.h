@@ -27,7 +27,7 @@ enum class Counter : uint32_t {
   kWorkBeforeItsCall,
   kUnpairedUpdates,
   kRecordingStopped,
-  kConstructionDropped,
+  kGraphBuildingDropped,
   kUntimedVulkanKernels,
 };
 

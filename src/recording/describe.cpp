@@ -5,6 +5,8 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "recording/records.h"
+
 namespace ctrace {
 namespace {
 
@@ -17,6 +19,12 @@ void add_fields(Json& object, const T& value, const StringLookup& strings) {
     Json json = value_of(field, strings);
     if (!json.empty()) object[name] = std::move(json);
   });
+}
+
+template <class T>
+void add_type_and_fields(Json& object, const T& value, const StringLookup& strings) {
+  object["type"] = T::kName;
+  add_fields(object, value, strings);
 }
 
 template <class T>
@@ -44,12 +52,7 @@ Json value_of(const T& value, const StringLookup& strings) {
   } else {
     Json object = Json::object();
     if constexpr (kIs<T, std::variant>) {
-      std::visit(
-          [&](const auto& alternative) {
-            object["type"] = alternative.kName;
-            add_fields(object, alternative, strings);
-          },
-          value);
+      std::visit([&](const auto& one) { add_type_and_fields(object, one, strings); }, value);
     } else {
       add_fields(object, value, strings);
     }
@@ -59,7 +62,11 @@ Json value_of(const T& value, const StringLookup& strings) {
 
 }  // namespace
 
-Json describe(const record::Record& record, const StringLookup& strings) { return value_of(record, strings); }
+Json describe(RecordRef record, const StringLookup& strings) {
+  Json object = Json::object();
+  record::visit(record, [&](const auto& one) { add_type_and_fields(object, one, strings); });
+  return object;
+}
 
 Json describe(const NodeParams& params, const StringLookup& strings) { return value_of(params, strings); }
 

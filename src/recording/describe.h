@@ -5,7 +5,8 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "recording/records.h"
+#include "recording/node_params.h"
+#include "recording/record_ref.h"
 
 namespace ctrace {
 
@@ -14,7 +15,7 @@ using StringLookup = std::function<std::string(StringId)>;
 
 // An object that starts with "type". Enumerations appear by name and addresses in hexadecimal; fields that
 // are absent or empty are left out.
-Json describe(const record::Record& record, const StringLookup& strings);
+Json describe(RecordRef record, const StringLookup& strings);
 Json describe(const NodeParams& params, const StringLookup& strings);
 
 // One line of JSON that any reader accepts: invalid UTF-8 is replaced, and all but ASCII is escaped.

@@ -22,6 +22,7 @@ struct RunningNode {
 // Written whether or not the call succeeded. A failed call's error node is a handle that was never followed.
 struct Instantiated {
   static constexpr std::string_view kName = "instantiated";
+  static constexpr uint32_t kNumber = 34;
   Stamp stamp{};
   GraphId graph{};
   ExecutableId executable{};
@@ -30,6 +31,9 @@ struct Instantiated {
   std::optional<InstantiateResult> result{};
   Address error_node{};
   std::vector<RunningNode> nodes{};
+  [[nodiscard]] Retention retention() const {
+    return code == DriverResult{} ? Retention::kGraphBuilding : Retention::kFailure;
+  }
   static void fields(auto& self, auto&& visit) {
     visit("stamp", self.stamp);
     visit("graph", self.graph);
@@ -45,10 +49,14 @@ struct Instantiated {
 // Written whether or not the call succeeded; the executable is 0 if the handle was not a live one.
 struct Launched {
   static constexpr std::string_view kName = "launched";
+  static constexpr uint32_t kNumber = 35;
   Stamp stamp{};
   ExecutableId executable{};
   DriverResult code{};
   uint32_t stream = 0;  // CUPTI's id
+  [[nodiscard]] Retention retention() const {
+    return code == DriverResult{} ? Retention::kEvictable : Retention::kFailure;
+  }
   static void fields(auto& self, auto&& visit) {
     visit("stamp", self.stamp);
     visit("executable", self.executable);
@@ -59,6 +67,8 @@ struct Launched {
 
 struct Uploaded {
   static constexpr std::string_view kName = "uploaded";
+  static constexpr uint32_t kNumber = 36;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   ExecutableId executable{};
   static void fields(auto& self, auto&& visit) {
@@ -70,6 +80,7 @@ struct Uploaded {
 // Written whether or not the call succeeded.
 struct Updated {
   static constexpr std::string_view kName = "updated";
+  static constexpr uint32_t kNumber = 37;
   Stamp stamp{};
   ExecutableId executable{};
   GraphId graph{};
@@ -77,6 +88,9 @@ struct Updated {
   std::optional<UpdateResult> result{};
   Address error_node{};
   Address error_from_node{};
+  [[nodiscard]] Retention retention() const {
+    return code == DriverResult{} ? Retention::kGraphBuilding : Retention::kFailure;
+  }
   static void fields(auto& self, auto&& visit) {
     visit("stamp", self.stamp);
     visit("executable", self.executable);
@@ -90,6 +104,8 @@ struct Updated {
 
 struct NodeEnabled {
   static constexpr std::string_view kName = "node enabled";
+  static constexpr uint32_t kNumber = 38;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   ExecutableId executable{};
   NodeId node{};
@@ -104,6 +120,8 @@ struct NodeEnabled {
 
 struct ExecutableDestroyed {
   static constexpr std::string_view kName = "executable destroyed";
+  static constexpr uint32_t kNumber = 39;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   ExecutableId executable{};
   static void fields(auto& self, auto&& visit) {

@@ -52,7 +52,7 @@ void FileSpace::give_back(ChunkClass chunk_class, Extent extent, Nanoseconds now
 
 Fullness FileSpace::fullness() const {
   if (durable_ > limit_ / 8 * 7) return Fullness::kOfFailures;
-  return durable_ > limit_ / 4 * 3 || end_ > limit_ / 32 * 31 ? Fullness::kOfConstruction : Fullness::kRoomy;
+  return durable_ > limit_ / 4 * 3 || end_ > limit_ / 32 * 31 ? Fullness::kOfGraphBuilding : Fullness::kRoomy;
 }
 
 }  // namespace ctrace

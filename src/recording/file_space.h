@@ -15,8 +15,8 @@ namespace ctrace {
 // How much of the size limit is taken by chunks that cannot be dropped.
 enum class Fullness : uint8_t {
   kRoomy,
-  kOfConstruction,  // three quarters
-  kOfFailures,      // seven eighths
+  kOfGraphBuilding,  // three quarters
+  kOfFailures,       // seven eighths
 };
 
 class FileSpace {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "recording/enumerations.h"
+#include "recording/retention.h"
 #include "recording/values.h"
 
 namespace ctrace::record {
@@ -31,6 +32,8 @@ struct GpuSpan {
 // What all runs of a kernel with one launch configuration share.
 struct KernelShape {
   static constexpr std::string_view kName = "kernel shape";
+  static constexpr uint32_t kNumber = 13;
+  static Retention retention() { return Retention::kDefinition; }
   ShapeId id{};
   StringId name{};
   Dim3 grid{};
@@ -53,6 +56,8 @@ struct KernelShape {
 
 struct KernelRan {
   static constexpr std::string_view kName = "kernel ran";
+  static constexpr uint32_t kNumber = 14;
+  static Retention retention() { return Retention::kEvictable; }
   GpuSpan span{};
   ShapeId shape{};
   static void fields(auto& self, auto&& visit) {
@@ -63,6 +68,8 @@ struct KernelRan {
 
 struct CopyRan {
   static constexpr std::string_view kName = "copy ran";
+  static constexpr uint32_t kNumber = 15;
+  static Retention retention() { return Retention::kEvictable; }
   GpuSpan span{};
   uint64_t bytes = 0;
   CopyKind kind{};
@@ -79,6 +86,8 @@ struct CopyRan {
 
 struct MemsetRan {
   static constexpr std::string_view kName = "memset ran";
+  static constexpr uint32_t kNumber = 16;
+  static Retention retention() { return Retention::kEvictable; }
   GpuSpan span{};
   uint64_t bytes = 0;
   CopyMemory destination{};
@@ -92,6 +101,8 @@ struct MemsetRan {
 // A replay that was timed as a whole.
 struct GraphRan {
   static constexpr std::string_view kName = "graph ran";
+  static constexpr uint32_t kNumber = 17;
+  static Retention retention() { return Retention::kEvictable; }
   GpuSpan span{};
   ExecutableId executable{};
   static void fields(auto& self, auto&& visit) {
@@ -102,6 +113,8 @@ struct GraphRan {
 
 struct DeviceGraphRan {
   static constexpr std::string_view kName = "device graph ran";
+  static constexpr uint32_t kNumber = 18;
+  static Retention retention() { return Retention::kEvictable; }
   GpuSpan span{};
   ExecutableId executable{};
   ExecutableId launcher{};

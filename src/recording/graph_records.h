@@ -11,6 +11,8 @@ namespace ctrace::record {
 
 struct GraphCreated {
   static constexpr std::string_view kName = "graph created";
+  static constexpr uint32_t kNumber = 19;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   GraphId graph{};
   static void fields(auto& self, auto&& visit) {
@@ -21,6 +23,8 @@ struct GraphCreated {
 
 struct GraphDestroyed {
   static constexpr std::string_view kName = "graph destroyed";
+  static constexpr uint32_t kNumber = 20;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   GraphId graph{};
   static void fields(auto& self, auto&& visit) {
@@ -52,6 +56,8 @@ struct GraphCopies {
 
 struct GraphCloned {
   static constexpr std::string_view kName = "graph cloned";
+  static constexpr uint32_t kNumber = 21;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   GraphId original{};
   GraphCopies copies{};
@@ -64,6 +70,8 @@ struct GraphCloned {
 
 struct NodeAdded {
   static constexpr std::string_view kName = "node added";
+  static constexpr uint32_t kNumber = 22;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   NodeId node{};
   Address handle{};
@@ -85,6 +93,8 @@ struct NodeAdded {
 // A change to a node of a graph or, if an executable is named, to that executable's copy of it.
 struct NodeParamsSet {
   static constexpr std::string_view kName = "node params set";
+  static constexpr uint32_t kNumber = 23;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   ExecutableId executable{};
   NodeId node{};
@@ -103,6 +113,8 @@ struct NodeParamsSet {
 
 struct NodeAttributesSet {
   static constexpr std::string_view kName = "node attributes set";
+  static constexpr uint32_t kNumber = 24;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   NodeId node{};
   Rare<LaunchAttributes> attributes{};
@@ -115,6 +127,8 @@ struct NodeAttributesSet {
 
 struct NodeAttributesCopied {
   static constexpr std::string_view kName = "node attributes copied";
+  static constexpr uint32_t kNumber = 25;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   NodeId node{};
   NodeId source{};
@@ -127,6 +141,8 @@ struct NodeAttributesCopied {
 
 struct NodeDestroyed {
   static constexpr std::string_view kName = "node destroyed";
+  static constexpr uint32_t kNumber = 26;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   NodeId node{};
   static void fields(auto& self, auto&& visit) {
@@ -146,6 +162,8 @@ struct Edge {
 
 struct EdgesChanged {
   static constexpr std::string_view kName = "edges changed";
+  static constexpr uint32_t kNumber = 27;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   bool added = false;
   std::vector<Edge> edges{};
@@ -158,6 +176,8 @@ struct EdgesChanged {
 
 struct ConditionalHandleCreated {
   static constexpr std::string_view kName = "conditional handle created";
+  static constexpr uint32_t kNumber = 28;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   GraphId graph{};
   uint64_t handle = 0;
@@ -176,6 +196,8 @@ struct ConditionalHandleCreated {
 
 struct UserObjectChanged {
   static constexpr std::string_view kName = "user object changed";
+  static constexpr uint32_t kNumber = 29;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   UserObjectAction action{};
   Address object{};
@@ -194,6 +216,8 @@ struct UserObjectChanged {
 
 struct CaptureBegan {
   static constexpr std::string_view kName = "capture began";
+  static constexpr uint32_t kNumber = 30;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address stream{};
   GraphId graph{};
@@ -209,6 +233,8 @@ struct CaptureBegan {
 // Written whether or not the call succeeded.
 struct CaptureEnded {
   static constexpr std::string_view kName = "capture ended";
+  static constexpr uint32_t kNumber = 31;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address stream{};
   DriverResult result{};
@@ -221,6 +247,8 @@ struct CaptureEnded {
 
 struct CaptureDependenciesSet {
   static constexpr std::string_view kName = "capture dependencies set";
+  static constexpr uint32_t kNumber = 32;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address stream{};
   bool replaced = false;
@@ -236,6 +264,8 @@ struct CaptureDependenciesSet {
 // An event recorded or waited for while some capture is open: how streams fork and join.
 struct CaptureEvent {
   static constexpr std::string_view kName = "capture event";
+  static constexpr uint32_t kNumber = 33;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address stream{};
   Address event{};
@@ -251,6 +281,8 @@ struct CaptureEvent {
 // Whether a capture was still valid after a call of its thread had failed.
 struct CaptureChecked {
   static constexpr std::string_view kName = "capture checked";
+  static constexpr uint32_t kNumber = 53;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address stream{};
   bool alive = false;
@@ -265,6 +297,8 @@ struct CaptureChecked {
 // A thread with an open capture has sent work to a stream outside it.
 struct UncapturedWork {
   static constexpr std::string_view kName = "uncaptured work";
+  static constexpr uint32_t kNumber = 54;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
 
   static void fields(auto& self, auto&& visit) { visit("stamp", self.stamp); }

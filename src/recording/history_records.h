@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "recording/retention.h"
 #include "recording/values.h"
 
 namespace ctrace::record {
@@ -11,9 +12,15 @@ namespace ctrace::record {
 // Launches, eager work and ranges are kept only while a window is open. One is, until the first of these.
 struct Window {
   static constexpr std::string_view kName = "window";
+  static constexpr uint32_t kNumber = 57;
   Nanoseconds time = 0;
   bool open = false;
+  uint64_t openings = 0;  // so far; not stored
 
+  [[nodiscard]] Retention retention() const {
+    constexpr uint64_t kMostKept = 500;  // there can be a capture range in every step
+    return openings <= kMostKept ? Retention::kDefinition : Retention::kEvictable;
+  }
   static void fields(auto& self, auto&& visit) {
     visit("time", self.time);
     visit("open", self.open);
@@ -23,6 +30,8 @@ struct Window {
 // The size limit has dropped evictable records, but none that was written after `until`.
 struct Evicted {
   static constexpr std::string_view kName = "evicted";
+  static constexpr uint32_t kNumber = 58;
+  static Retention retention() { return Retention::kDefinition; }
   Nanoseconds until = 0;
   uint64_t bytes = 0;
 
@@ -33,7 +42,7 @@ struct Evicted {
 };
 
 struct Bucket {
-  uint32_t index = 0;  // tally.h gives its bounds
+  uint32_t index = 0;  // histogram.h gives its bounds
   uint64_t count = 0;
 
   static void fields(auto& self, auto&& visit) {
@@ -55,8 +64,9 @@ struct Replay {
 };
 
 // An executable's replays from `first` to `last`. It replaces those with the same `first` and a lower count.
-struct Tally {
+struct Histogram {
   static constexpr std::string_view kName = "tally";
+  static constexpr uint32_t kNumber = 59;
   ExecutableId executable{};
   bool by_node = false;
   Correlation first{};
@@ -65,7 +75,9 @@ struct Tally {
   uint64_t total = 0;             // of their durations
   std::vector<Bucket> buckets{};  // by index
   std::vector<Replay> slowest{};  // the slowest first
+  bool is_final = false;          // none will replace it; not stored
 
+  [[nodiscard]] Retention retention() const { return is_final ? Retention::kFailure : Retention::kEvictable; }
   static void fields(auto& self, auto&& visit) {
     visit("executable", self.executable);
     visit("by node", self.by_node);

@@ -16,6 +16,8 @@ inline constexpr std::array<char, 8> kFileMagic = {'C', 'T', 'R', 'A', 'C', 'E',
 inline constexpr uint32_t kFormatVersion = 1;
 inline constexpr uint32_t kChunkMagic = 0x4b4e4843;  // "CHNK"
 inline constexpr uint32_t kLargestChunk = 256U << 20U;
+inline constexpr size_t kLongestVarint = 10;
+inline constexpr uint64_t kVarintContinues = 0x80;  // in each byte but the last
 inline constexpr std::string_view kFolderSuffix = ".ctrace";
 inline constexpr std::string_view kFileSuffix = ".rec";
 
@@ -35,12 +37,12 @@ static_assert(sizeof(FileHeader) == 32);
 struct LiveState {
   int64_t evicted_until = 0;
   uint64_t evicted_bytes = 0;
-  uint64_t orders_read = 0;  // a position in the folder's orders
+  uint64_t requests_read = 0;  // a position in the folder's file of control requests
 };
 static_assert(sizeof(LiveState) == 24);
 
 enum class ChunkClass : uint16_t {
-  kDurable,    // definitions, construction and failures
+  kDurable,    // definitions, graph building and failures
   kEvictable,  // launches and timings
   kCallSlot,   // one CallSlot, rewritten in place
 };

@@ -9,6 +9,8 @@ namespace ctrace::record {
 
 struct Allocated {
   static constexpr std::string_view kName = "allocated";
+  static constexpr uint32_t kNumber = 40;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   MemoryKind kind{};
   Address address{};
@@ -25,6 +27,8 @@ struct Allocated {
 
 struct Freed {
   static constexpr std::string_view kName = "freed";
+  static constexpr uint32_t kNumber = 41;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address address{};
   uint64_t bytes = 0;  // set only by an unmapping, which may span several mappings
@@ -37,6 +41,8 @@ struct Freed {
 
 struct ContextDestroyed {
   static constexpr std::string_view kName = "context destroyed";
+  static constexpr uint32_t kNumber = 42;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address context{};
   static void fields(auto& self, auto&& visit) {
@@ -48,6 +54,8 @@ struct ContextDestroyed {
 // A copy node was given this unified address, which is neither a GPU's nor pinned.
 struct PageableMemory {
   static constexpr std::string_view kName = "pageable memory";
+  static constexpr uint32_t kNumber = 55;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address address{};
 

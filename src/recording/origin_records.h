@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "recording/retention.h"
 #include "recording/values.h"
 
 namespace ctrace::record {
@@ -12,6 +13,8 @@ namespace ctrace::record {
 // A program or library that some stack leads through.
 struct Module {
   static constexpr std::string_view kName = "module";
+  static constexpr uint32_t kNumber = 43;
+  static Retention retention() { return Retention::kDefinition; }
   uint32_t id = 0;
   std::string path{};
   Bytes build_id{};
@@ -39,6 +42,8 @@ struct NativeFrame {
 // Stacks run from the innermost frame outwards.
 struct NativeStack {
   static constexpr std::string_view kName = "native stack";
+  static constexpr uint32_t kNumber = 44;
+  static Retention retention() { return Retention::kDefinition; }
   uint32_t id = 0;
   std::vector<NativeFrame> frames{};
   static void fields(auto& self, auto&& visit) {
@@ -60,6 +65,8 @@ struct PythonFrame {
 
 struct PythonStack {
   static constexpr std::string_view kName = "python stack";
+  static constexpr uint32_t kNumber = 45;
+  static Retention retention() { return Retention::kDefinition; }
   uint32_t id = 0;
   std::vector<PythonFrame> frames{};
   static void fields(auto& self, auto&& visit) {
@@ -71,6 +78,8 @@ struct PythonStack {
 // An NVTX range with all that were open around it.
 struct RangePath {
   static constexpr std::string_view kName = "range path";
+  static constexpr uint32_t kNumber = 46;
+  static Retention retention() { return Retention::kDefinition; }
   uint32_t id = 0;
   uint32_t parent = 0;
   StringId name{};
@@ -84,6 +93,8 @@ struct RangePath {
 // Each part is 0 if there was none.
 struct Origin {
   static constexpr std::string_view kName = "origin";
+  static constexpr uint32_t kNumber = 47;
+  static Retention retention() { return Retention::kDefinition; }
   OriginId id{};
   uint32_t native_stack = 0;
   uint32_t python_stack = 0;
@@ -110,6 +121,8 @@ struct SourceFrame {
 // What `finish` made of an address: inlined calls first.
 struct Symbol {
   static constexpr std::string_view kName = "symbol";
+  static constexpr uint32_t kNumber = 48;
+  static Retention retention() { return Retention::kDefinition; }
   NativeFrame frame{};
   std::vector<SourceFrame> frames{};
   static void fields(auto& self, auto&& visit) {
@@ -120,6 +133,8 @@ struct Symbol {
 
 struct SourceLine {
   static constexpr std::string_view kName = "source line";
+  static constexpr uint32_t kNumber = 49;
+  static Retention retention() { return Retention::kDefinition; }
   std::string file{};
   uint32_t line = 0;
   std::string text{};
@@ -133,6 +148,8 @@ struct SourceLine {
 // An NVTX range, written when it ends, or a mark.
 struct Annotation {
   static constexpr std::string_view kName = "annotation";
+  static constexpr uint32_t kNumber = 50;
+  static Retention retention() { return Retention::kEvictable; }
   ThreadId thread{};  // that began it
   Nanoseconds start = 0;
   Nanoseconds duration = 0;
@@ -151,6 +168,8 @@ struct Annotation {
 
 struct ThreadNamed {
   static constexpr std::string_view kName = "thread named";
+  static constexpr uint32_t kNumber = 51;
+  static Retention retention() { return Retention::kDefinition; }
   ThreadId thread{};
   std::string name{};
   static void fields(auto& self, auto&& visit) {
@@ -161,6 +180,8 @@ struct ThreadNamed {
 
 struct StreamNamed {
   static constexpr std::string_view kName = "stream named";
+  static constexpr uint32_t kNumber = 52;
+  static Retention retention() { return Retention::kDefinition; }
   Address stream{};
   std::string name{};
   static void fields(auto& self, auto&& visit) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "recording/counters.h"
+#include "recording/retention.h"
 #include "recording/values.h"
 
 namespace ctrace::record {
@@ -14,12 +15,15 @@ namespace ctrace::record {
 // Stands for a record whose type is newer than the reader. It is never written.
 struct Unknown {
   static constexpr std::string_view kName = "unknown";
+  static constexpr uint32_t kNumber = 0;
   uint64_t type_number = 0;
   static void fields(auto& self, auto&& visit) { visit("type number", self.type_number); }
 };
 
 struct String {
   static constexpr std::string_view kName = "string";
+  static constexpr uint32_t kNumber = 1;
+  static Retention retention() { return Retention::kDefinition; }
   uint32_t id = 0;
   std::string text{};
   static void fields(auto& self, auto&& visit) {
@@ -30,6 +34,8 @@ struct String {
 
 struct Process {
   static constexpr std::string_view kName = "process";
+  static constexpr uint32_t kNumber = 2;
+  static Retention retention() { return Retention::kDefinition; }
   std::string tool_version{};
   std::string run{};
   std::string host{};
@@ -48,6 +54,8 @@ struct Process {
 
 struct Cuda {
   static constexpr std::string_view kName = "cuda";
+  static constexpr uint32_t kNumber = 3;
+  static Retention retention() { return Retention::kDefinition; }
   std::string driver_version{};
   std::string cupti_version{};
   std::string cupti_path{};
@@ -64,6 +72,8 @@ struct Cuda {
 
 struct Device {
   static constexpr std::string_view kName = "device";
+  static constexpr uint32_t kNumber = 4;
+  static Retention retention() { return Retention::kDefinition; }
   uint32_t index = 0;
   std::string name{};
   std::string visible_as{};  // its entry in CUDA_VISIBLE_DEVICES
@@ -77,6 +87,8 @@ struct Device {
 // Names the thread that wrote it.
 struct Thread {
   static constexpr std::string_view kName = "thread";
+  static constexpr uint32_t kNumber = 5;
+  static Retention retention() { return Retention::kEvictable; }
   std::string name{};
   Address stack{};  // its lowest address
   uint64_t stack_bytes = 0;
@@ -91,6 +103,8 @@ struct Thread {
 // One moment on the recording's clock and on the system's.
 struct ClockAnchor {
   static constexpr std::string_view kName = "clock anchor";
+  static constexpr uint32_t kNumber = 6;
+  static Retention retention() { return Retention::kEvictable; }
   Nanoseconds time = 0;
   Nanoseconds wall = 0;
   Nanoseconds monotonic = 0;
@@ -103,8 +117,13 @@ struct ClockAnchor {
 
 struct Count {
   static constexpr std::string_view kName = "count";
+  static constexpr uint32_t kNumber = 7;
   Counter counter{};
   uint64_t amount = 0;
+  [[nodiscard]] Retention retention() const {
+    // That one is counted at every submission.
+    return counter == Counter::kUntimedVulkanKernels ? Retention::kEvictable : Retention::kDefinition;
+  }
   static void fields(auto& self, auto&& visit) {
     visit("counter", self.counter);
     visit("amount", self.amount);
@@ -114,6 +133,8 @@ struct Count {
 // What the tracer told the user on standard error.
 struct Notice {
   static constexpr std::string_view kName = "notice";
+  static constexpr uint32_t kNumber = 8;
+  static Retention retention() { return Retention::kDefinition; }
   std::string text{};
   static void fields(auto& self, auto&& visit) { visit("text", self.text); }
 };
@@ -121,6 +142,8 @@ struct Notice {
 // Marks a clean end.
 struct End {
   static constexpr std::string_view kName = "end";
+  static constexpr uint32_t kNumber = 9;
+  static Retention retention() { return Retention::kDefinition; }
   Nanoseconds time = 0;
   static void fields(auto& self, auto&& visit) { visit("time", self.time); }
 };
@@ -128,6 +151,8 @@ struct End {
 // Added by `run`, which sees how its own child ends.
 struct Killed {
   static constexpr std::string_view kName = "killed";
+  static constexpr uint32_t kNumber = 56;
+  static Retention retention() { return Retention::kDefinition; }
   uint32_t signal = 0;
 
   static void fields(auto& self, auto&& visit) { visit("signal", self.signal); }
@@ -136,6 +161,8 @@ struct Killed {
 // The process has written over its command line, as servers do to name their workers.
 struct Titled {
   static constexpr std::string_view kName = "titled";
+  static constexpr uint32_t kNumber = 60;
+  static Retention retention() { return Retention::kDefinition; }
   Nanoseconds time = 0;
   std::string title{};
 

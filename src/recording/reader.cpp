@@ -9,7 +9,8 @@
 #include <optional>
 #include <stdexcept>
 
-#include "recording/codec.h"
+#include "recording/decoder.h"
+#include "recording/encoder.h"
 #include "recording/folder.h"
 
 namespace ctrace {

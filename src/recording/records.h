@@ -1,6 +1,8 @@
-// Every type of record.
+// Every type of record, for the code that must handle them all. Other files include the types that they use.
 #pragma once
 
+#include <array>
+#include <utility>
 #include <variant>
 
 #include "recording/call_records.h"
@@ -11,11 +13,12 @@
 #include "recording/memory_records.h"
 #include "recording/origin_records.h"
 #include "recording/process_records.h"
+#include "recording/record_ref.h"
 #include "recording/vulkan_records.h"
 
 namespace ctrace::record {
 
-// An alternative's position is its type number in the file format: append only.
+// An alternative's position is its kNumber, which stands for its type in the file format: append only.
 using Record = std::variant<
     Unknown, String, Process, Cuda, Device, Thread, ClockAnchor, Count, Notice, End, Call, OpenCall,
     DriverLog, KernelShape, KernelRan, CopyRan, MemsetRan, GraphRan, DeviceGraphRan, GraphCreated,
@@ -24,6 +27,18 @@ using Record = std::variant<
     CaptureDependenciesSet, CaptureEvent, Instantiated, Launched, Uploaded, Updated, NodeEnabled,
     ExecutableDestroyed, Allocated, Freed, ContextDestroyed, Module, NativeStack, PythonStack, RangePath,
     Origin, Symbol, SourceLine, Annotation, ThreadNamed, StreamNamed, CaptureChecked, UncapturedWork,
-    PageableMemory, Killed, Window, Evicted, Tally, Titled, Vulkan, ModuleLoaded, FunctionLoaded>;
+    PageableMemory, Killed, Window, Evicted, Histogram, Titled, Vulkan, ModuleLoaded, FunctionLoaded>;
+
+// Calls `use` with the record that `ref` stands for.
+template <class Use>
+void visit(RecordRef ref, Use use) {
+  static constexpr auto kByNumber = []<size_t... Number>(std::index_sequence<Number...>) {
+    static_assert(((std::variant_alternative_t<Number, Record>::kNumber == Number) && ...));
+    return std::array<void (*)(const void*, Use&), sizeof...(Number)>{[](const void* record, Use& with) {
+      with(*static_cast<const std::variant_alternative_t<Number, Record>*>(record));
+    }...};
+  }(std::make_index_sequence<std::variant_size_v<Record>>());
+  kByNumber[ref.number](ref.record, use);
+}
 
 }  // namespace ctrace::record

@@ -30,6 +30,15 @@ constexpr std::underlying_type_t<Enum> number(Enum value) {
   return static_cast<std::underlying_type_t<Enum>>(value);
 }
 
+template <class T>
+Address address_of(T value) {
+  if constexpr (std::is_pointer_v<T>) {
+    return Address{reinterpret_cast<uintptr_t>(value)};
+  } else {
+    return Address{value};
+  }
+}
+
 constexpr GraphId graph_of(NodeId node) { return GraphId{static_cast<uint32_t>(number(node) >> 32U)}; }
 constexpr uint32_t index_of(NodeId node) { return static_cast<uint32_t>(number(node)); }
 constexpr NodeId node_of(GraphId graph, uint32_t index) {

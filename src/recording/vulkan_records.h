@@ -12,6 +12,8 @@ namespace ctrace::record {
 
 struct Vulkan {
   static constexpr std::string_view kName = "vulkan";
+  static constexpr uint32_t kNumber = 61;
+  static Retention retention() { return Retention::kDefinition; }
   std::string api_version{};
   std::string graph_trace{};
 
@@ -23,6 +25,8 @@ struct Vulkan {
 
 struct ModuleLoaded {
   static constexpr std::string_view kName = "module loaded";
+  static constexpr uint32_t kNumber = 62;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address module{};
   std::string format{};  // fatbin, cubin, PTX or unknown
@@ -38,6 +42,8 @@ struct ModuleLoaded {
 
 struct FunctionLoaded {
   static constexpr std::string_view kName = "function loaded";
+  static constexpr uint32_t kNumber = 63;
+  static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address handle{};
   Address module{};

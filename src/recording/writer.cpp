@@ -55,7 +55,7 @@ int reserve(const File& file, uint64_t offset, size_t bytes) {
 
 Writer::Writer(const std::filesystem::path& path, int64_t epoch, Storage storage, SizeLimit limit)
     : file_(path, O_RDWR | O_CREAT | O_EXCL),
-      now_(limit.now),
+      now_(std::move(limit.now)),
       space_(whole_pages(sizeof(FileHeader)), limit.bytes) {
   const size_t first_chunk = whole_pages(sizeof(FileHeader));
   try {
@@ -99,20 +99,10 @@ void Writer::write_state() {
   file_.write_at(sizeof(FileHeader), bytes_of(state_));
 }
 
-bool Writer::any_call_is_under_way() {
-  const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(open_chunks_, [](const Chunk& chunk) {
-    return chunk.header->chunk_class == ChunkClass::kCallSlot &&
-           std::atomic_ref(chunk.header->committed).load(std::memory_order_acquire) != 0 &&
-           std::atomic_ref(reinterpret_cast<CallSlot*>(chunk.payload())->name)
-                   .load(std::memory_order_relaxed) != 0;
-  });
-}
-
-void Writer::acknowledge(uint64_t orders_read) {
+void Writer::acknowledge(uint64_t requests_read) {
   const std::scoped_lock lock(mutex_);
   check_descriptor();
-  state_.orders_read = orders_read;
+  state_.requests_read = requests_read;
   write_state();
 }
 
@@ -227,7 +217,7 @@ Writer::Chunk& ThreadWriter::chunk_with_room(ChunkClass chunk_class, size_t byte
   return *chunk;
 }
 
-void ThreadWriter::write(ChunkClass chunk_class, const record::Record& record) {
+void ThreadWriter::write(ChunkClass chunk_class, RecordRef record) {
   const std::string_view bytes = encoder_.encode(record);
   const Writer::Chunk& chunk = chunk_with_room(chunk_class, bytes.size());
   const uint32_t used = chunk.header->committed;

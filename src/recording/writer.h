@@ -6,10 +6,12 @@
 #include <array>
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <list>
 #include <mutex>
 
-#include "recording/codec.h"
+#include "recording/call_records.h"
+#include "recording/encoder.h"
 #include "recording/file.h"
 #include "recording/file_space.h"
 #include "recording/layout.h"
@@ -18,7 +20,7 @@ namespace ctrace {
 
 struct SizeLimit {
   uint64_t bytes = UINT64_MAX;
-  Nanoseconds (*now)() = [] { return Nanoseconds{0}; };  // dates what is dropped
+  std::function<Nanoseconds()> now = [] { return Nanoseconds{0}; };  // dates what is dropped
 };
 
 // Hands out chunks of one file. All failures throw; none raises a signal.
@@ -54,11 +56,8 @@ class Writer {
   // Of all chunks so far, dropped or not.
   [[nodiscard]] uint64_t bytes_begun() const { return bytes_begun_.load(std::memory_order_relaxed); }
 
-  // By the threads' call slots.
-  bool any_call_is_under_way();
-
-  // Tells `ctl` how far its orders have been carried out.
-  void acknowledge(uint64_t orders_read);
+  // Tells `ctl` how far its requests have been carried out.
+  void acknowledge(uint64_t requests_read);
 
   // Says in the header, which needs no new space, that records are missing from here on.
   void mark_stopped() const noexcept;
@@ -82,7 +81,7 @@ class Writer {
   dev_t device_ = 0;
   ino_t inode_ = 0;
   bool mapped_ = false;
-  Nanoseconds (*now_)();
+  std::function<Nanoseconds()> now_;
   std::atomic<Fullness> fullness_ = Fullness::kRoomy;
   std::atomic<uint64_t> bytes_begun_ = 0;
 
@@ -98,7 +97,7 @@ class ThreadWriter {
  public:
   ThreadWriter(Writer& writer, ThreadId thread) : writer_(writer), thread_(thread) {}
 
-  void write(ChunkClass chunk_class, const record::Record& record);
+  void write(ChunkClass chunk_class, RecordRef record);
   void enter_call(const record::OpenCall& call);
   void leave_call();
   // Gives the chunks back; the next write begins new ones.

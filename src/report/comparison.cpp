@@ -16,7 +16,7 @@ namespace {
 constexpr auto kPaces = std::to_array<std::string_view>({"unknown", "same", "slower", "faster"});
 
 std::string label_of(const Profile& profile) {
-  const std::optional<uint32_t>& rank = profile.process->info.rank;
+  const std::optional<uint32_t>& rank = profile.process->identity.info.rank;
   return (rank ? fmt::format("rank {}: ", *rank) : "") + graph_label(*profile.process, profile.graph);
 }
 

@@ -14,7 +14,7 @@ namespace ctrace {
 namespace {
 
 std::vector<Frame> stack_of(const Finding& finding) {
-  return mixed_stack(finding.process().stacks, finding.process().strings, finding.moment().origin);
+  return mixed_stack(finding.process().source.stacks, finding.process().strings, finding.moment().origin);
 }
 
 // The program's own frames above the culprit, which is often in a helper.
@@ -33,7 +33,7 @@ std::string spread_of(const Finding& finding) {
   constexpr size_t kMostRanks = 8;
   std::vector<uint32_t> ranks;
   for (const Finding::Place& place : finding.places) {
-    if (const std::optional<uint32_t> rank = place.process->info.rank) ranks.push_back(*rank);
+    if (const std::optional<uint32_t> rank = place.process->identity.info.rank) ranks.push_back(*rank);
   }
   std::string where =
       finding.places.size() == 1 ? "" : " in " + count_text(finding.places.size(), "process", "processes");
@@ -98,7 +98,7 @@ Json finding_json(const Finding& finding) {
   for (const Frame& one : stack_of(finding)) stack.push_back(one.text(/*whole_path=*/true));
   Json processes = Json::array();
   for (const Finding::Place& place : finding.places) {
-    const record::Process& info = place.process->info;
+    const record::Process& info = place.process->identity.info;
     processes.push_back(
         {{"host", info.host}, {"pid", info.pid}, {"rank", info.rank ? Json(*info.rank) : Json()}});
   }

@@ -56,7 +56,7 @@ struct Measures {
 
   void add_calls(const Process& process, const Executable& executable, Timing typical) {
     for (const uint32_t index : executable.launches) {
-      const Launch& launch = process.launches[index];
+      const Launch& launch = process.device.launches[index];
       const Call* call =
           launch.timing != typical || launch.from_device ? nullptr : process.call(launch.moment.correlation);
       if (call == nullptr) continue;
@@ -68,8 +68,8 @@ struct Measures {
     Nanoseconds last_node = -kNever;
     for (const Layout::Slot& slot : executable.layout.slots)
       last_node = std::max(last_node, slot.node->created.time);
-    if (const auto graph = process.graphs.find(executable.graph);
-        graph != process.graphs.end() && last_node >= graph->second.created.time)
+    if (const auto graph = process.built.graphs.find(executable.graph);
+        graph != process.built.graphs.end() && last_node >= graph->second.created.time)
       build.push_back(last_node - graph->second.created.time);
   }
 };
@@ -100,8 +100,8 @@ Report report_on(const ReportInput& input, const std::vector<std::vector<Subject
                           {"types"}}};
   MemoryUses uses;
   for (const Process& process : input.trace.processes) {
-    for (const GraphMemoryUse& use : process.graph_memory)
-      uses[process.executable(process.launches[use.launch].executable)].push_back(&use);
+    for (const GraphMemoryUse& use : process.memory.graph_memory)
+      uses[process.executable(process.device.launches[use.launch].executable)].push_back(&use);
   }
   Report report;
   for (const std::vector<Subject>& group : groups) {

@@ -3,7 +3,7 @@
 
 #include "analysis/history.h"
 #include "analysis/naming.h"
-#include "recording/tally.h"
+#include "recording/histogram.h"
 #include "report/reports.h"
 
 namespace ctrace {
@@ -13,7 +13,7 @@ Report history_report(const ReportInput& input) {
       .name = "slowest",
       .columns = {
           {"process"}, {"graph"}, {"started", Unit::kTime}, {"time", Unit::kTime}, {"ratio", Unit::kRatio}}};
-  Table histogram{
+  Table buckets{
       .name = "histogram",
       .columns = {
           {"process"}, {"graph"}, {"from", Unit::kTime}, {"below", Unit::kTime}, {"replays", Unit::kCount}}};
@@ -32,20 +32,21 @@ Report history_report(const ReportInput& input) {
   for (const Process& process : input.trace.processes) histories[&process] = histories_of(process);
   const int64_t base = input.trace.base_time();
   for (const auto& [process, executable] : input.subjects) {
-    const auto& [tally, held, samples] = histories[process][executable->id];
-    if (tally.slowest.empty()) continue;
+    const auto& [histogram, held, samples] = histories[process][executable->id];
+    if (histogram.slowest.empty()) continue;
     const Cell who = input.process_cell(*process);
     const std::string graph = graph_label(*process, executable->graph);
-    const Nanoseconds median = percentile_of(tally, 50);
-    table.rows.push_back({who, graph, number(executable->id), tally.count,
-                          tally.count - std::min(held, tally.count), cell_if(samples != 0, samples), median,
-                          percentile_of(tally, 99), tally.slowest.front().duration, tally.total});
-    for (const record::Replay& replay : tally.slowest)
-      slowest.rows.push_back({who, graph, process->epoch - base + replay.start, replay.duration,
+    const Nanoseconds median = percentile_of(histogram, 50);
+    table.rows.push_back({who, graph, number(executable->id), histogram.count,
+                          histogram.count - std::min(held, histogram.count), cell_if(samples != 0, samples),
+                          median, percentile_of(histogram, 99), histogram.slowest.front().duration,
+                          histogram.total});
+    for (const record::Replay& replay : histogram.slowest)
+      slowest.rows.push_back({who, graph, process->identity.epoch - base + replay.start, replay.duration,
                               ratio_of(replay.duration, median)});
     if (input.choice.graph.empty()) continue;
-    for (const record::Bucket& bucket : tally.buckets)
-      histogram.rows.push_back(
+    for (const record::Bucket& bucket : histogram.buckets)
+      buckets.rows.push_back(
           {who, graph, bucket_start(bucket.index), bucket_start(bucket.index + 1), bucket.count});
   }
   constexpr size_t kSlowestShown = 8;
@@ -56,7 +57,7 @@ Report history_report(const ReportInput& input) {
       table.rows.empty() ? "no replay was timed"
                          : fmt::format("the median and p99 are from a histogram, and right within 1.6%{}",
                                        input.choice.graph.empty() ? "; --graph shows it" : "");
-  return {.tables = {std::move(slowest), std::move(histogram), std::move(table)}, .notes = {note}};
+  return {.tables = {std::move(slowest), std::move(buckets), std::move(table)}, .notes = {note}};
 }
 
 }  // namespace ctrace

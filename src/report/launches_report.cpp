@@ -82,7 +82,7 @@ Report launches_report(const ReportInput& input) {
     const ReplayTimes times = replay_times(process, executable.launches);
     const bool branches = has_conditional(executable.layout);
     for (size_t position = 0; const uint32_t index : executable.launches) {
-      const Launch& launch = process.launches[index];
+      const Launch& launch = process.device.launches[index];
       const Call* call = launch.from_device ? nullptr : process.call(launch.moment.correlation);
       const bool timed = launch.timing != Timing::kNothing;
       const bool measured = timed && launch.timing != Timing::kBounded;
@@ -91,7 +91,8 @@ Report launches_report(const ReportInput& input) {
       outliers += outlier ? 1 : 0;
       table.rows.push_back(
           {input.process_cell(process), graph_label(process, executable.graph), number(executable.id),
-           position++, process.epoch - base + launch.moment.time, call == nullptr ? Cell() : call->duration,
+           position++, process.identity.epoch - base + launch.moment.time,
+           call == nullptr ? Cell() : call->duration,
            call == nullptr || !timed ? Cell() : launch.start - call->start, cell_if(timed, launch.duration),
            cell_if(measured, ratio_of(launch.duration, peers.median)), timing_cell(launch),
            cell_if(outlier, "yes"),

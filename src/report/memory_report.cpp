@@ -26,8 +26,8 @@ Report memory_report(const ReportInput& input) {
     std::vector<const GraphMemoryUse*> all;
     std::map<NodeId, std::vector<const GraphMemoryUse*>> by_node;
     uint64_t left = 0;
-    for (const GraphMemoryUse& use : process.graph_memory) {
-      if (!chosen.contains(process.executable(process.launches[use.launch].executable))) continue;
+    for (const GraphMemoryUse& use : process.memory.graph_memory) {
+      if (!chosen.contains(process.executable(process.device.launches[use.launch].executable))) continue;
       all.push_back(&use);
       by_node[use.node].push_back(&use);
       left += use.until ? 0 : use.bytes;
@@ -40,8 +40,8 @@ Report memory_report(const ReportInput& input) {
       }
       const Distribution life = distribution_of(std::move(lives));
       const GraphMemoryUse& last = *uses.back();
-      const Launch& launch = process.launches[last.launch];
-      const SharedNode* node = find_node(process.graphs, id);
+      const Launch& launch = process.device.launches[last.launch];
+      const SharedNode* node = find_node(process.built.graphs, id);
       const std::string& origin = process.origin(node == nullptr ? OriginId{} : (*node)->created.origin).text;
       std::string freed_by =
           last.released ? call_name(process, *last.released) + at_place(process, *last.released) : "nothing";

@@ -111,8 +111,8 @@ Report ranks_report(const ReportInput& input) {
     std::ranges::transform(rows, times.begin(), &Row::own);
     const Nanoseconds usual = distribution_of(std::move(times)).median;
     for (const Row& row : rows) {
-      table.rows.push_back({input.process_cell(*row.process), row.process->info.host, label, row.launches,
-                            row.replay, row.own, ratio_of(row.own, usual),
+      table.rows.push_back({input.process_cell(*row.process), row.process->identity.info.host, label,
+                            row.launches, row.replay, row.own, ratio_of(row.own, usual),
                             (row.own - usual) * static_cast<Nanoseconds>(row.launches)});
     }
   }

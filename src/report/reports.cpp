@@ -33,9 +33,10 @@ constexpr auto kReports = std::to_array<Kind>({
 
 Cell ReportInput::process_cell(const Process& process) const {
   if (trace.is_one_process()) return {};
-  if (process.info.rank) return fmt::format("rank {}", *process.info.rank);
-  return fmt::format("{}{}pid {}", process.gpu.empty() ? "" : "GPU " + process.gpu + " ",
-                     process.title.empty() ? "" : process.title + " ", process.info.pid);
+  if (process.identity.info.rank) return fmt::format("rank {}", *process.identity.info.rank);
+  return fmt::format("{}{}pid {}", process.identity.gpu.empty() ? "" : "GPU " + process.identity.gpu + " ",
+                     process.identity.title.empty() ? "" : process.identity.title + " ",
+                     process.identity.info.pid);
 }
 
 std::vector<Profile> ReportInput::profiles(Report& report) const {

@@ -9,7 +9,7 @@
 #include "analysis/frameworks.h"
 #include "analysis/steps.h"
 #include "analysis/units.h"
-#include "recording/tally.h"
+#include "recording/histogram.h"
 #include "report/reports.h"
 
 namespace ctrace {
@@ -49,7 +49,7 @@ size_t add_comparison(Report& report, const Cell& process, const Steps& steps) {
   constexpr size_t kMostNames = 10;
   std::set<std::string> names;
   for (const Process& process : input.trace.processes) {
-    for (const record::Annotation& range : process.annotations) {
+    for (const record::Annotation& range : process.host.annotations) {
       if (!range.mark && names.size() < kMostNames) names.insert(range.text);
     }
   }
@@ -92,9 +92,10 @@ Report steps_report(const ReportInput& input) {
     if (steps.all().empty()) continue;
     left_out += add_comparison(report, input.process_cell(process), steps);
     for (size_t number = 0; const Step& step : steps.all()) {
-      each.rows.push_back({input.process_cell(process), number++, process.epoch - base + step.span.start,
-                           step.span.length(), step.replay, step.eager, step.collectives, step.idle,
-                           step.launches, step.eager_operations, cell_if(step.sampled, "yes")});
+      each.rows.push_back({input.process_cell(process), number++,
+                           process.identity.epoch - base + step.span.start, step.span.length(), step.replay,
+                           step.eager, step.collectives, step.idle, step.launches, step.eager_operations,
+                           cell_if(step.sampled, "yes")});
     }
   }
   if (each.rows.empty() && !input.choice.step.empty()) refuse_range(input);

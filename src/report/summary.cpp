@@ -18,22 +18,22 @@ namespace {
 constexpr size_t kMostRows = 8;
 
 std::string process_text(const Process& process) {
-  return printable(fmt::format("{} (pid {})", process.name(), process.info.pid));
+  return printable(fmt::format("{} (pid {})", process.name(), process.identity.info.pid));
 }
 
 std::string heading(const Trace& trace) {
   std::set<std::string> gpus;
   std::set<std::tuple<std::string, std::string, uint32_t>> pids;
   for (const Process& process : trace.processes) {
-    pids.emplace(process.info.run, process.info.host, process.info.pid);
-    for (const auto& [index, name] : process.devices) gpus.insert(name);
+    pids.emplace(process.identity.info.run, process.identity.info.host, process.identity.info.pid);
+    for (const auto& [index, name] : process.device.devices) gpus.insert(name);
   }
   std::string text = trace.is_one_process() ? process_text(trace.processes.front())
                                             : count_text(pids.size(), "process", "processes");
   if (!gpus.empty()) text += printable(fmt::format(" on {}", fmt::join(gpus, ", ")));
   const Process& first = trace.processes.front();
-  if (first.cuda) text += printable(", CUPTI " + first.cuda->cupti_version);
-  if (first.vulkan) text += printable(", Vulkan " + first.vulkan->api_version);
+  if (first.identity.cuda) text += printable(", CUPTI " + first.identity.cuda->cupti_version);
+  if (first.identity.vulkan) text += printable(", Vulkan " + first.identity.vulkan->api_version);
   if (first.was_traced()) text += printable(", graph trace " + first.graph_trace());
   return text + "\n";
 }
@@ -46,14 +46,15 @@ std::string totals(const Trace& trace) {
   uint64_t by_node = 0;
   uint64_t eager = 0;
   for (const Process& process : trace.processes) {
-    for (const auto& [id, graph] : process.graphs) {
+    for (const auto& [id, graph] : process.built.graphs) {
       if (graph.parent == NodeId{}) ++graphs;
       nodes += graph.nodes.size();
     }
-    executables += process.executables.size();
-    launches += static_cast<uint64_t>(std::ranges::count_if(process.launches, &Launch::succeeded));
-    by_node += static_cast<uint64_t>(std::ranges::count(process.launches, Timing::kByNode, &Launch::timing));
-    eager += static_cast<uint64_t>(std::ranges::count(process.work, false, &Work::replayed));
+    executables += process.built.executables.size();
+    launches += static_cast<uint64_t>(std::ranges::count_if(process.device.launches, &Launch::succeeded));
+    by_node +=
+        static_cast<uint64_t>(std::ranges::count(process.device.launches, Timing::kByNode, &Launch::timing));
+    eager += static_cast<uint64_t>(std::ranges::count(process.device.work, false, &Work::replayed));
   }
   return fmt::format("  {}, {}, {}, {} ({} timed by node), {}\n", count_text(graphs, "graph"),
                      count_text(nodes, "node"), count_text(executables, "executable"),
@@ -81,13 +82,13 @@ std::string coverage_text(const Trace& trace) {
   size_t windows = 0;
   uint64_t evicted = 0;
   for (const Process& process : trace.processes) {
-    const Nanoseconds offset = process.epoch - base;
-    end = std::max(end, offset + process.last_time);
-    evicted += process.evicted_bytes;
-    windows = std::max(windows, process.windowed ? process.periods.size() : 0);
-    if (process.periods.empty()) continue;
-    kept.extend(
-        {.start = offset + process.periods.front().start, .end = offset + process.periods.back().end});
+    const Nanoseconds offset = process.identity.epoch - base;
+    end = std::max(end, offset + process.coverage.last_time);
+    evicted += process.coverage.evicted_bytes;
+    windows = std::max(windows, process.coverage.windowed ? process.coverage.periods.size() : 0);
+    if (process.coverage.periods.empty()) continue;
+    kept.extend({.start = offset + process.coverage.periods.front().start,
+                 .end = offset + process.coverage.periods.back().end});
   }
   if (trace.has_all_launches()) return "covers the whole run, of " + duration_text(end);
   if (kept.start == kNever)
@@ -106,13 +107,14 @@ std::string losses_text(const Trace& trace) {
   std::set<std::string> notices;
   size_t unended = 0;
   for (const Process& process : trace.processes) {
-    if (!process.ended && unended++ < kMostRows) {
-      text += fmt::format(
-          "  {} {}\n", process_text(process),
-          process.running ? "is still running" : "was cut short: the recording holds what had been flushed");
+    if (!process.status.ended && unended++ < kMostRows) {
+      text +=
+          fmt::format("  {} {}\n", process_text(process),
+                      process.status.running ? "is still running"
+                                             : "was cut short: the recording holds what had been flushed");
     }
-    notices.insert(process.notices.begin(), process.notices.end());
-    for (const auto& [counter, amount] : process.counters) counters[counter] += amount;
+    notices.insert(process.status.notices.begin(), process.status.notices.end());
+    for (const auto& [counter, amount] : process.status.counters) counters[counter] += amount;
   }
   if (trace.has_several_hosts())
     notices.insert("times on different hosts agree only as well as their system clocks do");
@@ -133,8 +135,8 @@ std::string overview_text(const Trace& trace) { return heading(trace) + totals(t
 std::string summary_text(const Trace& trace, const Diagnosis& diagnosis) {
   const std::string losses = losses_text(trace);
   if (!trace.was_traced()) return heading(trace) + losses;
-  const bool none_failed =
-      std::ranges::all_of(trace.processes, [](const Process& process) { return process.failures.empty(); });
+  const bool none_failed = std::ranges::all_of(
+      trace.processes, [](const Process& process) { return process.host.failures.empty(); });
   return overview_text(trace) + replay_table(trace) +
          (trace.has_all_launches() ? "" : "  " + coverage_text(trace) + "\n") +
          (none_failed ? "  no failed calls\n" : other_failures_text(diagnosis, "  ")) +

@@ -10,6 +10,7 @@
 
 #include "analysis/units.h"
 #include "model/overloaded.h"
+#include "model/utf8.h"
 #include "report/text.h"
 
 namespace ctrace {

@@ -6,10 +6,10 @@
 #include <array>
 #include <bit>
 
+#include "model/utf8.h"
+
 namespace ctrace {
 namespace {
-
-bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
 
 // The length of the printable character that starts the text, or 0.
 size_t printable_length(std::string_view text) {
@@ -44,13 +44,6 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return shown;
-}
-
-std::string shortened(std::string text, size_t longest) {
-  if (text.size() <= longest) return text;
-  size_t kept = longest - 3;
-  while (kept > 0 && is_continuation(text[kept])) --kept;
-  return text.replace(kept, std::string::npos, "...");
 }
 
 std::string aligned_table(const std::vector<TextColumn>& columns,

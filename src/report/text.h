@@ -10,9 +10,6 @@ namespace ctrace {
 // Control characters and invalid UTF-8 become \xNN.
 std::string printable(std::string_view text);
 
-// At most `longest` bytes, ending in "..." if some were cut. No character is split.
-std::string shortened(std::string text, size_t longest);
-
 struct TextColumn {
   std::string heading;
   bool right_aligned = false;

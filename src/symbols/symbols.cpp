@@ -3,13 +3,13 @@
 #include <set>
 #include <stdexcept>
 
-#include "recording/codec.h"
+#include "recording/decoder.h"
 #include "recording/reader.h"
 #include "symbols/symbol_file.h"
 
 namespace ctrace {
 
-std::vector<record::Record> Symbolizer::symbols_for(const std::filesystem::path& recording_file) {
+Additions Symbolizer::symbols_for(const std::filesystem::path& recording_file) {
   const Reader reader(recording_file);
   if (reader.header().is_finished()) return {};
   std::vector<record::Module> modules;
@@ -26,7 +26,7 @@ std::vector<record::Record> Symbolizer::symbols_for(const std::filesystem::path&
     }
   });
 
-  std::vector<record::Record> records;
+  Additions records;
   for (const record::Module& module : modules) {
     try {
       std::shared_ptr<SymbolFile>& file =

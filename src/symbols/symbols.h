@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "recording/records.h"
+#include "recording/additions.h"
 
 namespace ctrace {
 
@@ -18,7 +18,7 @@ class Symbolizer {
  public:
   // A Symbol for each address that can be resolved, and a Notice for each module that cannot be used.
   // Nothing for a finished file, which holds them already.
-  std::vector<record::Record> symbols_for(const std::filesystem::path& recording_file);
+  Additions symbols_for(const std::filesystem::path& recording_file);
 
  private:
   std::map<std::string, std::shared_ptr<SymbolFile>> files_;

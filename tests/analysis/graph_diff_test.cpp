@@ -5,6 +5,7 @@
 #include <numeric>
 #include <random>
 
+#include "tests/support/expected.h"
 #include "tests/support/queries.h"
 #include "tests/support/synthetic.h"
 
@@ -13,18 +14,38 @@ namespace {
 
 using Kernels = std::vector<Synthetic::Kernel>;
 using testing::ElementsAre;
-using testing::IsEmpty;
 
-std::vector<std::string> differences(const Kernels& older, const Kernels& newer) {
+struct Differences {
+  std::vector<uint32_t> removed;     // positions in the older graph
+  std::vector<uint32_t> added;       // in the newer one
+  std::vector<std::string> changed;  // "FIELD BEFORE AFTER;" for each field, node by node
+  size_t edges = 0;
+  std::string text;
+
+  [[nodiscard]] size_t count() const { return removed.size() + added.size() + changed.size() + edges; }
+};
+
+Differences differences(const Kernels& older, const Kernels& newer) {
   const TemporaryFolder folder;
   Synthetic program(folder.path());
   const ExecutableId first = program.build(older);
   const ExecutableId second = program.build(newer);
   program.finish();
   const Process process = load_one(folder.path());
-  const GraphView before{process, process.executables.at(first).layout};
-  const GraphView after{process, process.executables.at(second).layout};
-  return difference_lines(before, after, diff_graphs(before, after, Addresses::kIgnored), 1000);
+  const GraphView before{process, process.built.executables.at(first).layout};
+  const GraphView after{process, process.built.executables.at(second).layout};
+  const GraphDiff diff = diff_graphs(before, after, Addresses::kIgnored);
+  Differences found{.removed = diff.removed,
+                    .added = diff.added,
+                    .changed = {},
+                    .edges = diff.edges_added.size() + diff.edges_removed.size(),
+                    .text = text_of_lines(difference_lines(before, after, diff, 1000))};
+  for (const GraphDiff::Changed& node : diff.changed) {
+    std::string& fields = found.changed.emplace_back();
+    for (const FieldChange& field : node.fields)
+      fields += field.name + " " + field.before + " " + field.after + ";";
+  }
+  return found;
 }
 
 // Between a node of a chain and the next.
@@ -59,10 +80,13 @@ Kernels reordered(const Kernels& kernels, std::mt19937& random) {
 
 TEST(GraphDiff, OneInsertedNodeIsOneDifference) {
   const Kernels layers = chain_of(400, 25);
-  EXPECT_THAT(differences(layers, with_inserted(layers, 136, "extra")),
-              ElementsAre("added node 3:137 (extra)"));
-  EXPECT_THAT(differences(with_inserted(layers, 136, "kernel_3"), layers),
-              ElementsAre("removed node 1:137 (kernel_3)"));
+  const Differences longer = differences(layers, with_inserted(layers, 136, "extra"));
+  EXPECT_THAT(longer.added, ElementsAre(137));
+  EXPECT_EQ(longer.count(), 1);
+  const Differences shorter = differences(with_inserted(layers, 136, "kernel_3"), layers);
+  EXPECT_THAT(shorter.removed, ElementsAre(137));
+  EXPECT_EQ(shorter.count(), 1);
+  expect_text("reports: an added node, and a removed one", longer.text + shorter.text);
 }
 
 TEST(GraphDiff, NodesInsertedIntoEveryLayerAreAllThatDiffersThoughEveryGridChanges) {
@@ -70,10 +94,12 @@ TEST(GraphDiff, NodesInsertedIntoEveryLayerAreAllThatDiffersThoughEveryGridChang
   Kernels newer = layers;
   for (uint32_t layer = 80; layer-- > 0;) newer = with_inserted(newer, (layer * 25) + 7, "extra");
   for (Synthetic::Kernel& kernel : newer) kernel.grid = 2;
-  const std::vector<std::string> lines = differences(layers, newer);
-  EXPECT_THAT(std::span(lines).first(80), testing::Each(testing::MatchesRegex("added .*extra.")));
-  EXPECT_THAT(std::span(lines).subspan(80),
-              testing::Each(testing::MatchesRegex("changed .*grid: 1 -> 2, argument 0: 1 -> 2")));
+  const Differences found = differences(layers, newer);
+  ASSERT_EQ(found.added.size(), 80);
+  for (const uint32_t position : found.added) EXPECT_EQ(newer.at(position).name, "extra");
+  EXPECT_THAT(found.changed, testing::Each("grid 1 2;argument 0 1 2;"));
+  EXPECT_EQ(found.changed.size(), 2000);
+  EXPECT_EQ(found.count(), 2080);
 }
 
 TEST(GraphDiff, AnEdgeAndAFunctionAreOneDifferenceEach) {
@@ -81,18 +107,22 @@ TEST(GraphDiff, AnEdgeAndAFunctionAreOneDifferenceEach) {
   Kernels newer = older;
   newer[4].after.push_back(0);
   newer[2].name = "other";
-  EXPECT_THAT(differences(older, newer),
-              ElementsAre("added the edge from node 3:0 (kernel_0) to node 3:4 (kernel_4)",
-                          "changed node 3:2 (other): function: kernel_2 -> other"));
+  const Differences found = differences(older, newer);
+  EXPECT_THAT(found.changed, ElementsAre("function kernel_2 other;"));
+  EXPECT_EQ(found.edges, 1);
+  EXPECT_EQ(found.count(), 2);
+  expect_text("reports: an added edge and a changed function", found.text);
 }
 
 TEST(GraphDiff, EqualBranchesAreToldApartByWhatFollowsThem) {
   const Kernels older = {{"root"},      {"head", {0}},  {"head", {0}},
                          {"left", {1}}, {"right", {2}}, {"join", {3, 4}}};
   Kernels newer = {{"root"}, {"head", {0}}, {"head", {0}}, {"right", {1}}, {"left", {2}}, {"join", {3, 4}}};
-  EXPECT_THAT(differences(older, newer), IsEmpty());
+  EXPECT_EQ(differences(older, newer).count(), 0);
   newer.push_back({"extra", {5}});
-  EXPECT_THAT(differences(older, newer), ElementsAre("added node 3:6 (extra)"));
+  const Differences found = differences(older, newer);
+  EXPECT_THAT(found.added, ElementsAre(6));
+  EXPECT_EQ(found.count(), 1);
 }
 
 TEST(GraphDiff, OrderOfConstructionAndAddressesMakeNoDifference) {
@@ -103,10 +133,12 @@ TEST(GraphDiff, OrderOfConstructionAndAddressesMakeNoDifference) {
     for (Synthetic::Kernel& kernel : newer) kernel.pointer = Address{0x7f0000000000 + random()};
     Kernels same = older;
     for (Synthetic::Kernel& kernel : same) kernel.pointer = Address{0x7e0000000000};
-    ASSERT_THAT(differences(same, reordered(newer, random)), IsEmpty()) << seed;
+    ASSERT_EQ(differences(same, reordered(newer, random)).count(), 0) << seed;
     newer.push_back({.name = "extra", .after = {static_cast<uint32_t>(random() % older.size())}});
-    ASSERT_THAT(differences(same, reordered(newer, random)), ElementsAre(testing::EndsWith("(extra)")))
-        << seed;
+    newer = reordered(newer, random);
+    const Differences found = differences(same, newer);
+    ASSERT_EQ(found.count(), 1) << seed << "\n" << found.text;
+    ASSERT_EQ(newer.at(found.added.at(0)).name, "extra") << seed;
   }
 }
 

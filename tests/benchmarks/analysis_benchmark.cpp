@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "tests/support/subprocess.h"
+#include "tests/support/queries.h"
 #include "tests/support/synthetic.h"
 
 namespace ctrace::test {
@@ -57,6 +57,14 @@ void record_replays(const fs::path& folder, std::optional<uint32_t> rank, int la
   }
   program.finish();
 }
+
+// A million kernels, in this process.
+void loading(benchmark::State& state) {
+  const TemporaryFolder folder;
+  record_replays(folder / "a.ctrace", {}, 2'500);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(load(folder / "a.ctrace"));
+}
+BENCHMARK(loading)->Iterations(5)->UseRealTime()->Unit(benchmark::kSecond);
 
 // Ten million kernels, each with an arrow from the one before.
 void export_trace(benchmark::State& state, const std::string& name) {

@@ -1,21 +1,27 @@
 #include <gmock/gmock.h>
 
-#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "analysis/findings/diagnosis.h"
 #include "recording/folder.h"
+#include "tests/support/expected.h"
 #include "tests/support/standin.h"
 #include "tests/support/synthetic.h"
 
 namespace ctrace::test {
 namespace {
 
-using testing::ContainsRegex;
+using nlohmann::json;
 using testing::HasSubstr;
 using testing::Not;
 
-using Check = WithStandin;
+class Check : public WithStandin {
+ protected:
+  [[nodiscard]] json diagnosis(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), {"check", "--format=json"});
+    return json::parse(command(arguments).out);
+  }
+};
 
 fs::path mistake(const std::string& name) { return fixture("mistakes/" + name); }
 
@@ -41,26 +47,25 @@ TEST_F(Check, ExitStatusFollowsTheLevelAskedFor) {
 }
 
 TEST_F(Check, TextQuotesTheLineAndIsColouredOnlyOnATerminal) {
-  const std::string text = command({"check", mistake("torch_item")}).out;
-  EXPECT_THAT(
-      text,
-      ContainsRegex(
-          R"(^error\[capture-broken\]: .*--> .*mistakes.py:[0-9]+ in item.*\| total.item\(\).*help: )"));
-  EXPECT_THAT(text, Not(HasSubstr("\033")));
+  const Outcome piped = command({"check", mistake("torch_item")});
+  expect_output("check: not on a terminal", 1, piped);
+  EXPECT_THAT(piped.out, Not(HasSubstr("\033")));
   const auto on_terminal = [&](const std::string& variable) {
-    return run(here({"python3", "-c", "import pty, sys; pty.spawn(sys.argv[1:])", kCommand, "check",
-                     mistake("torch_item")},
-                    {"TERM=xterm", variable}))
-        .out;
+    std::string text = run(here({"python3", "-c", "import pty, sys; pty.spawn(sys.argv[1:])", kCommand,
+                                 "check", mistake("torch_item")},
+                                {"TERM=xterm", variable}))
+                           .out;
+    std::erase(text, '\r');
+    return text;
   };
-  EXPECT_THAT(on_terminal("NO_COLOR="), HasSubstr("\033[1;31merror"));
-  EXPECT_THAT(on_terminal("NO_COLOR=1"), testing::StartsWith("error["));
+  const std::string coloured = on_terminal("NO_COLOR=");
+  expect_text("check: on a terminal", coloured);
+  EXPECT_NE(coloured, piped.out);
+  EXPECT_EQ(on_terminal("NO_COLOR=1"), piped.out);
 }
 
 TEST_F(Check, JsonNamesTheCulprit) {
-  const auto finding = nlohmann::json::parse(command({"check", "--format=json", mistake("watchdog")}).out)
-                           .at("findings")
-                           .at(0);
+  const json finding = diagnosis({mistake("watchdog")}).at("findings").at(0);
   EXPECT_EQ(finding.at("id"), "capture-broken");
   EXPECT_EQ(finding.at("severity"), "error");
   EXPECT_EQ(finding.at("count"), 1);
@@ -77,25 +82,30 @@ TEST_F(Check, OneCauseIsOneFindingAcrossRanksAndCanBeIgnoredAtOnePlace) {
     for (const uint32_t line : {41, 41, 410}) free_what_a_graph_uses(program, "model.py", line);
     program.finish();
   }
-  const std::string all = command({"check", "job"}).out;
-  EXPECT_THAT(
-      all,
-      ContainsRegex("model.py:41 .*6 times in ranks 0, 1, 2.*model.py:410 .*3 times.*0 errors, 2 warnings"));
-  EXPECT_THAT(command({"check", "job", "--ignore", "stale-pointer@model.py:41"}).out,
-              ContainsRegex("^[^\n]*\n  --> model.py:410 .*1 warning .1 ignored"));
+  const auto places = [](const json& found) {
+    json all = json::array();
+    for (const json& finding : found.at("findings"))
+      all.push_back({finding.at("culprit").at("line"), finding.at("count"), finding.at("processes").size()});
+    return all;
+  };
+  EXPECT_EQ(places(diagnosis({"job"})), json({{41, 6, 3}, {410, 3, 3}}));
+  expect_output("check: two causes in three ranks", 0, command({"check", "job"}));
+  const json rest = diagnosis({"job", "--ignore", "stale-pointer@model.py:41"});
+  EXPECT_EQ(places(rest), json::array({{410, 3, 3}}));
+  EXPECT_EQ(rest.at("ignored"), 1);
+  expect_output("check: two causes in three ranks, one ignored", 0,
+                command({"check", "job", "--ignore", "stale-pointer@model.py:41"}));
   EXPECT_EQ(command({"check", "--ignore", "stale-pointer", "job", "--fail-on=warning"}).status, 0);
-  const Outcome misspelt = command({"check", "job", "--ignore=stale"});
-  EXPECT_EQ(misspelt.status, 2);
-  EXPECT_THAT(misspelt.err, HasSubstr("stale-pointer"));
+  expect_output("errors: check --ignore with an unknown id", 2, command({"check", "job", "--ignore=stale"}));
 }
 
 TEST_F(Check, FinishEndsWithTheFirstFindingsAndCountsTheRest) {
   Synthetic program(folder_ / "many.ctrace");
   for (uint32_t line = 1; line <= 7; ++line) free_what_a_graph_uses(program, "\033[2J.py", line);
   program.finish();
-  const std::string said = command({"finish", "many"}).err;
-  EXPECT_THAT(said, testing::EndsWith("and 2 more, which `cupti-trace check` shows: 2 stale-pointer\n"));
-  EXPECT_THAT(said, Not(HasSubstr("\033")));
+  const Outcome finished = command({"finish", "many"});
+  expect_output("check: finish with seven findings", 0, finished);
+  EXPECT_THAT(finished.err, Not(HasSubstr("\033")));
 }
 
 TEST_F(Check, ReplayThatContradictsAnUpdateIsFound) {
@@ -107,26 +117,27 @@ TEST_F(Check, ReplayThatContradictsAnUpdateIsFound) {
                                       .params = share(KernelNode{.grid = {8, 1, 1}})});
   program.launch_by_node(executable, {{{.start = 0, .duration = 1000}}});
   program.finish();
-  EXPECT_THAT(command({"check", "a"}).out,
-              ContainsRegex("update-ignored.*grid stays 1 where it asked for 8"));
+  EXPECT_EQ(diagnosis({"a"}).at("findings").at(0).at("id"), "update-ignored");
+  expect_output("check: replay that contradicts an update", 1, command({"check", "a"}));
 }
 
 TEST_F(Check, CleanResultSaysWhatWasNotChecked) {
-  const Outcome outcome = command({"check", fixture("decode")});
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.out, ContainsRegex("^no findings\nnot checked:\n.*PyTorch's allocator"));
+  const json clean = diagnosis({fixture("decode")});
+  EXPECT_EQ(clean.at("findings"), json::array());
+  EXPECT_NE(clean.at("not checked"), json::array());
+  expect_output("check: no findings", 0, command({"check", fixture("decode")}));
 }
 
 TEST_F(Check, RecordingThatCannotSupportAVerdictExitsTwo) {
   const auto verdict = [&](const std::string& script, const std::string& variable) {
     fs::remove_all(folder_ / "out.ctrace");
-    run(injected(script, {variable, "CUPTI_TRACE_EXPORT=none"}));
-    const Outcome outcome = command({"check", "out", "--fail-on=never"});
-    return std::to_string(outcome.status) + " " + outcome.out;
+    EXPECT_EQ(run(injected(script, {variable, "CUPTI_TRACE_EXPORT=none"})).status, kProgramStatus);
+    return command({"check", "out", "--fail-on=never"});
   };
-  EXPECT_THAT(verdict("basic", "STANDIN_TAKEN=1"), ContainsRegex("^2 no verdict.*is using CUPTI"));
-  EXPECT_THAT(verdict("outgrows-file-size-limit", "A=1"), ContainsRegex("^2 .*recording-stopped"));
-  EXPECT_THAT(verdict("basic", "A=1"), testing::StartsWith("0 "));
+  expect_output("check: another tool had CUPTI", 2, verdict("basic", "STANDIN_TAKEN=1"));
+  EXPECT_EQ(verdict("outgrows-file-size-limit", "A=1").status, 2);
+  EXPECT_THAT(diagnosis({"out"}).at("incomplete").dump(), HasSubstr("recording-stopped"));
+  EXPECT_EQ(verdict("basic", "A=1").status, 0);
   const fs::path file = files_in(folder_ / "out.ctrace").at(0);
   for (const size_t size : {fs::file_size(file) - 20, read_file(file).rfind("CHNK")}) {
     fs::resize_file(file, size);
@@ -135,17 +146,16 @@ TEST_F(Check, RecordingThatCannotSupportAVerdictExitsTwo) {
 }
 
 TEST_F(Check, HungProcessIsDiagnosedWhileItRuns) {
-  Subprocess hung(injected("hangs"));
+  Subprocess hung(injected("hangs", {"CUPTI_TRACE_ORIGINS=none"}));
   hung.await_output("waiting");
-  std::string text;
-  for (int attempt = 0; attempt < 300 && !text.starts_with("warning"); ++attempt, usleep(100'000))
-    text = command({"check", "out"}).out;
-  kill(hung.pid(), SIGKILL);
-  hung.wait();
-  EXPECT_THAT(
-      text,
-      ContainsRegex(
-          R"(unfinished-call\]: the main thread has been in cu[A-Za-z]*Synchronize for .*still running)"));
+  json findings;
+  for (int attempt = 0; attempt < 300 && findings.empty(); ++attempt, usleep(100'000))
+    findings = diagnosis({"out"}).at("findings");
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].at("id"), "unfinished-call");
+  EXPECT_EQ(findings[0].at("culprit").at("call"), "cuStreamSynchronize");
+  EXPECT_EQ(findings[0]["culprit"].at("thread id"), hung.pid());
+  expect_output("check: process that hangs", 0, without_measurements(command({"check", "out"})));
 }
 
 TEST_F(Check, MemoryNodeRaceIsJudgedByWhatRunsAndBlamesEachExecutable) {
@@ -169,17 +179,25 @@ TEST_F(Check, MemoryNodeRaceIsJudgedByWhatRunsAndBlamesEachExecutable) {
           .stamp = program.call("cudaGraphNodeSetEnabled"), .executable = executable, .node = memset});
   }
   program.finish();
-  const Trace trace = load_trace({{folder_ / "a"}});
-  const Diagnosis diagnosis = diagnose(trace);
-  ASSERT_EQ(diagnosis.findings.size(), 1);
-  EXPECT_EQ(diagnosis.findings[0].id, "memory-node-race");
-  EXPECT_THAT(diagnosis.findings[0].executables, testing::ElementsAre(ExecutableId{21}, ExecutableId{31}));
+  const Trace trace = load(folder_ / "a");
+  const std::vector<Finding> findings = diagnose(trace).findings;
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].id, "memory-node-race");
+  EXPECT_THAT(findings[0].executables, testing::ElementsAre(ExecutableId{21}, ExecutableId{31}));
 }
 
-TEST(Manual, DescribesEveryFinding) {
-  const std::string page = read_file(kSourceFolder / "docs/findings.md");
-  for (const std::string_view id : finding_ids())
-    EXPECT_THAT(page, HasSubstr("\n## " + std::string(id) + "\n"));
+TEST(Manual, DescribesEveryFindingWithAnExampleOfIt) {
+  std::string heading;
+  std::vector<std::string> shown;
+  for (const std::string& line : lines_of(read_file(kSourceFolder / "docs/findings.md"))) {
+    if (line.starts_with("## ")) heading = line.substr(3);
+    if (!line.starts_with("$ cupti-trace check ")) continue;
+    const fs::path recording = kSourceFolder / line.substr(line.rfind(' ') + 1);
+    const Trace trace = load(recording);
+    EXPECT_EQ(diagnose(trace).findings.at(0).id, heading);
+    shown.push_back(heading);
+  }
+  EXPECT_THAT(shown, testing::UnorderedElementsAreArray(finding_ids()));
 }
 
 }  // namespace

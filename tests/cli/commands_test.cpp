@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "recording/folder.h"
+#include "tests/support/expected.h"
 #include "tests/support/standin.h"
+#include "tests/support/synthetic.h"
 
 namespace ctrace::test {
 namespace {
@@ -14,18 +16,15 @@ using Commands = WithStandin;
 
 TEST_F(Commands, HelpAndVersionGoToStandardOutput) {
   EXPECT_EQ(command({"--version"}).out, "cupti-trace " CTRACE_VERSION "\n");
+  // The layout of the help is CLI11's, and differs between its versions.
   EXPECT_THAT(command({"--help"}).out, HasSubstr("doctor"));
   EXPECT_THAT(command({"run", "--help"}).out, HasSubstr("CUPTI_TRACE_GRAPH_TRACE"));
   EXPECT_EQ(command({}).status, 2);
 }
 
 TEST_F(Commands, DoctorNamesTheDriverCuptiAndGpu) {
-  const Outcome healthy = command({"doctor"});
-  EXPECT_EQ(healthy.status, 0);
-  EXPECT_THAT(healthy.out, testing::ContainsRegex("driver +CUDA 13.0.*cupti +13.0.*gpu +0: Stand-in"));
-  const Outcome sick = command({"doctor"}, {"CUPTI_TRACE_CUPTI=/no/libcupti.so"});
-  EXPECT_EQ(sick.status, 1);
-  EXPECT_THAT(sick.out, testing::ContainsRegex("PROBLEM +cupti +cannot load CUPTI"));
+  expect_output("run: doctor", 0, command({"doctor"}));
+  expect_output("run: doctor without CUPTI", 1, command({"doctor"}, {"CUPTI_TRACE_CUPTI=/no/libcupti.so"}));
 }
 
 TEST_F(Commands, FinishShrinksARecordingKeepsItsTraceAndCanBeRepeated) {
@@ -62,8 +61,8 @@ TEST_F(Commands, DumpTellsARangesThreadFromTheOneThatWroteIt) {
 // The recording is never renewed, so this fails if a change stops reading what a release wrote.
 TEST_F(Commands, FormatOneStillOpensWhole) {
   const Process process = load_one(fixture("format-1"));
-  EXPECT_EQ(process.launches.size(), 100);
-  EXPECT_EQ(process.work.size(), 21);
+  EXPECT_EQ(process.device.launches.size(), 100);
+  EXPECT_EQ(process.device.work.size(), 21);
   EXPECT_EQ(params_of<AllocationNode>(instantiated(process, 0), 0).bytes, 786432);
   EXPECT_THAT(process.origin(instantiated(process, 0).nodes.at(0)->created.origin).text,
               testing::MatchesRegex("branches.cu:[0-9]+ in main"));
@@ -77,20 +76,48 @@ TEST_F(Commands, CompressedExportHoldsTheSameTrace) {
   EXPECT_TRUE(run(here({"gzip", "-dc", "b.json.gz"})).out == read_file(folder_ / "a.json"));
 }
 
+TEST_F(Commands, ExportKeepsThePeriodAndTheNumberOfSlicesAskedFor) {
+  hundred_steps(folder_ / "a.ctrace");
+  const auto slices = [&](const std::string& category) {
+    const auto trace = nlohmann::json::parse(read_file(folder_ / "a.json"));
+    return std::ranges::count_if(trace.at("traceEvents"), [&](const nlohmann::json& event) {
+      return event.at("ph") == "X" && event.value("cat", "") == category;
+    });
+  };
+  ASSERT_EQ(command({"export", "a", "-o", "a.json", "--from", "10.5ms", "--to", "20.5ms"}).status, 0);
+  EXPECT_EQ(slices("graph_launch"), 10);
+  ASSERT_EQ(command({"export", "a", "-o", "a.json", "--from=-2.5ms"}).status, 0);
+  EXPECT_EQ(slices("graph_launch"), 3);
+  expect_output("reports: export that drops nodes", 0,
+                command({"export", "a", "-o", "a.json", "--max-slices=1000"}));
+  EXPECT_EQ(slices("graph_launch"), 100);
+  EXPECT_EQ(slices("kernel"), 13 * 50);
+  expect_output("reports: export that drops the oldest replays", 0,
+                command({"export", "a", "-o", "a.json", "--max-slices=200"}));
+}
+
+TEST_F(Commands, UnfoldedExportDrawsEveryNode) {
+  const size_t nodes = instantiated(load_one(fixture("decode")), 0).nodes.size();
+  const auto edges = [&](std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), {"export", fixture("decode"), "-o", "a.dot"});
+    EXPECT_EQ(command(arguments).status, 0);
+    return std::stoul(run(here({"gc", "-e", "a.dot"})).out);  // Graphviz counts them
+  };
+  EXPECT_EQ(edges({"--unfolded"}), nodes - 1);
+  EXPECT_EQ(edges({}), (nodes / 3) - 1) << "three layers are drawn as one";
+}
+
 TEST_F(Commands, BadInputIsNamedWithItsRemedy) {
   write_file(folder_ / "notes.txt", "Not a recording, but long enough for a header.");
-  const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
-      {{"export", "a.ctrace", "-o", "a.json"}, "cannot open a.ctrace: No such file or directory"},
-      {{"export", fixture("example"), "-o", "a.txt"}, "end its name in one of .json"},
-      {{"export", fixture("example"), "-o", "missing/a.json"}, "cannot write missing/a.json"},
-      {{"export", fixture("example")}, "--output is required"},
-      {{"dump", "notes.txt"}, "is not a cupti-trace recording"},
-      {{"finish", "."}, "give a .ctrace folder"}};
-  for (const auto& [arguments, message] : cases) {
-    const Outcome outcome = command(arguments);
-    EXPECT_EQ(outcome.status, 2);
-    EXPECT_THAT(outcome.err, HasSubstr(message));
-  }
+  const std::map<std::string, std::vector<std::string>> cases = {
+      {"export of a missing recording", {"export", "a.ctrace", "-o", "a.json"}},
+      {"export to an unknown format", {"export", fixture("example"), "-o", "a.txt"}},
+      {"export into a missing folder", {"export", fixture("example"), "-o", "missing/a.json"}},
+      {"export without an output", {"export", fixture("example")}},
+      {"export from a bad time", {"export", fixture("example"), "-o", "a.json", "--from=soon"}},
+      {"dump of another file", {"dump", "notes.txt"}},
+      {"finish of another folder", {"finish", "."}}};
+  for (const auto& [title, arguments] : cases) expect_output("errors: " + title, 2, command(arguments));
 }
 
 }  // namespace

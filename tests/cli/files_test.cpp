@@ -6,19 +6,19 @@
 #include "model/trace.h"
 #include "recording/folder.h"
 #include "recording/layout.h"
+#include "tests/support/expected.h"
 #include "tests/support/standin.h"
 #include "tests/support/synthetic.h"
 
 namespace ctrace::test {
 namespace {
 
-using testing::HasSubstr;
-
 class Files : public WithStandin {
  protected:
   // Returns the one file of the unfinished recording "out".
   [[nodiscard]] fs::path record_raw() const {
-    run(injected("basic", {"CUPTI_TRACE_FINISH=off"}));
+    EXPECT_EQ(run(injected("basic", {"CUPTI_TRACE_FINISH=off", "CUPTI_TRACE_ORIGINS=none"})).status,
+              kProgramStatus);
     return files_in(folder_ / "out.ctrace").at(0);
   }
 
@@ -35,7 +35,8 @@ TEST_F(Files, ForceReplacesAllOfAnOlderRunOrNothing) {
   const fs::path recording = record_raw();
   for (const char* mine : {"out.ctrace/notes.partial", "out.json.gz"}) {
     write_file(folder_ / mine, "mine");
-    EXPECT_THAT(command({"-f", "-o", "out", "true"}).err, HasSubstr(std::string(mine) + " is not a"));
+    expect_output(std::string("errors: run -f over the user's ") + mine, 2,
+                  command({"-f", "-o", "out", "true"}));
     EXPECT_TRUE(fs::remove(folder_ / mine));
   }
   fs::create_directory(folder_ / "folder");
@@ -63,23 +64,26 @@ TEST_F(Files, TraceLiesBesideTheFolderAndAvoidsForeignFiles) {
   EXPECT_EQ(command({"finish", "--export=json", recording}).status, 0);
   EXPECT_TRUE(fs::exists(folder_ / ("out-" + recording.stem().string() + ".json")));
   Subprocess server(here({"sh", "-c", R"(exec "$0" open out --port=0 2>&1)", kCommand}));
-  EXPECT_NO_THROW(server.await_output("/out.ctrace.json;"));
+  EXPECT_NO_THROW(server.await_output("/out.ctrace.json"));
 }
 
 TEST_F(Files, TraceThatAvoidsAForeignFileBelongsToItsRunAlone) {
-  EXPECT_THAT(command({"-o", "m", "sh", "-c", R"(echo mine >m.json; exec "$0" basic)", kStandinProgram}).err,
-              HasSubstr("wrote m.ctrace.json"));
+  expect_output("run: program that writes NAME.json itself", kProgramStatus,
+                without_measurements(command({"-o", "m", "--origins=none", "sh", "-c",
+                                              R"(echo mine >m.json; exec "$0" basic)", kStandinProgram})));
   EXPECT_EQ(resolve_recording(folder_ / "m.ctrace.json"), folder_ / "m.ctrace");
   fs::remove_all(folder_ / "m.ctrace");
   fs::remove(folder_ / "m.json");
-  EXPECT_THAT(command({"check", "m.ctrace.json"}).err, HasSubstr("is an export"));
-  EXPECT_THAT(command({"-o", "m", kStandinProgram, "basic"}).err, HasSubstr("m is taken"));
-  EXPECT_EQ(command({"-fo", "m.ctrace.json", kStandinProgram, "basic"}).status, kProgramStatus);
+  expect_output("errors: check of NAME.ctrace.json alone", 2, command({"check", "m.ctrace.json"}));
+  expect_output("errors: run with a name that NAME.ctrace.json takes", 2,
+                command({"-o", "m", kStandinProgram, "basic"}));
+  EXPECT_EQ(command({"-fo", "m.ctrace.json", "--origins=none", kStandinProgram, "basic"}).status,
+            kProgramStatus);
   EXPECT_THAT(names_here(), testing::ElementsAre("m.ctrace", "m.json"));
 
   for (const char* name : {"m.json", "m.ctrace.json"}) write_file(folder_ / name, "mine");
-  EXPECT_THAT(command({"finish", "--export=json", "m"}).err,
-              HasSubstr("m.ctrace.json is not a trace of ours"));
+  expect_output("errors: finish where both names are the user's", 2,
+                without_measurements(command({"finish", "--export=json", "m"})));
   EXPECT_EQ(read_file(folder_ / "m.ctrace.json"), "mine");
 }
 
@@ -94,7 +98,7 @@ TEST_F(Files, FileWithoutAHeaderDoesNotSpoilAFolderUnderAnotherName) {
 TEST_F(Files, AnotherProgramsRecFileIsLeftAlone) {
   write_file(folder_ / "train.rec", std::string(100, 'x'));
   write_file(folder_ / "run", "#!/bin/sh\n");
-  EXPECT_THAT(command({"finish", "."}).err, HasSubstr("is not a cupti-trace recording"));
+  expect_output("errors: finish of another program's .rec file", 2, command({"finish", "."}));
   EXPECT_EQ(read_file(folder_ / "train.rec"), std::string(100, 'x'));
 }
 
@@ -112,9 +116,9 @@ TEST_F(Files, FinishSavesWhatFollowsADamagedHeaderAndKeepsTheOriginal) {
     std::string damaged = whole;
     damaged[at] = 1;
     write_file(recording, damaged);
-    EXPECT_THAT(command({"finish", "out"}).err, HasSubstr("it is kept as it was"));
+    expect_output("run: finish with a damaged header", 0, without_measurements(command({"finish", "out"})));
     EXPECT_TRUE(read_file(recording.string() + ".damaged") == damaged);
-    EXPECT_EQ(load_one(recording).launches.size(), 50);
+    EXPECT_EQ(load_one(recording).device.launches.size(), 50);
   }
 }
 
@@ -125,8 +129,10 @@ TEST_F(Files, InterruptedExportLeavesNothing) {
   Subprocess exporter(here({kCommand, "export", "long", "-o", "long.json.gz"}));
   while (names_here().size() == 1) usleep(200);
   kill(exporter.pid(), SIGTERM);
-  if (exporter.wait().status == 0) GTEST_SKIP() << "the export ended first";
-  EXPECT_THAT(names_here(), testing::Each(testing::Not(HasSubstr(".part"))));
+  const Outcome outcome = exporter.wait();
+  if (outcome.status == 0) GTEST_SKIP() << "the export ended first";
+  EXPECT_EQ(outcome.signal, SIGTERM);
+  EXPECT_THAT(names_here(), testing::Each(testing::AnyOf("long.ctrace", "long.json.gz")));
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 // Input as people really give it, and `open`.
 #include <gmock/gmock.h>
 
+#include "options/output_name.h"
 #include "recording/folder.h"
 #include "recording/reader.h"
+#include "tests/support/expected.h"
 #include "tests/support/standin.h"
 
 namespace ctrace::test {
@@ -19,10 +21,12 @@ TEST_F(Input, RecordingIsFoundHoweverItIsNamedInAnyFolderAndLocale) {
                       {"LC_ALL=" + locale})
                   .status,
               kProgramStatus);
+    const std::string plain = command({"report", name, "--report=origins", "--format=csv"}).out;
+    ASSERT_THAT(plain, HasSubstr("1.0")) << "the one origin's share, with a point";
     for (const char* ending : {"", "/", ".ctrace", ".ctrace/", ".json", ".JSON", ".pftrace"})
-      EXPECT_THAT(
+      EXPECT_EQ(
           command({"report", name + ending, "--report", "ORIGINS", "--format=Csv"}, {"LC_ALL=" + locale}).out,
-          HasSubstr("1.0"))
+          plain)
           << locale << ending;
   }
   EXPECT_EQ(command({"export", name, "-o", "A.JSON.GZ"}).status, 0);
@@ -30,33 +34,30 @@ TEST_F(Input, RecordingIsFoundHoweverItIsNamedInAnyFolderAndLocale) {
 }
 
 TEST_F(Input, MistakesAreNamed) {
-  EXPECT_THAT(command({"-o", "50% done", "true"}).err, HasSubstr("write %% for a percent sign"));
-  EXPECT_THAT(command({"--grpah-trace=node", "true"}).err, HasSubstr("--grpah-trace"));
-  EXPECT_THAT(command({"--max-size=2 gigs", "true"}).err, HasSubstr("expected a size"));
-  EXPECT_THAT(
-      command({"true"}, {"CUPTI_TRACE_DURATON=1s"}).err,
-      HasSubstr("CUPTI_TRACE_DURATON is not an option, and is ignored; did you mean CUPTI_TRACE_DURATION?"));
-  EXPECT_THAT(command({"true"}, {"CUPTI_TRACE_NO_ARGUMENTS=1"}).err,
-              HasSubstr("did you mean CUPTI_TRACE_ARGUMENTS?"));
-  EXPECT_THAT(command({"reprot", "a"}).err, HasSubstr("did you mean `cupti-trace report`?"));
-  EXPECT_THAT(command({"no-such-program"}).err, Not(HasSubstr("did you mean")));
-  EXPECT_THAT(command({"ctl", "a", "nodes"}).err, HasSubstr("nodes needs a time"));
+  expect_output("errors: run with a bare percent sign", 2, command({"-o", "50% done", "true"}));
+  expect_output("errors: run with a bad size", 2, command({"--max-size=2 gigs", "true"}));
+  expect_output("errors: misspelt variable", 0, command({"true"}, {"CUPTI_TRACE_DURATON=1s"}));
+  expect_output("errors: variable named like its flag", 0, command({"true"}, {"CUPTI_TRACE_NO_ARGUMENTS=1"}));
+  expect_output("errors: misspelt subcommand", 127, command({"reprot", "a"}));
+  expect_output("errors: run of a missing program", 127, command({"no-such-program"}));
+  expect_output("errors: ctl nodes without a time", 2, command({"ctl", "a", "nodes"}));
   write_file(folder_ / "alone.json", "{}");
-  EXPECT_THAT(command({"check", "alone.json"}).err, HasSubstr("is an export, with no recording"));
+  expect_output("errors: check of an export alone", 2, command({"check", "alone.json"}));
+  // CLI11 words this one, differently in each version.
+  const Outcome misspelt = command({"--grpah-trace=node", "echo", "started"});
+  EXPECT_EQ(misspelt.status, 2);
+  EXPECT_EQ(misspelt.out, "");
+  EXPECT_THAT(misspelt.err, HasSubstr("--grpah-trace=node"));
 }
 
 TEST_F(Input, UserCodeThatMatchesNothingIsNamed) {
   const std::string said =
-      command({"--user-code=program.cpp", "--user-code=porgram.cpp", kStandinProgram, "basic"}).err;
-  EXPECT_THAT(said, HasSubstr("--user-code porgram.cpp matches no path"));
-  EXPECT_THAT(said, Not(HasSubstr("--user-code program.cpp")));
-
-  const std::string of_both =
-      command({"diff", "standin_program-1", fixture("example"), "--user-code=program.cpp",
-               "--user-code=branches.cu", "--user-code=neither"})
-          .err;
-  EXPECT_THAT(lines_of(of_both), testing::Contains(HasSubstr("matches no path")).Times(1));
-  EXPECT_THAT(of_both, HasSubstr("--user-code neither matches no path"));
+      command({"--user-code=/standin/program.cpp", "--user-code=porgram.cpp", kStandinProgram, "basic"}).err;
+  EXPECT_THAT(said, testing::AllOf(HasSubstr("porgram.cpp"), Not(HasSubstr("/standin/program.cpp"))));
+  expect_text("errors: --user-code that matches neither recording",
+              command({"diff", "standin_program-1", fixture("example"), "--user-code=program.cpp",
+                       "--user-code=branches.cu", "--user-code=neither"})
+                  .err);
 }
 
 TEST_F(Input, ExportOfOneProcessLeadsBackToItsFile) {
@@ -75,43 +76,51 @@ TEST_F(Input, NoArgumentsKeepsThemOutOfTheRecording) {
     EXPECT_THAT(command({"dump", "with"}).out, HasSubstr(secret));
     EXPECT_THAT(command({"dump", "without"}).out, Not(HasSubstr(secret)));
   }
-  EXPECT_EQ(load_one(folder_ / "without").launches.size(), 50);
+  EXPECT_EQ(load_one(folder_ / "without").device.launches.size(), 50);
 }
 
 TEST_F(Input, RecordingCutAtAnyByteGivesWhatItCanAndSaysSo) {
   ASSERT_EQ(command({"-o", "out", "--origins=none", kStandinProgram, "basic"}).status, kProgramStatus);
-  const std::string whole = read_file(files_in(folder_ / "out.ctrace").at(0));
-  fs::create_directory(folder_ / "cut.ctrace");
-  for (size_t size = 0; size < whole.size(); ++size) {
-    write_file(folder_ / "cut.ctrace/0.rec", whole.substr(0, size));
-    const Process process = load_one(folder_ / "cut.ctrace/0.rec");
-    ASSERT_TRUE(process.counters.contains(Counter::kDamagedChunks)) << size << " of " << whole.size();
+  const fs::path file = files_in(folder_ / "out.ctrace").at(0);
+  const size_t whole = fs::file_size(file);
+  fs::resize_file(file, whole - 1);
+  EXPECT_EQ(load_one(file).built.executables.size(), 1);
+  // Shortened in place, since a file system may sync each file that is written anew.
+  for (size_t size = whole; size-- > 0;) {
+    fs::resize_file(file, size);
+    ASSERT_TRUE(load_one(file).status.counters.contains(Counter::kDamagedChunks)) << size << " of " << whole;
   }
-  EXPECT_EQ(load_one(folder_ / "cut.ctrace/0.rec").executables.size(), 1);
 }
 
 TEST_F(Input, OpenServesTheTraceOnceAndNothingElse) {
   ASSERT_EQ(command({"-o", "my run", kStandinProgram, "basic"}).status, kProgramStatus);
-  Subprocess server(here({"sh", "-c", R"(exec "$0" open "my run.ctrace" --port=0 2>&1 | tee said)", kCommand},
+  write_file(folder_ / "address", "");
+  Subprocess server(here({"sh", "-c", R"(exec "$0" open "my run.ctrace" --port=0 >address 2>said)", kCommand},
                          {"SSH_CONNECTION=1"}));
-  server.await_output("waiting until");
-  std::string said;
-  while ((said = read_file(folder_ / "said")).find("waiting until") == std::string::npos) usleep(1000);
-  const auto after = [&](const std::string& start, char end) {
-    const size_t at = said.find(start) + start.size();
-    return said.substr(at, said.find(end, at) - at);
+  // The address is the one line of standard output, and comes after the tunnel's port.
+  std::string address;
+  for (int attempt = 0; !(address = read_file(folder_ / "address")).ends_with('\n'); usleep(2000))
+    ASSERT_LT(++attempt, 60'000) << read_file(folder_ / "said");
+  const auto part_of = [](const std::string& text, const std::string& start, char end) {
+    const size_t at = text.find(start) + start.size();
+    return text.substr(at, text.find(end, at) - at);
   };
-  const std::string address = "http://127.0.0.1:" + after("ssh -N -L 9001:127.0.0.1:", ' ');
+  const std::string port = part_of(read_file(folder_ / "said"), "9001:127.0.0.1:", ' ');
   const auto fetch = [&](const std::string& path) {
-    return run({.words = {"curl", "--silent", "--include", "--noproxy", "*", address + path}}).out;
+    return run({.words = {"curl", "--silent", "--include", "--noproxy", "*",
+                          "http://127.0.0.1:" + port + path}})
+        .out;
   };
-  EXPECT_THAT(fetch("/my_run.json"), HasSubstr("404"));
-  EXPECT_THAT(fetch(after("url=http://127.0.0.1:9001", '\n')),
+  EXPECT_THAT(fetch("/my_run.json"), testing::StartsWith("HTTP/1.1 404"));
+  ASSERT_THAT(fetch(part_of(address, "url=http://127.0.0.1:9001", '\n')),
               testing::AllOf(HasSubstr("Access-Control-Allow-Origin: https://ui.perfetto.dev"),
                              testing::EndsWith(read_file(folder_ / "my run.json"))));
   EXPECT_EQ(server.wait().status, 0);
+  std::string said = read_file(folder_ / "said");
+  const std::string tunnel = port + " " + host_name();
+  expect_text("run: open over SSH", said.replace(said.find(tunnel), tunnel.size(), "<port> <host>"));
   fs::remove(folder_ / "my run.json");
-  EXPECT_THAT(command({"open", "my run"}).err, HasSubstr("make one with"));
+  expect_output("errors: open without a timeline", 2, command({"open", "my run"}));
 }
 
 }  // namespace

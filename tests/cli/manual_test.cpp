@@ -1,9 +1,11 @@
 // The manual's commands, the man page and the completions.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <deque>
 
 #include "recording/folder.h"
+#include "tests/support/expected.h"
 #include "tests/support/standin.h"
 
 namespace ctrace::test {
@@ -41,8 +43,13 @@ class Docs : public WithStandin {
   }
 
   void add_standins() const {
-    add_program("bin/python3", "[ \"$1\" = serve.py ] && [ -d server.ctrace ] && exec " + kStandinProgram +
-                                   " serves\n" + kStandinProgram + " basic; true");
+    // The stand-in ends with kProgramStatus where a real program ends with 0.
+    add_program("bin/python3", fmt::format(R"(script=basic
+[ "$1" = serve.py ] && [ -d server.ctrace ] && script=serves
+[ "$2" = --layers=17 ] && script=three-kernels
+"{}" $script
+[ $? = {} ])",
+                                           kStandinProgram, kProgramStatus));
     for (const char* name : {"bin/torchrun", "bin/vulkan_launches", "build/release/examples/branches"})
       add_program(name, "exec python3");
     add_program("bin/srun", R"(SLURM_STEP_ID=0 exec "$@")");
@@ -62,13 +69,25 @@ class Docs : public WithStandin {
         servers.emplace_back(shell).await_output("awaiting 1");
         continue;
       }
+      const size_t before = recordings();
       const Outcome outcome = run(shell);
-      // Whatever a comparison finds is an answer.
-      EXPECT_TRUE(outcome.status == 0 || (line.starts_with("cupti-trace diff") && !outcome.out.empty()))
-          << line << "\n"
-          << outcome.out << outcome.err;
+      SCOPED_TRACE(line + "\n" + outcome.out + outcome.err);
+      // The quick start compares models of different depths.
+      EXPECT_EQ(outcome.status, line == "cupti-trace diff model deeper" ? 1 : 0);
+      // `run` has the program's status even if it recorded nothing.
+      const bool traces = line.find("cupti-trace -") != std::string::npos;
+      EXPECT_EQ(recordings(), before + (traces ? 1 : 0));
       ++commands_run_;
     }
+    for (const char* request : {"1", "2", "3"}) write_file(folder_ / request, "");
+    for (Subprocess& server : servers) EXPECT_EQ(server.wait().status, 0);
+  }
+
+  [[nodiscard]] size_t recordings() const {
+    size_t count = 0;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_.path()))
+      count += entry.path().extension() == ".ctrace" && !files_in(entry).empty() ? 1 : 0;
+    return count;
   }
 
   size_t commands_run_ = 0;
@@ -78,37 +97,93 @@ class Page : public Docs, public testing::WithParamInterface<fs::path> {};
 
 TEST_P(Page, ItsCommandsWork) {
   add_standins();
-  for (const char* name : {"run", "before", "after"}) {
-    if (GetParam().filename() == "reports.md")
-      fs::copy(fixture(name == std::string("run") ? "decode" : "example"), folder_ / folder_for(name));
+  if (GetParam().filename() == "reports.md") {
+    fs::copy(fixture("decode"), folder_ / "run.ctrace");
+    fs::copy(fixture("decode-plain"), folder_ / "before.ctrace");
+    fs::copy(fixture("decode-plain-again"), folder_ / "after.ctrace");
   }
   run_page(GetParam(), /*on_gpu=*/false);
   EXPECT_GT(commands_run_, 0);
 }
 
-std::vector<fs::path> pages_with_commands() {
+std::vector<fs::path> pages_with(const std::string& fence) {
   std::vector<fs::path> pages = {kSourceFolder / "README.md"};
   for (const fs::directory_entry& entry : fs::directory_iterator(kSourceFolder / "docs")) {
-    if (entry.path().extension() == ".md" && !commands_in(entry).empty()) pages.push_back(entry);
+    if (entry.path().extension() == ".md") pages.push_back(entry);
   }
+  std::erase_if(
+      pages, [&](const fs::path& page) { return read_file(page).find(fence + "\n") == std::string::npos; });
   std::ranges::sort(pages);
   return pages;
 }
-INSTANTIATE_TEST_SUITE_P(Docs, Page, testing::ValuesIn(pages_with_commands()), [](const auto& test) {
+
+std::vector<fs::path> pages_with_commands() {
+  std::vector<fs::path> pages = pages_with("```sh");
+  std::erase_if(pages, [](const fs::path& page) { return commands_in(page).empty(); });
+  return pages;
+}
+
+std::string name_of_page(const testing::TestParamInfo<fs::path>& test) {
   std::string name = test.param.stem();
   std::erase(name, '-');
   return name;
-});
+}
+INSTANTIATE_TEST_SUITE_P(Docs, Page, testing::ValuesIn(pages_with_commands()), name_of_page);
+
+// A `console` block holds "$ COMMAND", which is run in the source folder, and what it prints. If its last
+// line is "...", it shows the output up to the first empty line.
+class Examples : public Docs, public testing::WithParamInterface<fs::path> {
+ protected:
+  [[nodiscard]] std::string real_block(const std::vector<std::string>& block) const {
+    const std::string& prompt = block.at(0);
+    EXPECT_THAT(prompt, testing::StartsWith("$ cupti-trace "));
+    const std::string printed =
+        run({.words = {"sh", "-c", "exec 2>&1; " + prompt.substr(2)},
+             .folder = kSourceFolder,
+             .variables = {"PATH=" + (folder_ / "bin").string() + ":" + std::getenv("PATH")}})
+            .out;
+    const size_t end = block.back() == "..." ? printed.find("\n\n") : std::string::npos;
+    return prompt + "\n" + (end == std::string::npos ? printed : printed.substr(0, end) + "\n...\n");
+  }
+};
+
+TEST_P(Examples, AreWhatTheirCommandsPrint) {
+  std::string page;
+  std::vector<std::string> block;
+  for (bool inside = false; const std::string& line : lines_of(read_file(GetParam()))) {
+    if (inside && line != "```") {
+      block.push_back(line);
+      continue;
+    }
+    if (inside) {
+      const std::string real = real_block(block);
+      if (!is_refreshing()) {
+        EXPECT_EQ(text_of_lines(block), real) << "if the change is meant, run scripts/refresh-expected.sh";
+      }
+      page += real;
+      block.clear();
+    }
+    inside = line == "```console";
+    page += line + "\n";
+  }
+  ASSERT_THAT(block, testing::IsEmpty()) << "a block is not closed";
+  if (!is_refreshing()) return;
+  // Other tests are reading the page.
+  const fs::path part = GetParam().string() + ".part";
+  write_file(part, page);
+  fs::rename(part, GetParam());
+}
+INSTANTIATE_TEST_SUITE_P(Docs, Examples, testing::ValuesIn(pages_with("```console")), name_of_page);
 
 TEST_F(Docs, QuickStartWorksOnAGpu) {
   if (std::getenv("CTRACE_TEST_GPU") == nullptr || run_command({"doctor"}).status != 0)
     GTEST_SKIP() << "needs a GPU";
   fs::create_symlink(kBuildFolder / "examples/branches", folder_ / "build/release/examples/branches");
   run_page(kSourceFolder / "docs/quick-start.md", /*on_gpu=*/true);
-  for (const char* name : {"native", "model", "jitted"})
-    EXPECT_THAT(run_command({"report", folder_ / name, "--report=kernels"}).out,
-                HasSubstr("node times come from"))
-        << name;
+  for (const char* name : {"native", "model", "jitted"}) {
+    const Outcome report = run_command({"report", folder_ / name, "--report=kernels", "--format=csv"});
+    EXPECT_GT(lines_of(report.out).size(), 1) << name << " has no kernel with a time";
+  }
 }
 
 TEST_F(Docs, ManPageIsValidAndCommandsNamesEachOfItsFlags) {
@@ -123,7 +198,8 @@ TEST_F(Docs, ManPageIsValidAndCommandsNamesEachOfItsFlags) {
   for (size_t at = 0; (at = page.out.find(" --", at + 1)) != std::string::npos;) {
     const std::string flag =
         page.out.substr(at + 1, page.out.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", at + 1) - at - 1);
-    EXPECT_NE(manual.find(flag), std::string::npos) << flag;
+    // As a whole word, or --capture-range-end would stand for --capture-range.
+    EXPECT_TRUE(testing::Value(manual, testing::ContainsRegex(flag + "[^a-z-]"))) << flag;
   }
 }
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/reports.h"
+#include "tests/support/expected.h"
 #include "tests/support/standin.h"
 #include "tests/support/synthetic.h"
 
@@ -11,7 +12,6 @@ namespace ctrace::test {
 namespace {
 
 using nlohmann::json;
-using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -23,6 +23,11 @@ class Reports : public WithStandin {
     const Outcome outcome = command(more);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return json::parse(outcome.out);
+  }
+
+  [[nodiscard]] json differences(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), {"diff", "--format=json"});
+    return json::parse(command(arguments).out);
   }
 
   // A chain of three kernels, the second of which takes `middle`.
@@ -54,7 +59,7 @@ TEST_F(Reports, GraphsNodesAndPathHaveTheRecordedTimes) {
   EXPECT_EQ(nodes.at("nodes").at(0).at("node"), "1:1");
   EXPECT_EQ(nodes["nodes"][0].at("total ns"), 50 * 80'000);
   EXPECT_EQ(nodes["nodes"][0].at("share"), 0.8);
-  EXPECT_THAT(nodes.at("notes").dump(), HasSubstr("5 samples among 50 launches, so totals are estimates"));
+  expect_output("reports: nodes of three kernels", 0, command({"report", "a", "-r", "nodes"}));
   const json bounds = report("a", "critical-path").at("bounds").at(0);
   EXPECT_EQ(bounds.at("shortest possible ns"), 100'000);
   EXPECT_EQ(bounds.at("gaps ns"), 2000);
@@ -62,20 +67,30 @@ TEST_F(Reports, GraphsNodesAndPathHaveTheRecordedTimes) {
 
 TEST_F(Reports, TopAndSortChooseRows) {
   record("a", 80'000);
-  EXPECT_THAT(command({"report", "a", "-r", "kernels", "--format=csv", "--sort", "Kernel", "--top=2"}).out,
-              testing::MatchesRegex(
-                  "share,per replay ns,[^\n]*\n0.1,10000,[^\n]*kernel_0\n0.8,80000,[^\n]*kernel_1\n"));
-  const Outcome wrong = command({"report", "a", "--sort=speed"});
-  EXPECT_EQ(wrong.status, 2);
-  EXPECT_THAT(wrong.err, ContainsRegex("no column .speed.; there are .*median"));
+  const json rows = report("a", "kernels", {"--sort", "Kernel", "--top=2"}).at("kernels");
+  ASSERT_EQ(rows.size(), 2);
+  EXPECT_EQ(json({rows[0].at("kernel"), rows[0].at("per replay ns"), rows[1].at("kernel"),
+                  rows[1].at("per replay ns")}),
+            json({"kernel_0", 10'000, "kernel_1", 80'000}));
+  expect_output("reports: first two kernels by name, as CSV", 0,
+                command({"report", "a", "-r", "kernels", "--format=csv", "--sort", "Kernel", "--top=2"}));
+  expect_output("errors: report --sort with an unknown column", 2, command({"report", "a", "--sort=speed"}));
   EXPECT_EQ(command({"report", "a", "--top=-1"}).status, 2);
 }
 
+TEST_F(Reports, EveryReportOfTheExampleReadsAsExpected) {
+  for (const std::string& name : report_names())
+    expect_output("reports: " + name + " of the example", 0,
+                  command({"report", fixture("example"), "-r", name, "--top=10"}));
+}
+
 TEST_F(Reports, EveryReportWorksOnEveryRecording) {
+  size_t recordings = 0;
   for (const fs::directory_entry& entry :
        fs::recursive_directory_iterator(kSourceFolder / "tests/recordings")) {
     if (entry.path().extension() != ".ctrace") continue;
-    const Trace trace = load_trace({&entry.path(), 1});
+    ++recordings;
+    const Trace trace = load(entry.path());
     for (const std::string& name : report_names()) {
       const Report made = make_report(name, trace, {});
       EXPECT_NE(report_text(made), "") << entry << name;
@@ -83,6 +98,7 @@ TEST_F(Reports, EveryReportWorksOnEveryRecording) {
         ASSERT_THAT(table.rows, testing::Each(testing::SizeIs(table.columns.size()))) << name;
     }
   }
+  EXPECT_GT(recordings, 100);
 }
 
 TEST_F(Reports, OriginsSumByLineFunctionAndRange) {
@@ -100,13 +116,12 @@ TEST_F(Reports, OriginsSumByLineFunctionAndRange) {
 
 TEST_F(Reports, UntimedNodesAreNotZeroAndCopiesHaveABandwidth) {
   const json nodes = report(fixture("example"), "nodes").at("nodes");
+  ASSERT_EQ(nodes.size(), 9);
   for (const json& node : nodes) {
     EXPECT_EQ(node.at("per replay ns").is_null(), node.at("type") == "allocation" || node["type"] == "free");
     EXPECT_EQ(node.at("bytes per second").is_number_integer(),
               node["type"] == "memcpy" || node["type"] == "memset");
   }
-  EXPECT_THAT(command({"report", fixture("example"), "-r", "critical-path"}).out,
-              ContainsRegex("untimed [^\n]*allocation 768 KiB"));
 }
 
 TEST_F(Reports, LaunchesShowIterationsAndBranches) {
@@ -144,9 +159,10 @@ TEST_F(Reports, SlowStepAndLaunchStandOut) {
   EXPECT_EQ(steps["comparison"][0].at("idle ns"), 1000);
   EXPECT_EQ(steps.at("gaps").at(0).at("host"), "cudaMalloc");
   EXPECT_EQ(report("a", "steps").at("steps").size(), 19);
-  EXPECT_THAT(command({"report", "a", "-r", "steps", "--step=stop"}).err,
-              HasSubstr("no NVTX range is called stop; there are for example step 0"));
+  expect_output("errors: report --step with an unknown range", 2,
+                command({"report", "a", "-r", "steps", "--step=stop"}));
   const json launches = report("a", "launches").at("launches");
+  ASSERT_EQ(launches.size(), 20);
   for (const json& launch : launches) EXPECT_EQ(launch.at("outlier") == "yes", launch.at("launch") == 3);
 }
 
@@ -186,12 +202,17 @@ TEST_F(Reports, DiffFailsForASlowdownOrANewNodeAndNeverForASpeedUp) {
   record("same", 82'000);
   record("slow", 100'000);
   record("longer", 80'000, 50, "A", 4);
-  EXPECT_EQ(command({"diff", "a", "same"}).out, "no difference in 1 graph\n");
+  expect_output("reports: diff within the threshold", 0, command({"diff", "a", "same"}));
   EXPECT_EQ(command({"diff", "a", "same", "--threshold=1%"}).status, 1);
-  const Outcome slower = command({"diff", "a", "slow"});
-  EXPECT_EQ(slower.status, 1);
-  EXPECT_THAT(slower.out,
-              ContainsRegex(R"(slower: replay 100 us -> 120 us.*80.0 us -> 100 us \(\+25.0%\): node 1:1)"));
+  expect_output("reports: diff with a slower node", 1, command({"diff", "a", "slow"}));
+  const json slower = differences({"a", "slow"}).at("graphs").at(0);
+  EXPECT_EQ(slower.at("pace"), "slower");
+  ASSERT_EQ(slower.at("node times").size(), 1);
+  const json& node = slower["node times"][0];
+  EXPECT_EQ(node.at("after").at("node"), "1:1");
+  EXPECT_EQ(node.at("before").at("median ns"), 80'000);
+  EXPECT_EQ(node["after"].at("median ns"), 100'000);
+  EXPECT_EQ(command({"diff", "a", "slow", "--fail-on=never"}).status, 0);
   EXPECT_EQ(command({"diff", "slow", "a"}).status, 0);
   EXPECT_EQ(command({"diff", "a", "slow", "--fail-on=structure"}).status, 0);
   EXPECT_EQ(command({"diff", "a", "longer"}).status, 1);
@@ -204,17 +225,14 @@ TEST_F(Reports, DiffSaysWhenItCannotTell) {
   record("a", 80'000);
   record("short", 200'000, 5);
   record("elsewhere", 200'000, 50, "B");
-  const auto verdict = [&](const std::vector<std::string>& arguments) {
-    const Outcome outcome = command(arguments);
-    return std::to_string(outcome.status) + outcome.out + outcome.err;
-  };
-  EXPECT_THAT(verdict({"diff", "a", "short"}), ContainsRegex("^2.*too few launches"));
-  EXPECT_THAT(verdict({"diff", "a", "elsewhere"}), ContainsRegex("^2.*one ran on A and the other on B"));
-  EXPECT_THAT(verdict({"diff", fixture("example"), fixture("example-whole")}),
-              ContainsRegex("^2.*graph-trace=sampled and the other graph"));
-  EXPECT_THAT(verdict({"diff", "a", "short", "--fail-on=structure"}), testing::StartsWith("0"));
-  EXPECT_THAT(verdict({"diff", "a", "a", "--threshold=5"}), ContainsRegex("^2.*such as 5%"));
-  EXPECT_THAT(verdict({"diff", "a"}), ContainsRegex("^2.*give two recordings"));
+  expect_output("reports: diff with too few launches", 2, command({"diff", "a", "short"}));
+  expect_output("reports: diff across GPUs", 2, command({"diff", "a", "elsewhere"}));
+  expect_output("reports: diff across timing modes", 2,
+                command({"diff", fixture("example"), fixture("example-whole")}));
+  EXPECT_EQ(command({"diff", "a", "short", "--fail-on=structure"}).status, 0);
+  expect_output("errors: diff --threshold without a percent sign", 2,
+                command({"diff", "a", "a", "--threshold=5"}));
+  expect_output("errors: diff of one recording", 2, command({"diff", "a"}));
 }
 
 TEST_F(Reports, MedianThatFlipsBetweenTwoModesIsNoSlowdown) {
@@ -224,18 +242,25 @@ TEST_F(Reports, MedianThatFlipsBetweenTwoModesIsNoSlowdown) {
     for (int i = 0; i < 17; ++i) program.launch(executable, i < slow ? 2'000'000 : 1'600'000);
     program.finish();
   }
-  EXPECT_EQ(command({"diff", "8", "9"}).status, 2);
+  // Bad input exits 2 as well.
+  expect_output("reports: diff of times with two modes", 2, command({"diff", "8", "9"}));
+  EXPECT_EQ(differences({"8", "9"}).at("slower"), false);
 }
 
 TEST_F(Reports, DiffShowsWhatAnUpdateChanged) {
-  EXPECT_THAT(command({"diff", fixture("updates"), "--graph=6", "--graph=9"}).out,
-              HasSubstr("grid: 20 -> 30"));
+  const json changed =
+      differences({fixture("updates"), "--graph=6", "--graph=9"}).at("graphs").at(0).at("nodes changed");
+  EXPECT_EQ(changed.at(0).at("fields").at(0), json({{"field", "grid"}, {"before", "20"}, {"after", "30"}}));
+  expect_text("reports: diff of an update",
+              command({"diff", fixture("updates"), "--graph=6", "--graph=9"}).out);
 }
 
 TEST_F(Reports, TotalsAreExactWhereEveryLaunchIsTimedByNode) {
   const Process process = load_one(fixture("conditionals"));
   double left = 0;
-  for (const Work& work : process.work) left += work.replayed() ? static_cast<double>(work.duration) : 0;
+  for (const Work& work : process.device.work)
+    left += work.replayed() ? static_cast<double>(work.duration) : 0;
+  ASSERT_GT(left, 0);
   const json nodes = report(fixture("conditionals"), "nodes").at("nodes");
   for (const json& node : nodes) left -= node.at("total ns").is_null() ? 0 : node["total ns"].get<double>();
   EXPECT_NEAR(left, 0, 3.0 * static_cast<double>(nodes.size())) << "each node's mean is rounded";
@@ -249,11 +274,15 @@ TEST_F(Reports, DiffPairsGraphsByWhatTheyHoldAndComparesTwoOfOneRun) {
   Synthetic second(folder_ / "b.ctrace");
   for (const auto& kernels : {chain_of(22, 5), chain_of(20, 5)}) second.build(kernels);
   second.finish();
-  EXPECT_THAT(command({"diff", "a", "b"}).out,
-              testing::StartsWith("removed graph 3, of 1 node\n\ngraph 5 -> graph 1\n  added node 1:21 "
-                                  "(kernel_1)\n\n2 of 3 graphs differ"));
-  EXPECT_THAT(command({"diff", "a", "--graph=1", "--graph=5"}).out,
-              testing::StartsWith("graph 1 -> graph 5\n  added node 5:20 (kernel_0)\n\n"));
+  const json graphs = differences({"a", "b"}).at("graphs");
+  const auto id_of = [](const json& graph) { return graph.is_null() ? 0 : graph.at("id").get<int>(); };
+  std::vector<std::pair<int, int>> pairs;
+  for (const json& pair : graphs) pairs.emplace_back(id_of(pair.at("before")), id_of(pair.at("after")));
+  EXPECT_THAT(pairs, testing::UnorderedElementsAre(std::pair(1, 3), std::pair(3, 0), std::pair(5, 1)));
+  expect_output("reports: diff of three graphs and two", 1, command({"diff", "a", "b"}));
+  expect_output("reports: diff of three graphs and two, --top 1", 1, command({"diff", "a", "b", "--top=1"}));
+  expect_output("reports: diff of two graphs of one run", 1,
+                command({"diff", "a", "--graph=1", "--graph=5"}));
 }
 
 TEST_F(Reports, NamesStayTextInEveryFormat) {
@@ -282,18 +311,16 @@ TEST_F(Reports, FailedGraphvizReplacesNothing) {
   fs::create_symlink("/bin/false", folder_ / "dot");
   write_file(folder_ / "a.svg", "older");
   for (const char* children : {"--default-signal=CHLD", "--ignore-signal=CHLD"}) {
-    EXPECT_THAT(run(here({"env", children, "PATH=" + folder_.path().string(), kCommand, "export",
-                          fixture("example"), "-o", "a.svg"}))
-                    .err,
-                HasSubstr("Graphviz could not draw this"));
+    expect_output("errors: export when Graphviz fails", 2,
+                  run(here({"env", children, "PATH=" + folder_.path().string(), kCommand, "export",
+                            fixture("example"), "-o", "a.svg"})));
     EXPECT_EQ(read_file(folder_ / "a.svg"), "older");
   }
 }
 
 TEST_F(Reports, SvgWithoutGraphvizSaysWhatToDo) {
-  const Outcome outcome = command({"export", fixture("example"), "-o", "a.svg"}, {"PATH=/nowhere"});
-  EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.err, HasSubstr("install Graphviz, or export .html"));
+  expect_output("errors: export without Graphviz", 2,
+                command({"export", fixture("example"), "-o", "a.svg"}, {"PATH=/nowhere"}));
   EXPECT_TRUE(fs::is_empty(folder_.path()));
 }
 
@@ -305,11 +332,11 @@ TEST_F(Reports, NodesSortByNumberAndTopIsDecimal) {
 
 TEST_F(Reports, LaunchesOfAllProcessesAreOnTheTimelinesClock) {
   const fs::path recording = fixture("vulkan-and-cuda");
-  const Trace trace = load_trace({&recording, 1});
+  const Trace trace = load(recording);
   Nanoseconds last = 0;
   for (const Process& process : trace.processes) {
-    for (const Launch& launch : process.launches)
-      last = std::max(last, process.epoch + launch.moment.time - trace.base_time());
+    for (const Launch& launch : process.device.launches)
+      last = std::max(last, process.identity.epoch + launch.moment.time - trace.base_time());
   }
   EXPECT_EQ(report(recording, "launches").at("launches").back().at("called ns"), last);
 }
@@ -354,8 +381,9 @@ TEST_F(Reports, DiffOfOneRecordingSaysWhatItCoversOnce) {
   program.launch(executable, 100'000);
   program.write(record::Window{.time = program.now(), .open = false});
   program.finish();
-  EXPECT_THAT(lines_of(command({"diff", "a", "--graph=1", "--graph=1"}).err),
-              testing::Contains(HasSubstr("covers launches from")).Times(1));
+  const Outcome outcome = command({"diff", "a", "--graph=1", "--graph=1"});
+  EXPECT_EQ(lines_of(outcome.err).size(), 1);
+  expect_text("reports: diff of one recording with a window", outcome.err);
 }
 
 }  // namespace

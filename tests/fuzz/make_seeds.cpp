@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <fstream>
 
-#include "recording/codec.h"
+#include "recording/encoder.h"
 #include "recording/reader.h"
 
 namespace ctrace {

@@ -4,7 +4,8 @@
 #include <random>
 #include <vector>
 
-#include "recording/codec.h"
+#include "recording/decoder.h"
+#include "recording/encoder.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);

@@ -11,13 +11,14 @@ if(CMAKE_CUDA_COMPILER)
   string(REPLACE -O3 "" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
   target_compile_options(scenes PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-g -O1>)
   # Without this, the driver's stub would be found at run time.
-  set_target_properties(scenes PROPERTIES CUDA_SEPARABLE_COMPILATION ON SKIP_BUILD_RPATH ON)
+  set_target_properties(scenes PROPERTIES CUDA_SEPARABLE_COMPILATION ON SKIP_BUILD_RPATH ON UNITY_BUILD OFF)
 endif()
 
-add_executable(gpu_tests 
+add_executable(gpu_tests
   building_test.cpp changing_test.cpp clients_test.cpp driver_account_test.cpp findings_test.cpp launching_test.cpp
-  guest_test.cpp long_run_test.cpp origins_test.cpp profile_test.cpp traced.cpp vulkan_test.cpp)
+  host_safety_test.cpp long_run_test.cpp origins_test.cpp profile_test.cpp traced.cpp vulkan_test.cpp)
 target_link_libraries(gpu_tests PRIVATE ctrace_test_support)
+use_precompiled_headers(gpu_tests test)
 gtest_discover_tests(gpu_tests TEST_FILTER Recorded* NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 gtest_discover_tests(gpu_tests TEST_PREFIX gpu. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
   PROPERTIES LABELS gpu ENVIRONMENT CTRACE_TEST_GPU=1 RESOURCE_LOCK gpu)

@@ -17,8 +17,8 @@ TEST_F(Recorded, ExplicitGraphHasItsNodesAndEdges) {
                                            "memcpy", "host", "free"));
   EXPECT_THAT(edges_of(graph),
               ElementsAre("0<-", "1<-0", "2<-1", "3<-1", "4<-2,3", "5<-4", "6<-5", "7<-6", "8<-7"));
-  EXPECT_EQ(process.graphs.size(), 1) << "the driver's hidden graphs are not the user's";
-  EXPECT_EQ(process.work.size(), 5);
+  EXPECT_EQ(process.built.graphs.size(), 1) << "the driver's hidden graphs are not the user's";
+  EXPECT_EQ(process.device.work.size(), 5);
   expect_all_work_tied(process);
   EXPECT_THAT(losses(process), IsEmpty());
 }
@@ -102,7 +102,7 @@ void expect_captured_graph(const Traced& run) {
   EXPECT_EQ(params_of<MemsetNode>(graph, 2).value, 9);
   EXPECT_EQ(params_of<CopyNode>(graph, 3).destination.address, run.address("pinned"));
   EXPECT_EQ(run.fact("result"), 43);
-  EXPECT_EQ(run.process.work.size(), 3);
+  EXPECT_EQ(run.process.device.work.size(), 3);
   expect_all_work_tied(run.process);
   EXPECT_THAT(losses(run.process), IsEmpty());
 }
@@ -146,7 +146,7 @@ TEST_F(Recorded, LaunchAttributesKeepTheirValues) {
 TEST_F(Recorded, InstantiationsHaveTheirFlagsResultsAndErrorNodes) {
   const Traced& run = recorded("instantiations", scene("instantiations"));
   std::vector<std::string> seen;
-  for (const Instantiation& attempt : run.process.instantiations) {
+  for (const Instantiation& attempt : run.process.built.instantiations) {
     seen.push_back(name_of(attempt.code) + (attempt.result ? " " + name_of(*attempt.result) : ""));
     EXPECT_GT(run.process.call(attempt.moment.correlation)->duration, 0);
   }
@@ -156,7 +156,7 @@ TEST_F(Recorded, InstantiationsHaveTheirFlagsResultsAndErrorNodes) {
                           "CUDA_ERROR_INVALID_VALUE", refused + "NODE_OPERATION_NOT_SUPPORTED",
                           refused + "MULTIPLE_CTXS_NOT_SUPPORTED", refused + "CONDITIONAL_HANDLE_UNUSED",
                           refused + "ERROR", "CUDA_ERROR_INVALID_VALUE"));
-  const std::vector<Instantiation>& attempts = run.process.instantiations;
+  const std::vector<Instantiation>& attempts = run.process.built.instantiations;
   EXPECT_EQ(name_of(attempts[0].flags),
             "CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH|CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY");
   EXPECT_EQ(graph_of(attempts[1].error_node), attempts[1].graph);

@@ -21,10 +21,10 @@ const Process& whole_and_tied(const Traced& run) {
 // "PATH=GRID" for each kernel of a launch, in the order in which they ran.
 std::string kernels_of(const Process& process, size_t launch) {
   std::string text;
-  for (const Work& work : process.work_of(process.launches.at(launch))) {
-    const Executable& executable = process.executables.at(work.executable());
-    const auto* kernel =
-        executable.state_at(work.slot, process.launches[launch].moment.sequence).node->as<KernelNode>();
+  for (const Work& work : process.work_of(process.device.launches.at(launch))) {
+    const Executable& executable = process.built.executables.at(work.executable());
+    const auto* kernel = executable.state_at(work.slot, process.device.launches[launch].moment.sequence)
+                             .node->as<KernelNode>();
     text += (text.empty() ? "" : " ") + executable.layout.path_of(work.slot) +
             (kernel == nullptr ? "" : "=" + std::to_string(kernel->grid.x));
   }
@@ -36,10 +36,10 @@ TEST_F(Recorded, WorkInChildGraphsIsTiedToTheUsersNodeAndItsPlace) {
       whole_and_tied(recorded("children", scene("child_graphs", {"--graph-trace=node"})));
   EXPECT_EQ(kernels_of(process, 0), "0/0=20 0/1/0=10 0/1/1=11 1/0=10 1/1=11 3=30");
   EXPECT_EQ(kernels_of(process, 1), "0/0=20 0/1/0=10 0/1/1=11 1/0=12 1/1=13 3=30");
-  const Layout& layout = process.executables.begin()->second.layout;
-  const NodeId users = process.graphs.begin()->second.nodes.at(0)->id;
-  EXPECT_EQ(layout.slots[process.work.at(1).slot].node->made_as, users);
-  EXPECT_EQ(layout.slots[process.work.at(3).slot].node->made_as, users);
+  const Layout& layout = process.built.executables.begin()->second.layout;
+  const NodeId users = process.built.graphs.begin()->second.nodes.at(0)->id;
+  EXPECT_EQ(layout.slots[process.device.work.at(1).slot].node->made_as, users);
+  EXPECT_EQ(layout.slots[process.device.work.at(3).slot].node->made_as, users);
 }
 
 TEST_F(Recorded, WorkInConditionalBodiesIsTiedToItsNodeAndLaunch) {
@@ -53,7 +53,7 @@ TEST_F(Recorded, WorkInConditionalBodiesIsTiedToItsNodeAndLaunch) {
   EXPECT_EQ(kernels_of(process, 0), loop(3) + "4.0/0=50 5.0/0=60 6=70");
   EXPECT_EQ(kernels_of(process, 1), loop(0) + "4.2/0=52 5.1/0=61 6=70");
   EXPECT_EQ(kernels_of(process, 2), loop(5) + "5.0/0=60 6=70");
-  for (const Work& work : process.work)
+  for (const Work& work : process.device.work)
     EXPECT_EQ(work.certainty == Certainty::kInferred, work.correlation == Correlation{});
 }
 
@@ -66,27 +66,27 @@ TEST_F(Recorded, UpdatedBodyShowsTheKernelThatRan) {
 TEST_F(Recorded, LoopIsTimedWholeFirstAndSampledOnlyIfShort) {
   const Process& process = whole_and_tied(recorded("loops", scene("short_and_long_loops")));
   EXPECT_THAT(sampled_launches(process), ElementsAre(1));
-  EXPECT_EQ(process.work.size(), 11);
+  EXPECT_EQ(process.device.work.size(), 11);
 }
 
-// CUPTI hangs or crashes here, or loses nodes' ids, unless the threads take turns.
+// CUPTI hangs or crashes here, or loses nodes' ids, unless the gate makes one thread wait for the other.
 TEST_F(OnGpu, ConditionalsAreLaunchedWhileAnotherThreadMakesAndDestroysMore) {
   for (const char* option : {"--sample-every=2", "--graph-trace=node"}) {
     SCOPED_TRACE(option);
     const Traced run = trace_now(scene("conditionals_on_two_threads", {option, "timeout", "60"}));
-    EXPECT_EQ(run.process.launches.size(), run.fact("launches"));
-    EXPECT_THAT(run.process.work, testing::Not(testing::IsEmpty()));
-    EXPECT_EQ(std::ranges::count(run.process.work, false, &Work::replayed), 0);
+    EXPECT_EQ(run.process.device.launches.size(), run.fact("launches"));
+    EXPECT_THAT(run.process.device.work, testing::Not(testing::IsEmpty()));
+    EXPECT_EQ(std::ranges::count(run.process.device.work, false, &Work::replayed), 0);
   }
 }
 
 TEST_F(Recorded, GraphsLaunchedFromTheDeviceStandUnderTheirLauncher) {
   const Process& process = whole_and_tied(recorded("device-launches", scene("device_launches")));
   std::vector<std::string> seen;
-  for (const Launch& launch : process.launches) {
+  for (const Launch& launch : process.device.launches) {
     if (!launch.from_device) continue;
     seen.push_back(name_of(*launch.from_device) + " by " + std::to_string(launch.launcher));
-    EXPECT_EQ(launch.executable, process.instantiations.at(0).executable);
+    EXPECT_EQ(launch.executable, process.built.instantiations.at(0).executable);
     EXPECT_GE(launch.duration, 30'000);
   }
   EXPECT_THAT(seen, ElementsAre("fire and forget by 0", "fire and forget by 1", "fire and forget by 2",
@@ -99,9 +99,9 @@ TEST_F(Recorded, EachLaunchHasTheParametersInForceAtThatLaunch) {
   EXPECT_EQ(kernels_of(process, 0) + ", " + kernels_of(process, 1) + ", " + kernels_of(process, 2) + ", " +
                 kernels_of(process, 3),
             "0=1 1 2, 0=2 1 2, 1 2, 0=2 1 2");
-  const Executable& executable = process.executables.begin()->second;
+  const Executable& executable = process.built.executables.begin()->second;
   const auto at = [&](size_t launch, uint32_t slot) {
-    return *executable.state_at(slot, process.launches.at(launch).moment.sequence).node->params;
+    return *executable.state_at(slot, process.device.launches.at(launch).moment.sequence).node->params;
   };
   EXPECT_EQ(std::get<MemsetNode>(at(0, 1)).value, 1);
   EXPECT_EQ(std::get<MemsetNode>(at(1, 1)).value, 2);
@@ -116,13 +116,13 @@ TEST_F(Recorded, EachLaunchHasTheParametersInForceAtThatLaunch) {
 TEST_F(Recorded, UpdatesPairNodesAsTheDriverDoesAndHaveTheirResults) {
   const Process& process = whole_and_tied(recorded("updates", scene("updates", {"--graph-trace=node"})));
   std::vector<std::string> results;
-  results.reserve(process.updates.size());
-  for (const Update& update : process.updates)
+  results.reserve(process.built.updates.size());
+  for (const Update& update : process.built.updates)
     results.push_back(name_of(update.result.value_or(UpdateResult{99})));
   EXPECT_THAT(results,
               ElementsAre("CU_GRAPH_EXEC_UPDATE_SUCCESS", "CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED",
                           "CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED", "CU_GRAPH_EXEC_UPDATE_SUCCESS"));
-  EXPECT_EQ(index_of(process.updates.at(2).error_node), 2);
+  EXPECT_EQ(index_of(process.built.updates.at(2).error_node), 2);
   EXPECT_THAT(kernels_of(process, 1), testing::AnyOf("0=11 1=12 2=13", "1=12 0=11 2=13"));
 }
 
@@ -137,7 +137,7 @@ TEST_F(Recorded, PointerArgumentsLieInAllocationsOfEveryKind) {
   const Node& node = *instantiated(process, 0).nodes.at(1);
   std::vector<std::string> places;
   for (const PointerField& pointer : pointers_in(*node.params)) {
-    const Allocation* allocation = process.allocations.find(pointer.address, node.created.sequence);
+    const Allocation* allocation = process.memory.allocations.find(pointer.address, node.created.sequence);
     ASSERT_NE(allocation, nullptr) << pointer.label();
     places.push_back(place_in(*allocation, pointer.address) + " of " + std::to_string(allocation->bytes));
     EXPECT_EQ(allocation->freed.has_value(), allocation->kind != MemoryKind::kGraph);
@@ -146,10 +146,10 @@ TEST_F(Recorded, PointerArgumentsLieInAllocationsOfEveryKind) {
                                   "registered allocation 3 + 3 of 3000", "managed allocation 4 + 4 of 4000",
                                   "pool allocation 5 + 5 of 5000", "mapped allocation 6 + 6 of 2097152",
                                   "graph allocation 7 + 7 of 7000"));
-  ASSERT_EQ(process.graph_memory.size(), 2);
-  EXPECT_EQ(process.graph_memory[0].until, process.launches[1].start);
+  ASSERT_EQ(process.memory.graph_memory.size(), 2);
+  EXPECT_EQ(process.memory.graph_memory[0].until, process.device.launches[1].start);
   EXPECT_EQ(process.strings.raw(
-                process.call(process.graph_memory[1].released.value_or(Moment()).correlation)->name),
+                process.call(process.memory.graph_memory[1].released.value_or(Moment()).correlation)->name),
             "cudaFree");
 }
 
@@ -160,7 +160,7 @@ TEST_F(Recorded, GraphsRunInSeveralContextsAGreenOneAndAfterAReset) {
   for (size_t i = 0; const char* name : {"primary", "second", "green", "after_reset"}) {
     EXPECT_EQ(params_of<KernelNode>(instantiated(process, i++), 0).context, run.address(name)) << name;
   }
-  EXPECT_TRUE(process.allocations.all().at(0).freed) << "the reset frees it";
+  EXPECT_TRUE(process.memory.allocations.all().at(0).freed) << "the reset frees it";
 }
 
 TEST_F(Recorded, CopyBetweenContextsIsCapturedOnlyByItsAddresses) {
@@ -180,10 +180,10 @@ TEST_F(Recorded, CaptureCrossesThreadsAndItsGraphHoldsAUserObject) {
   const Graph& graph = instantiated(process, 0);
   EXPECT_THAT(edges_of(graph), ElementsAre("0<-", "1<-0", testing::AnyOf("2<-1", "2<-0,1", "2<-1,0")));
   EXPECT_NE(graph.nodes[0]->created.thread, graph.nodes[1]->created.thread);
-  EXPECT_EQ(process.captures.at(0).mode, CaptureMode::kRelaxed);
-  EXPECT_TRUE(process.captures[0].ended);
+  EXPECT_EQ(process.built.captures.at(0).mode, CaptureMode::kRelaxed);
+  EXPECT_TRUE(process.built.captures[0].ended);
   int64_t references = 0;
-  for (const Change& change : process.changes) {
+  for (const Change& change : process.host.changes) {
     const auto* changed = std::get_if<record::UserObjectChanged>(&change.record);
     if (changed != nullptr && changed->graph == graph.id && changed->object == run.address("object"))
       references += (changed->action == UserObjectAction::kRelease ? -1 : 1) * int64_t{changed->count};

@@ -169,7 +169,7 @@ Nodes nodes_at(const Executable& executable, uint64_t sequence) {
 
 // CUPTI now and then stamps a node's end late, by no fixed bound, so that it overlaps the next node; see
 // TimesMayOverlapWhereNodesRanInOrder. The order of the starts, and that of the ends, hold all the same.
-struct Tally {
+struct OrderCheck {
   size_t checked = 0;
   size_t overlapping = 0;
   Nanoseconds worst = 0;
@@ -188,13 +188,14 @@ struct Tally {
 
   void expect_in_order() const {
     fmt::print("{} of {} full dependencies overlap, by at most {} ns\n", overlapping, checked, worst);
+    EXPECT_GT(checked, 0);
     EXPECT_LE(overlapping, 3 + (checked / 200));
     EXPECT_THAT(out_of_order, testing::IsEmpty());
   }
 };
 
-void expect_replay_follows_graph(const Process& process, const Launch& launch, Tally& tally) {
-  const Executable& executable = process.executables.at(launch.executable);
+void expect_replay_follows_graph(const Process& process, const Launch& launch, OrderCheck& check) {
+  const Executable& executable = process.built.executables.at(launch.executable);
   const Layout& layout = executable.layout;
   std::vector<const Work*> by_slot(layout.slots.size());
   std::vector<bool> ran(layout.slots.size());
@@ -215,26 +216,26 @@ void expect_replay_follows_graph(const Process& process, const Launch& launch, T
     const auto* copy = state.node->as<CopyNode>();
     // CUPTI 12.8 and 13.2 give no times for a replayed copy into an array. That must be counted.
     if (copy != nullptr && copy->destination.memory == MemoryType::kArray && !ran[slot]) {
-      ++tally.untimed_array_copies;
+      ++check.untimed_array_copies;
     } else if (layout.conditional_around(slot) == kNone) {
       ASSERT_EQ(ran[slot], state.enabled && state.node->is_timed()) << node_text(state.node->id);
     }
     for (const Precedence::Edge& edge : before[slot]) {
       if (ran[slot] && ran[edge.slot] && !edge.programmatic)
-        tally.add_dependency(*by_slot[edge.slot], *by_slot[slot]);
+        check.add_dependency(*by_slot[edge.slot], *by_slot[slot]);
     }
   }
 }
 
 void expect_no_loss_but_array_copies(const Process& process, size_t untimed) {
-  if (process.cuda.value_or(record::Cuda()).cupti_version == "13.0") {
+  if (process.identity.cuda.value_or(record::Cuda()).cupti_version == "13.0") {
     EXPECT_EQ(untimed, 0);
   }
-  std::map<Counter, uint64_t> counters = process.counters;
+  std::map<Counter, uint64_t> counters = process.status.counters;
   const auto take = [&](Counter counter) { return std::exchange(counters[counter], 0); };
   EXPECT_EQ(take(Counter::kUntimedWork), untimed);
   EXPECT_LE(take(Counter::kLaunchesWithoutWork), untimed) << "only a launch with no other work has no times";
-  EXPECT_LE(take(Counter::kAmbiguousLaunches), process.work.size() / 1000)
+  EXPECT_LE(take(Counter::kAmbiguousLaunches), process.device.work.size() / 1000)
       << "work just outside every launch";
   take(Counter::kWorkBeforeItsCall);
   for (const auto& [counter, amount] : counters) EXPECT_EQ(amount, 0) << name_of(counter);
@@ -247,31 +248,32 @@ void expect_as_the_driver_says(const Traced& run) {
     if (line.starts_with("account ")) accounts.push_back(nlohmann::json::parse(line.substr(line.find('{'))));
   }
   const size_t graphs = accounts.size() / 2;
-  ASSERT_EQ(process.updates.size(), graphs);
+  ASSERT_EQ(process.built.updates.size(), graphs);
   std::map<std::string_view, size_t> types;
-  Tally tally;
+  OrderCheck check;
   for (size_t i = 0; i < graphs; ++i) {
     SCOPED_TRACE("seed " + std::to_string(i + 1));
-    const Executable& executable = process.executables.at(process.instantiations.at(i).executable);
-    const Update& update = process.updates[i];
+    const Executable& executable =
+        process.built.executables.at(process.built.instantiations.at(i).executable);
+    const Update& update = process.built.updates[i];
     Nodes newer = nodes_at(executable, update.moment.sequence);
     if (update.code != DriverResult{})
       std::ranges::transform(update.refused.slots, newer.begin(), &Layout::Slot::node);
     expect_matches(process, executable.layout, nodes_at(executable, 0), accounts[2 * i]);
     expect_matches(process, executable.layout, newer, accounts[(2 * i) + 1]);
     for (const uint32_t launch : executable.launches)
-      expect_replay_follows_graph(process, process.launches[launch], tally);
+      expect_replay_follows_graph(process, process.device.launches[launch], check);
     for (const SharedNode& node : newer) ++types[type_name(*node->params)];
     if (testing::Test::HasFailure()) return;
   }
-  const auto updated = std::ranges::count(process.updates, DriverResult{}, &Update::code);
+  const auto updated = std::ranges::count(process.built.updates, DriverResult{}, &Update::code);
   EXPECT_GT(updated, graphs / 2);
   EXPECT_EQ(types.size(), run.fact("semaphores") != 0 ? 14 : 12) << "semaphores need Vulkan";
   fmt::print("{} graphs, {} updated, {} operations replayed, nodes: {}\n", graphs, updated,
-             process.work.size(), testing::PrintToString(types));
-  tally.expect_in_order();
+             process.device.work.size(), testing::PrintToString(types));
+  check.expect_in_order();
   expect_all_work_tied(process);
-  expect_no_loss_but_array_copies(process, tally.untimed_array_copies);
+  expect_no_loss_but_array_copies(process, check.untimed_array_copies);
 }
 
 TEST_F(Recorded, RandomGraphsMatchTheDriversAccount) {
@@ -281,45 +283,46 @@ TEST_F(Recorded, RandomGraphsMatchTheDriversAccount) {
 TEST_F(OnGpu, AThousandRandomGraphsMatchTheDriversAccount) {
   // Freed memory is overwritten, so that following a dead handle shows.
   const Traced run = trace_now(scene("random_graphs", {"--graph-trace=node", "env", "MALLOC_PERTURB_=165"}));
-  EXPECT_EQ(run.process.executables.size(), 1000);
+  EXPECT_EQ(run.process.built.executables.size(), 1000);
   expect_as_the_driver_says(run);
 }
 
 TEST_F(OnGpu, TimesMayOverlapWhereNodesRanInOrder) {
   const Traced run = trace_now(scene("chain_of_turns", {"--graph-trace=node"}));
-  Tally tally;
-  for (const Launch& launch : run.process.launches) expect_replay_follows_graph(run.process, launch, tally);
+  OrderCheck check;
+  for (const Launch& launch : run.process.device.launches)
+    expect_replay_follows_graph(run.process, launch, check);
   EXPECT_EQ(run.fact("out_of_turn"), 0);
-  EXPECT_EQ(tally.checked, 114'000);
-  tally.expect_in_order();
+  EXPECT_EQ(check.checked, 114'000);
+  check.expect_in_order();
 }
 
 TEST_F(OnGpu, NodeThatRunsEarlyAfterADisabledMemsetDoesSoUntracedTooAndIsShownSo) {
   const Traced traced = trace_now(scene("disabled_memset", {"--graph-trace=node"}));
   EXPECT_EQ(traced.out, run({.words = scene("disabled_memset")}).out);
   EXPECT_EQ(traced.fact("early_when_enabled"), 0);
-  const auto work = traced.process.work_of(traced.process.launches.at(1));
+  const auto work = traced.process.work_of(traced.process.device.launches.at(1));
   const bool shown_early = std::ranges::find(work, 4, &Work::slot) < std::ranges::find(work, 1, &Work::slot);
   EXPECT_EQ(shown_early, traced.fact("early_when_disabled") == 1);
 }
 
 TEST_F(OnGpu, WorkThatCuptiMislabelsIsCountedAndNeverTiedToTheWrongNode) {
   Traced run = trace_now(scene("random_graphs_destroyed", {"--graph-trace=node"}));
-  const size_t disowned =
-      std::erase_if(run.process.work, [](const Work& work) { return work.replayed() && work.slot == kNone; });
-  EXPECT_EQ(run.process.counters[Counter::kWorkWithoutNode], disowned);
-  EXPECT_LE(run.process.counters[Counter::kAmbiguousLaunches], run.process.work.size() / 1000);
+  const size_t disowned = std::erase_if(
+      run.process.device.work, [](const Work& work) { return work.replayed() && work.slot == kNone; });
+  EXPECT_EQ(run.process.status.counters[Counter::kWorkWithoutNode], disowned);
+  EXPECT_LE(run.process.status.counters[Counter::kAmbiguousLaunches], run.process.device.work.size() / 1000);
   expect_all_work_tied(run.process);
 }
 
 // Under CUPTI 12.8 and 13.2, the unfinished record of a copy into an array holds up the flush after a sample.
 TEST_F(OnGpu, AThousandRandomGraphsLoseNothingWhenSampled) {
   const Traced run = trace_now(scene("random_graphs_without_arrays"));
-  EXPECT_EQ(run.process.launches.size(), 3000);
+  EXPECT_EQ(run.process.device.launches.size(), 3000);
   expect_all_work_tied(run.process);
-  Tally tally;
-  for (const Launch& launch : run.process.launches) {
-    if (launch.timing == Timing::kByNode) expect_replay_follows_graph(run.process, launch, tally);
+  OrderCheck check;
+  for (const Launch& launch : run.process.device.launches) {
+    if (launch.timing == Timing::kByNode) expect_replay_follows_graph(run.process, launch, check);
   }
   expect_no_loss_but_array_copies(run.process, 0);
 }

@@ -3,9 +3,12 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <regex>
 
 #include "analysis/findings/diagnosis.h"
+#include "report/findings.h"
 #include "tests/gpu/traced.h"
+#include "tests/support/expected.h"
 
 namespace ctrace::test {
 namespace {
@@ -14,90 +17,70 @@ struct Case {
   std::string name;      // a scene, or after "torch_" a function of mistakes.py
   std::string findings;  // the first is about the line that the program marks
   std::string call;
-  std::string words;  // a pattern for the first one's message, evidence and help
+  std::string values{};  // a pattern for the figures and names in its message and evidence that every run has
 };
 
 // NOLINTNEXTLINE(readability-identifier-naming): GoogleTest's
 void PrintTo(const Case& one, std::ostream* out) { *out << one.name; }
 
 const std::vector<Case> kCases = {
-    {"stream_sync", "error capture-broken", "cudaStreamSynchronize",
-     "global mode, and held 1 node.*2 later calls"},
-    {"watchdog", "error capture-broken", "cudaEventQuery",
-     "on thread \"watchdog\".*another thread.*thread-local mode"},
-    {"device_sync", "error capture-broken", "cudaDeviceSynchronize",
-     "in thread-local mode.*no capture mode allows"},
-    {"legacy_stream", "error capture-broken", "cudaMemsetAsync", "instead of the default one"},
-    {"executable_destroyed", "error capture-broken", "cudaGraphExecDestroy", "release it before"},
-    {"module_unloaded", "error capture-broken", "cuModuleUnload", "release it before"},
-    {"launch_into_capture", "error capture-broken", "cudaGraphLaunch", "child graph node"},
-    {"ended_elsewhere", "error capture-broken", "cudaStreamEndCapture", "relaxed mode"},
-    {"malloc_after_other_error", "error capture-broken", "cudaMalloc", "allocate before the capture"},
-    {"bad_launch", "error capture-broken", "cudaLaunchKernel", "4096.*a reason of its own"},
-    {"batch_copy", "error call-not-captured", "cudaMemcpyBatchAsync", "went on without its work"},
-    {"never_ended", "warning capture-abandoned", "cudaStreamBeginCapture", "never ended.*the last was node"},
-    {"thrown_away", "warning capture-abandoned", "cudaStreamBeginCapture", "thrown away"},
-    {"unjoined", "error capture-unjoined", "cudaStreamWaitEvent", "nothing waits for its node 1:2"},
-    {"work_after_join", "error capture-unjoined", "cudaStreamWaitEvent", "nothing waits for its node 1:2"},
-    {"wrong_stream", "warning work-outside-capture", "cudaLaunchKernel", "went to the default stream"},
-    {"empty_graph", "error work-outside-capture", "cudaMemsetAsync", "empty graph was launched"},
-    {"cycle", "error instantiate-failed", "cudaGraphInstantiate",
-     "cycle of 3 nodes.*1:1.*1:2.*1:3.*from 1:3 to 1:1 was added last"},
-    {"host_node_in_body", "error instantiate-failed", "cudaGraphInstantiate",
-     "conditional node may hold no host node.*in add_host"},
-    {"host_node_for_device", "error instantiate-failed", "cudaGraphInstantiate",
-     "device launch may hold no host node.*in add_host"},
-    {"two_contexts", "error instantiate-failed", "cudaGraphInstantiate",
-     "MULTIPLE_CTXS.*has node 1:0.*has node 1:1"},
-    {"unused_handle", "error instantiate-failed", "cudaGraphInstantiate", "HANDLE_UNUSED.*in new_handle"},
-    {"instantiated_twice", "error instantiate-failed", "cudaGraphInstantiate",
-     "only one executable at a time"},
-    {"update_adds_node", "warning update-failed", "cudaGraphExecUpdate",
-     "TOPOLOGY_CHANGED.*added node [0-9]+:1 .touch.*1 instantiation instead"},
-    {"update_changes_type", "warning update-failed", "cudaGraphExecUpdate", "type: memset -> kernel"},
+    {"stream_sync", "error capture-broken", "cudaStreamSynchronize", " global .* 1 [^;]*; 2 "},
+    {"watchdog", "error capture-broken", "cudaEventQuery", "\"watchdog\""},
+    {"device_sync", "error capture-broken", "cudaDeviceSynchronize", " thread-local "},
+    {"legacy_stream", "error capture-broken", "cudaMemsetAsync"},
+    {"executable_destroyed", "error capture-broken", "cudaGraphExecDestroy"},
+    {"module_unloaded", "error capture-broken", "cuModuleUnload"},
+    {"launch_into_capture", "error capture-broken", "cudaGraphLaunch"},
+    {"ended_elsewhere", "error capture-broken", "cudaStreamEndCapture"},
+    {"malloc_after_other_error", "error capture-broken", "cudaMalloc"},
+    {"bad_launch", "error capture-broken", "cudaLaunchKernel", "4096"},
+    {"batch_copy", "error call-not-captured", "cudaMemcpyBatchAsync"},
+    {"never_ended", "warning capture-abandoned", "cudaStreamBeginCapture", " 1:0 "},
+    {"thrown_away", "warning capture-abandoned", "cudaStreamBeginCapture"},
+    {"unjoined", "error capture-unjoined", "cudaStreamWaitEvent", "; [^;]* 1:2 "},
+    {"work_after_join", "error capture-unjoined", "cudaStreamWaitEvent", "; [^;]* 1:2 "},
+    {"wrong_stream", "warning work-outside-capture", "cudaLaunchKernel"},
+    {"empty_graph", "error work-outside-capture", "cudaMemsetAsync"},
+    {"cycle", "error instantiate-failed", "cudaGraphInstantiate", " 3 .*1:1.*1:2.*1:3.* 1:3 [^;]*1:1"},
+    {"host_node_in_body", "error instantiate-failed", "cudaGraphInstantiate", "add_host"},
+    {"host_node_for_device", "error instantiate-failed", "cudaGraphInstantiate", "add_host"},
+    {"two_contexts", "error instantiate-failed", "cudaGraphInstantiate", "MULTIPLE_CTXS.* 1:0 .* 1:1 "},
+    {"unused_handle", "error instantiate-failed", "cudaGraphInstantiate", "HANDLE_UNUSED.*new_handle"},
+    {"instantiated_twice", "error instantiate-failed", "cudaGraphInstantiate"},
+    {"update_adds_node", "warning update-failed", "cudaGraphExecUpdate", "TOPOLOGY_CHANGED.*:1 .touch.*; 1 "},
+    {"update_changes_type", "warning update-failed", "cudaGraphExecUpdate", "memset -> kernel"},
     {"update_changes_copy", "warning update-failed", "cudaGraphExecUpdate",
-     "source memory: CU_MEMORYTYPE_DEVICE -> CU_MEMORYTYPE_HOST"},
-    {"update_changes_cluster", "error update-ignored", "cudaGraphExecUpdate",
-     "cluster size stays 2 where it asked for 4.*inferred"},
-    {"rebuilt_each_step", "warning recapture-churn", "cudaStreamBeginCapture",
-     "built 20 times, and launched 2.0 times.*grid: 19 -> 20"},
-    {"back_to_eager", "warning recapture-churn", "cudaStreamBeginCapture", "eagerly about 20 times"},
-    {"graph_per_length", "warning graph-cache-growth", "cudaStreamBeginCapture",
-     "24 executables.*grid: 23 -> 24"},
-    {"null_executable", "error launch-failed", "cudaGraphLaunch", "handle that is null"},
-    {"relaunch_unfreed", "error launch-failed", "cudaGraphLaunch", "not been freed.*allocation 4 KiB"},
-    {"freed_then_fault", "error stale-pointer, error gpu-fault", "cudaFree",
-     "argument 0.*byte 16 of 256 MiB of device.*fault followed"},
-    {"freed_and_reused", "warning stale-pointer", "cudaFree", "belonged to other memory"},
-    {"freed_in_struct", "warning stale-pointer", "cudaFree", "argument 0 at byte 8.*weak evidence"},
-    {"freed_pinned", "error stale-pointer", "cudaFreeHost", "its source.*pinned memory.*died in that launch"},
-    {"freed_to_pool", "error stale-pointer", "cudaFreeAsync", "its destination.*pool memory"},
-    {"unmapped", "error stale-pointer, error gpu-fault", "cuMemUnmap", "mapped memory"},
+     "CU_MEMORYTYPE_DEVICE -> CU_MEMORYTYPE_HOST"},
+    {"update_changes_cluster", "error update-ignored", "cudaGraphExecUpdate", "^[^;]* 2 [^;]* 4"},
+    {"rebuilt_each_step", "warning recapture-churn", "cudaStreamBeginCapture", " 20 .* 2.0 .*19 -> 20"},
+    {"back_to_eager", "warning recapture-churn", "cudaStreamBeginCapture", "^[^;]* 20 "},
+    {"graph_per_length", "warning graph-cache-growth", "cudaStreamBeginCapture", "^24 .*23 -> 24"},
+    {"null_executable", "error launch-failed", "cudaGraphLaunch"},
+    {"relaunch_unfreed", "error launch-failed", "cudaGraphLaunch", "4 KiB"},
+    {"freed_then_fault", "error stale-pointer, error gpu-fault", "cudaFree", " 16 [^;]*256 MiB"},
+    {"freed_and_reused", "warning stale-pointer", "cudaFree", "device_ints.*device_ints"},
+    {"freed_in_struct", "warning stale-pointer", "cudaFree", " 0 [^;]* 8;"},
+    {"freed_pinned", "error stale-pointer", "cudaFreeHost", "source.*pinned"},
+    {"freed_to_pool", "error stale-pointer", "cudaFreeAsync", "destination.*4 KiB[^;,]*pool"},
+    {"unmapped", "error stale-pointer, error gpu-fault", "cuMemUnmap", "MiB[^;,]*mapped"},
     {"freed_before_set", "error stale-pointer", "cudaFree", "memset"},
-    {"freed_graph_memory", "warning stale-pointer", "cudaFreeAsync", "of graph memory"},
-    {"copy_from_stack", "warning host-memory-captured", "cudaMemcpyAsync",
-     "reads the stack of the main thread"},
-    {"copy_from_heap", "warning host-memory-captured", "cudaMemcpyAsync", "reads pageable host memory"},
-    {"used_before_allocation", "error memory-node-race", "cudaGraphAddKernelNode",
-     "before its memory is allocated"},
-    {"used_after_free", "error memory-node-race", "cudaGraphAddKernelNode", "after its memory is freed"},
-    {"never_freed", "warning graph-memory-leak", "cudaMallocAsync", "^1 MiB of graph memory"},
-    {"last_not_auto_freed", "warning graph-memory-leak", "cudaMallocAsync",
-     "^1 MiB of graph memory.*never the last"},
-    {"fault_in_replay", "error gpu-fault", "cudaStreamSynchronize",
-     "heard of it; in flight: 1 launch[^;]*touch[^;]*; 2 later calls"},
-    {"late_fault", "error gpu-fault", "cudaStreamSynchronize", "in flight: 1 launch"},
-    {"hang", "warning unfinished-call", "cudaStreamSynchronize",
-     "at least [23][.0-9]* s.*no completion seen: 1 launch.*holds a collective"},
-    {"crash_in_call", "warning unfinished-call", "cudaGraphAddKernelNode", "died of SIGSEGV"},
-    {"torch_item", "error capture-broken", "cudaStreamSynchronize", "In PyTorch .item"},
-    {"torch_collected", "error capture-broken", "cudaGraphExecDestroy", "garbage collector"},
-    {"torch_wrong_stream", "warning work-outside-capture", "cudaLaunchKernel", "torch.cuda.current_stream"},
-    {"torch_freed_input", "error stale-pointer, error gpu-fault", "cudaFree",
-     "aten::mul.*aten::ones.*allocator hides frees"},
-    {"torch_graph_per_length", "warning graph-cache-growth", "cudaStreamBeginCapture",
-     "24 executables.*grid: 92 -> 96"},
-    {"torch_raised", "warning capture-abandoned", "cudaStreamBeginCapture", "thrown away.*aten::mul"},
+    {"freed_graph_memory", "warning stale-pointer", "cudaFreeAsync", "4 KiB[^;,]*graph"},
+    {"copy_from_stack", "warning host-memory-captured", "cudaMemcpyAsync"},
+    {"copy_from_heap", "warning host-memory-captured", "cudaMemcpyAsync"},
+    {"used_before_allocation", "error memory-node-race", "cudaGraphAddKernelNode"},
+    {"used_after_free", "error memory-node-race", "cudaGraphAddKernelNode"},
+    {"never_freed", "warning graph-memory-leak", "cudaMallocAsync", "^1 MiB"},
+    {"last_not_auto_freed", "warning graph-memory-leak", "cudaMallocAsync", "^1 MiB"},
+    {"fault_in_replay", "error gpu-fault", "cudaStreamSynchronize", "; [^;]* 1 [^;]*touch[^;]*; 2 "},
+    {"late_fault", "error gpu-fault", "cudaStreamSynchronize", "; [^;]* 1 [^;]*spin"},
+    {"hang", "warning unfinished-call", "cudaStreamSynchronize", " [23][.0-9]* s.* 1 [^;]*nccl.*nccl"},
+    {"crash_in_call", "warning unfinished-call", "cudaGraphAddKernelNode", "SIGSEGV"},
+    {"torch_item", "error capture-broken", "cudaStreamSynchronize"},
+    {"torch_collected", "error capture-broken", "cudaGraphExecDestroy"},
+    {"torch_wrong_stream", "warning work-outside-capture", "cudaLaunchKernel"},
+    {"torch_freed_input", "error stale-pointer, error gpu-fault", "cudaFree", "aten::mul.*aten::ones"},
+    {"torch_graph_per_length", "warning graph-cache-growth", "cudaStreamBeginCapture", "^24 .*92 -> 96"},
+    {"torch_raised", "warning capture-abandoned", "cudaStreamBeginCapture", "aten::mul"},
 };
 
 const Traced& play(const std::string& name) {
@@ -114,8 +97,24 @@ std::string list_of(const Diagnosis& diagnosis) {
   return text;
 }
 
-std::string words_of(const Finding& finding) {
-  return fmt::format("{}; {}; {}", finding.message, fmt::join(finding.evidence, "; "), finding.help);
+std::string facts_of(const Finding& finding) {
+  return fmt::format("{}; {};", finding.message, fmt::join(finding.evidence, "; "));
+}
+
+// Which form of its message a finding has, whatever the call, the ids, the times and the source lines.
+std::string form_of(const Finding& finding) {
+  return std::regex_replace(finding.message,
+                            std::regex(finding.call + R"(|\([^)]*\)|0x\w+|[0-9.]+( [mun]?s\b)?)"), "_");
+}
+
+// A fresh run has other addresses and times, so it is held against the stored one, whose whole text is known.
+void expect_like_the_stored_one(const std::string& name, const Finding& fresh) {
+  const fs::path recording = fixture("mistakes/" + name);
+  if (!fs::exists(recording)) return;  // a new mistake, which is being recorded for the first time
+  const Trace trace = load(recording);
+  const Finding stored = diagnose(trace).findings.at(0);
+  EXPECT_EQ(form_of(fresh), form_of(stored));
+  EXPECT_EQ(fresh.help, stored.help);
 }
 
 class RecordedMistake : public Recorded, public testing::WithParamInterface<Case> {};
@@ -130,7 +129,15 @@ TEST_P(RecordedMistake, IsFoundAtItsCallThreadAndLine) {
   EXPECT_EQ(finding.call == "cuMemcpyBatchAsync" ? "cudaMemcpyBatchAsync" : finding.call, GetParam().call);
   EXPECT_EQ(number(finding.moment().thread), run.fact("thread"));
   EXPECT_EQ(finding.origin().frame.value_or(Frame()).line, run.fact("line"));
-  EXPECT_THAT(words_of(finding), testing::ContainsRegex(GetParam().words));
+  if (!GetParam().values.empty()) {
+    EXPECT_THAT(facts_of(finding), testing::ContainsRegex(GetParam().values));
+  }
+  if (wants_gpu()) {
+    expect_like_the_stored_one(GetParam().name, finding);
+  } else {
+    expect_text("findings: " + GetParam().name,
+                findings_text(diagnosis, /*coloured=*/false, diagnosis.findings.size()));
+  }
   EXPECT_EQ(diagnosis.other_failures.size(), GetParam().name == "malloc_after_other_error" ? 1 : 0);
 }
 
@@ -139,7 +146,7 @@ TEST_P(RecordedMistake, IsNotFoundInItsCorrectedTwin) {
   const Diagnosis diagnosis = diagnose(trace);
   EXPECT_EQ(list_of(diagnosis), "");
   EXPECT_THAT(diagnosis.obstacles, testing::IsEmpty());
-  EXPECT_FALSE(trace.processes.front().launches.empty());
+  EXPECT_FALSE(trace.processes.front().device.launches.empty());
 }
 
 INSTANTIATE_TEST_SUITE_P(Recorded, RecordedMistake, testing::ValuesIn(kCases),

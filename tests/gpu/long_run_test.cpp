@@ -17,10 +17,10 @@ TEST_F(OnGpu, CaptureRangesKeepTheWorkLaunchedInThemWheneverItRuns) {
     const Process process = trace_now(scene("marks_ranges", {"-c", range, "--capture-range-end=repeat:2",
                                                              "--cuda-graph-trace", mode}))
                                 .process;
-    EXPECT_EQ(process.launches.size(), 10) << range;
+    EXPECT_EQ(process.device.launches.size(), 10) << range;
     EXPECT_THAT(losses(process), IsEmpty());
     std::vector<uint32_t> eager;
-    for (const Work& work : process.work) {
+    for (const Work& work : process.device.work) {
       if (!work.replayed()) eager.push_back(process.shape_of(work).grid.x);
     }
     EXPECT_THAT(eager, testing::ElementsAre(3, 3));
@@ -39,7 +39,7 @@ TEST_F(OnGpu, CtlTimesNodesForAWhileAfterADurationIsOver) {
   EXPECT_EQ(server.wait().status, 0);
   const Process process = load_one(folder / "out");
   EXPECT_GT(sampled_launches(process).size(), 0);
-  EXPECT_EQ(process.periods.size(), 1);
+  EXPECT_EQ(process.coverage.periods.size(), 1);
   EXPECT_THAT(losses(process), IsEmpty());
   expect_all_work_tied(process);
 }
@@ -74,9 +74,9 @@ TEST_F(OnGpu, WorkersOfMultiprocessingGetAFileEach) {
     std::vector<std::string> words = python("tests/gpu/workers.py", {method});
     words.insert(words.begin(), {"-o", recording});
     const Outcome job = run_command(words);
-    const Trace trace = load_trace({&recording, 1});
+    const Trace trace = load(recording);
     ASSERT_EQ(trace.processes.size(), 2) << job.err;
-    for (const Process& worker : trace.processes) EXPECT_EQ(worker.launches.size(), 50) << method;
+    for (const Process& worker : trace.processes) EXPECT_EQ(worker.device.launches.size(), 50) << method;
   }
 }
 

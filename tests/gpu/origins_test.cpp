@@ -25,15 +25,16 @@ TEST_F(Recorded, EachNodeHasTheLineOfItsLaunchOrAddCall) {
   EXPECT_THAT(run.process.origin(graph.nodes[3]->created.origin).text,
               testing::EndsWith("in inlined_launch"));
   const Frame frame = run.process.origin(graph.nodes[1]->created.origin).frame.value_or(Frame());
-  EXPECT_EQ(run.process.stacks.source_lines.at({frame.file, frame.line}), "typed<<<1, 1, 0, stream>>>(1.5);");
-  EXPECT_THAT(run.process.origin(run.process.failures.at(0).moment.origin).text,
+  EXPECT_EQ(run.process.source.stacks.source_lines.at({frame.file, frame.line}),
+            "typed<<<1, 1, 0, stream>>>(1.5);");
+  EXPECT_THAT(run.process.origin(run.process.host.failures.at(0).moment.origin).text,
               StartsWith("origins.cu:" + std::to_string(run.fact("failing_line")) + " in "));
 }
 
 TEST_F(OnGpu, OriginsCanBeSwitchedOff) {
   const Process process = trace_now(scene("ranges", {"--origins=none"})).process;
-  EXPECT_TRUE(process.origins.empty() && process.annotations.empty());
-  EXPECT_EQ(process.launches.size(), 2);
+  EXPECT_TRUE(process.source.origins.empty() && process.host.annotations.empty());
+  EXPECT_EQ(process.device.launches.size(), 2);
 }
 
 const Process& ranges() { return recorded("ranges", scene("ranges", {"--graph-trace=node"})).process; }
@@ -41,7 +42,7 @@ const Process& ranges() { return recorded("ranges", scene("ranges", {"--graph-tr
 TEST_F(Recorded, OneKernelUnderTwoRangesShowsEachAfterACloneAndAnUpdate) {
   std::vector<std::string> seen;
   for (const GpuRange& range : gpu_ranges(ranges())) {
-    const auto covered = std::ranges::count_if(ranges().work, [&](const Work& work) {
+    const auto covered = std::ranges::count_if(ranges().device.work, [&](const Work& work) {
       return work.start >= range.start && work.end() <= range.end;
     });
     seen.push_back(*range.name + " " + std::to_string(range.depth) + " " + std::to_string(covered));
@@ -52,12 +53,12 @@ TEST_F(Recorded, OneKernelUnderTwoRangesShowsEachAfterACloneAndAnUpdate) {
 
 TEST_F(Recorded, EveryFormOfNvtxTextAndNameArrives) {
   std::set<std::string> seen;
-  for (const record::Annotation& annotation : ranges().annotations)
+  for (const record::Annotation& annotation : ranges().host.annotations)
     seen.insert(annotation.domain + ":" + annotation.text);
   EXPECT_THAT(seen, testing::IsSupersetOf(
                         {"server:step", ":request \u2603", ":done \"</script>\x1b\xff", ":never popped"}));
-  EXPECT_EQ(ranges().threads.at(ThreadId{ranges().info.pid}), "ma\u00eetre");
-  EXPECT_EQ(ranges().stream_names.at(ranges().launches.at(0).stream), "compute");
+  EXPECT_EQ(ranges().host.threads.at(ThreadId{ranges().identity.info.pid}), "ma\u00eetre");
+  EXPECT_EQ(ranges().device.stream_names.at(ranges().device.launches.at(0).stream), "compute");
 }
 
 TEST_F(Recorded, SiblingGraphsAreLabelledByTheSizeThatSetsThemApart) {
@@ -87,7 +88,7 @@ TEST_F(Recorded, EveryKernelOfTheDecodeStepHasItsPythonLineOperatorAndRanges) {
     const Frame frame = origin.frame.value_or(Frame());
     ASSERT_THAT(origin.text, StartsWith("decode.py:"));
     ASSERT_TRUE(in_source.contains(origin.operation)) << origin.text;
-    EXPECT_THAT(process.stacks.source_lines.at({frame.file, frame.line}),
+    EXPECT_THAT(process.source.stacks.source_lines.at({frame.file, frame.line}),
                 testing::HasSubstr(in_source.at(origin.operation)));
     paths.insert(ranges_text(process, origin));
   }

@@ -7,14 +7,16 @@
 #include "analysis/steps.h"
 #include "report/comparison.h"
 #include "tests/gpu/traced.h"
+#include "tests/support/expected.h"
 
 namespace ctrace::test {
 namespace {
 
 using testing::ElementsAre;
+using testing::IsEmpty;
 
 Profile only_profile(const Traced& run) {
-  return profile_of(run.process, run.process.executables.begin()->second);
+  return profile_of(run.process, run.process.built.executables.begin()->second);
 }
 
 void expect_microseconds(Nanoseconds measured, double known) {
@@ -70,26 +72,43 @@ TEST_F(Recorded, SlowStepIsIdleWhereTheHostSlept) {
   expect_microseconds(slow.replay, 600);
   expect_microseconds(slow.eager, 300);
   EXPECT_GT(slow.idle, 19'000'000);
-  EXPECT_EQ(steps.host_during(std::ranges::max(steps.gaps_in(slow), {}, &Period::length)),
-            "host code between cudaGraphLaunch and cudaLaunchKernel");
+  const std::string host = steps.host_during(std::ranges::max(steps.gaps_in(slow), {}, &Period::length));
+  EXPECT_THAT(host, testing::ContainsRegex("cudaGraphLaunch.*cudaLaunchKernel"));
+  if (!wants_gpu()) expect_text("reports: the host during a gap", host + "\n");
+}
+
+void expect_only_added_nodes(const Comparison& comparison, size_t added) {
+  EXPECT_THAT(comparison.cannot_tell, IsEmpty());
+  ASSERT_EQ(comparison.graphs.size(), 1);
+  const GraphComparison& pair = comparison.graphs[0];
+  EXPECT_EQ(pair.pace, Pace::kSame);
+  EXPECT_EQ(pair.diff.added.size(), added);
+  EXPECT_THAT(pair.diff.removed, IsEmpty());
+  EXPECT_THAT(pair.diff.changed, IsEmpty());
+  EXPECT_THAT(pair.diff.edges_added, IsEmpty());
+  EXPECT_THAT(pair.diff.edges_removed, IsEmpty());
+  EXPECT_THAT(pair.node_times, IsEmpty());
 }
 
 TEST_F(Recorded, TwoRunsOfOneModelDoNotDiffer) {
   const std::vector before = {only_profile(decode_step("plain", "plain"))};
   const std::vector after = {only_profile(decode_step("plain-again", "plain"))};
-  EXPECT_EQ(comparison_text(compare(before, after, 0.05), 20), "no difference in 1 graph\n");
+  const Comparison comparison = compare(before, after, 0.05);
+  expect_only_added_nodes(comparison, 0);
+  if (!wants_gpu()) expect_text("reports: diff of two runs of one model", comparison_text(comparison, 20));
 }
 
 TEST_F(Recorded, OperatorAddedToOneLayerIsTheOnlyDifference) {
   const std::vector before = {only_profile(decode_step("plain", "plain"))};
   const std::vector after = {only_profile(decode_step("changed", "changed"))};
   const Comparison comparison = compare(before, after, 0.05);
-  EXPECT_THAT(comparison_text(comparison, 20),
-              testing::MatchesRegex("[^\n]*\n  added node [^\n]* from decode_variants.py:[0-9]+ in mix "
-                                    ".aten::mul.\n  same pace[^\n]*\n\n1 of 1 graph differs\n"));
+  expect_only_added_nodes(comparison, 1);
+  if (!wants_gpu()) expect_text("reports: diff with an added operator", comparison_text(comparison, 20));
   const Process& process = *after[0].process;
   const Origin& origin =
       process.origin(after[0].node(comparison.graphs.at(0).diff.added.at(0)).created.origin);
+  EXPECT_EQ(origin.operation, "aten::mul");
+  EXPECT_EQ(origin.frame.value_or(Frame()).function, "mix");
   EXPECT_EQ(ranges_text(process, origin), "layer 5 / mlp");
   EXPECT_EQ(process.source_line(origin.frame.value_or(Frame())), "x = x * 1.5");
 }

@@ -8,9 +8,7 @@ namespace ctrace::test {
 namespace {
 
 // torch.compile's workers initialise CUDA too, later.
-Process main_process(const fs::path& recording) {
-  return std::move(load_trace({&recording, 1}).processes.front());
-}
+Process main_process(const fs::path& recording) { return std::move(load(recording).processes.front()); }
 
 Traced trace_into(const fs::path& name, std::vector<std::string> arguments) {
   fs::create_directories(name.parent_path());

@@ -39,13 +39,13 @@ TEST_F(Recorded, VulkanLaunchesHaveTheirNamesDimensionsAndArguments) {
 
 TEST_F(Recorded, VulkanSubmissionsAllAppearAndAKernelOf500MicrosecondsReadsSo) {
   const Process& process = example().process;
-  ASSERT_EQ(process.executables.size(), 2);
-  for (const auto& [id, executable] : process.executables) {
+  ASSERT_EQ(process.built.executables.size(), 2);
+  for (const auto& [id, executable] : process.built.executables) {
     const Profile profile = profile_of(process, executable);
     EXPECT_EQ(profile.samples.size(), 100);
     EXPECT_NEAR(static_cast<double>(profile.nodes.back().runs.median), 500'000, 15'000);
   }
-  EXPECT_EQ(process.work.size(), 2 * 100 * 7);
+  EXPECT_EQ(process.device.work.size(), 2 * 100 * 7);
   expect_all_work_tied(process);
   EXPECT_THAT(losses(process), testing::IsEmpty());
 }

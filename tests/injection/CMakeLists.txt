@@ -8,11 +8,12 @@ set_target_properties(standin standin_program PROPERTIES
 set_target_properties(standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 add_library(origin_probe MODULE origin_probe.cpp)
-target_link_libraries(origin_probe PRIVATE ctrace_injection)
+target_link_libraries(origin_probe PRIVATE ctrace_tracer)
 
-add_executable(injection_tests annotations_test.cpp decode_test.cpp headers_test.cpp library_test.cpp
-  long_run_test.cpp python_test.cpp)
-target_link_libraries(injection_tests PRIVATE ctrace_test_support ctrace_injection)
+add_executable(injection_tests annotations_test.cpp decode_test.cpp gate_test.cpp headers_test.cpp
+  library_test.cpp long_run_test.cpp python_test.cpp start_test.cpp)
+target_link_libraries(injection_tests PRIVATE ctrace_test_support ctrace_cuda ctrace_kernel_arguments ctrace_tracer)
+use_precompiled_headers(injection_tests test)
 target_compile_definitions(injection_tests PRIVATE
   CTRACE_HEADERS="${CTRACE_CUDA_INCLUDE}:${CTRACE_CUPTI_INCLUDE}")
 add_dependencies(injection_tests origin_probe standin_program)

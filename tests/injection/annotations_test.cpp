@@ -1,8 +1,9 @@
 #include "injection/origins/annotations.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <thread>
+#include <vector>
 
 namespace ctrace::injection {
 namespace {
@@ -18,15 +19,21 @@ TEST(Annotations, EachDomainHasItsOwnDepth) {
   EXPECT_EQ(pop_range(nullptr), 0);
 }
 
+std::vector<std::string> open_ranges() {
+  std::vector<std::string> names;
+  for_each_open_range([&](const std::string& name) { names.push_back(name); });
+  return names;
+}
+
 TEST(Annotations, PathHoldsOwnRangesHoweverManyOtherThreadsHaveOpen) {
   std::jthread([] {
     for (int i = 0; i < 100; ++i) start_range(nullptr, "request");
   }).join();
-  EXPECT_EQ(current_range_path(), 0);
+  EXPECT_THAT(open_ranges(), testing::IsEmpty());
   const uint64_t own = start_range(nullptr, "step");
-  EXPECT_EQ(current_range_path(), range_path_below(0, "step"));
+  EXPECT_THAT(open_ranges(), testing::ElementsAre("step"));
   end_range(own);
-  EXPECT_EQ(current_range_path(), 0);
+  EXPECT_THAT(open_ranges(), testing::IsEmpty());
 }
 
 }  // namespace

@@ -3,10 +3,10 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "injection/calls/call_table.h"
-#include "injection/decode/attributes.h"
-#include "injection/decode/nodes.h"
-#include "injection/replay_timing.h"
+#include "injection/cuda/calls/call_table.h"
+#include "injection/cuda/decode/attributes.h"
+#include "injection/cuda/decode/nodes.h"
+#include "injection/cupti/sampling.h"
 #include "recording/describe.h"
 
 namespace ctrace::injection {

@@ -9,8 +9,8 @@
 #include <set>
 #include <sstream>
 
-#include "injection/calls/call_table.h"
-#include "injection/decode/attributes.h"
+#include "injection/cuda/calls/call_table.h"
+#include "injection/cuda/decode/attributes.h"
 #include "recording/node_params.h"
 #include "tests/support/subprocess.h"
 

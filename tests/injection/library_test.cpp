@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstring>
 #include <set>
 
+#include "tests/support/expected.h"
 #include "tests/support/standin.h"
 
 namespace ctrace::test {
@@ -17,6 +19,16 @@ using testing::IsEmpty;
 // A forked child has lost the threads that point to some memory.
 const std::string kNoLeakCheck = "LSAN_OPTIONS=detect_leaks=0";
 
+void expect_one_notice(const std::string& title, const Process& process) {
+  EXPECT_EQ(process.status.notices.size(), 1);
+  expect_text("tracer: " + title, text_of_lines(process.status.notices));
+}
+
+void expect_one_line(const std::string& title, const Outcome& outcome) {
+  EXPECT_EQ(lines_of(outcome.err).size(), 1);
+  expect_text("tracer: " + title, without_measurements(outcome.err));
+}
+
 TEST_F(Library, RecordsAGraphAndLeavesItsTraceAtExit) {
   const Process process = trace("basic");
   const Graph& graph = instantiated(process, 0);
@@ -27,7 +39,7 @@ TEST_F(Library, RecordsAGraphAndLeavesItsTraceAtExit) {
   EXPECT_THAT(sampled_launches(process), ElementsAre(0, 8, 40));
   expect_all_work_tied(process);
   EXPECT_THAT(losses(process), IsEmpty());
-  EXPECT_TRUE(process.ended);
+  EXPECT_TRUE(process.status.ended);
   EXPECT_TRUE(fs::exists(folder_ / "out.json"));
   EXPECT_EQ(outcome_.out, "done\n");
 }
@@ -35,7 +47,7 @@ TEST_F(Library, RecordsAGraphAndLeavesItsTraceAtExit) {
 TEST_F(Library, RecordsEachCallOnceUnderTheNameThatTheUserWrote) {
   const Process process = trace("basic");
   std::multiset<std::string> names;
-  for (const Call& call : process.calls) names.insert(process.strings.raw(call.name));
+  for (const Call& call : process.host.calls) names.insert(process.strings.raw(call.name));
   EXPECT_THAT(std::set(names.begin(), names.end()),
               ElementsAre("cuGraphAddKernelNode", "cuGraphCreate", "cuGraphInstantiateWithParams",
                           "cudaGraphLaunch"));
@@ -44,8 +56,8 @@ TEST_F(Library, RecordsEachCallOnceUnderTheNameThatTheUserWrote) {
 
 TEST_F(Library, EightThreadsNeverMeetTheSwitchWhereCuptiWouldCrash) {
   const Process process = trace("threads");
-  EXPECT_EQ(process.launches.size(), 8 * 40 * 12);
-  EXPECT_EQ(std::ranges::count(process.launches, Timing::kNothing, &Launch::timing), 0);
+  EXPECT_EQ(process.device.launches.size(), 8 * 40 * 12);
+  EXPECT_EQ(std::ranges::count(process.device.launches, Timing::kNothing, &Launch::timing), 0);
   expect_all_work_tied(process);
   EXPECT_THAT(losses(process), IsEmpty());
 }
@@ -55,7 +67,7 @@ TEST_F(Library, ThreadsTakeTurnsWhereCuptiWouldCrash) {
     for (const char* version : {"STANDIN_VERSION=26", "STANDIN_VERSION=130001"}) {
       const Process process = trace(script, {version});
       EXPECT_EQ(outcome_.out, "done\n") << script << " " << version;
-      EXPECT_EQ(process.launches.size(), 2 * 40 * 2);
+      EXPECT_EQ(process.device.launches.size(), 2 * 40 * 2);
       EXPECT_THAT(losses(process), IsEmpty());
       fs::remove_all(folder_ / "out.ctrace");
       fs::remove(folder_ / "out.json");
@@ -64,12 +76,13 @@ TEST_F(Library, ThreadsTakeTurnsWhereCuptiWouldCrash) {
 }
 
 TEST_F(Library, TurnDoesNotRunOutWhileItIsQueued) {
-  EXPECT_EQ(trace("queues-for-long", {"CUPTI_TRACE_GRAPH_TRACE=node"}).launches.size(), 20);
+  EXPECT_EQ(trace("queues-for-long", {"CUPTI_TRACE_GRAPH_TRACE=node"}).device.launches.size(), 20);
   EXPECT_EQ(outcome_.out, "done\n");
 }
 
 TEST_F(Library, TurnIsNotAwaitedForEver) {
-  EXPECT_EQ(trace("launch-awaits-an-instantiation", {"CUPTI_TRACE_GRAPH_TRACE=graph"}).executables.size(), 2);
+  EXPECT_EQ(
+      trace("launch-awaits-an-instantiation", {"CUPTI_TRACE_GRAPH_TRACE=graph"}).built.executables.size(), 2);
   EXPECT_EQ(outcome_.out, "done\n");
 }
 
@@ -77,50 +90,55 @@ TEST_F(Library, RelaunchWithAnUnfreedAllocationFailsWithoutACrash) {
   const Process process = trace("unfreed-allocation", {"CUPTI_TRACE_GRAPH_TRACE=graph"});
   EXPECT_EQ(outcome_.out, "1\ndone\n");
   EXPECT_THAT(sampled_launches(process), ElementsAre(2, 3, 4));
-  EXPECT_THAT(process.notices, ElementsAre(HasSubstr("every replay is timed by node")));
+  expect_one_notice("relaunch with an unfreed allocation", process);
 }
 
 TEST_F(Library, PointersOfFailedCallsAreNotFollowed) {
   const Process process = trace("bad-pointers");
-  EXPECT_EQ(process.failures.size(), 4);
-  EXPECT_EQ(process.call(process.failures.at(2).moment.correlation)->stream, Address{16});
+  EXPECT_EQ(process.host.failures.size(), 4);
+  EXPECT_EQ(process.call(process.host.failures.at(2).moment.correlation)->stream, Address{16});
 }
 
 TEST_F(Library, NodesOfUnknownTypesAndCallsAreKeptAndCounted) {
   const Process process = trace("from-the-future");
-  EXPECT_THAT(types_of(process.graphs.begin()->second), ElementsAre("unknown", "unknown"));
-  EXPECT_EQ(params_of<UnknownNode>(process.graphs.begin()->second, 0).type_number, 15);
+  EXPECT_THAT(types_of(process.built.graphs.begin()->second), ElementsAre("unknown", "unknown"));
+  EXPECT_EQ(params_of<UnknownNode>(process.built.graphs.begin()->second, 0).type_number, 15);
   EXPECT_THAT(losses(process), ElementsAre("unknown-nodes=2"));
 }
 
 TEST_F(Library, CorrelationIdsGoOnPastTheirWrap) {
   const Process process = trace("basic", {"STANDIN_FIRST_CORRELATION=4294967280"});
-  EXPECT_GT(number(process.launches.back().moment.correlation), uint64_t{1} << 32U);
+  EXPECT_GT(number(process.device.launches.back().moment.correlation), uint64_t{1} << 32U);
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
 TEST_F(Library, ForkedChildLeavesItsParentsRecordingAlone) {
   const Process process = trace("forks", {kNoLeakCheck});
-  EXPECT_EQ(process.graphs.size(), 1);
-  EXPECT_EQ(process.launches.size(), 6);
+  EXPECT_EQ(process.built.graphs.size(), 1);
+  EXPECT_EQ(process.device.launches.size(), 6);
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
 TEST_F(Library, KillLeavesTheCallThatWasUnderWayAndAnExportMarkedCutShort) {
-  Subprocess program(injected("hangs"));
+  Subprocess program(injected("hangs", {"CUPTI_TRACE_ORIGINS=none"}));
   program.await_output("waiting");
-  EXPECT_THAT(command({"finish", "out"}).err, HasSubstr("is still running"));
+  // What is said of launches that have not been flushed yet would vary.
+  for (int attempt = 0; !losses(load_one(folder_ / "out")).empty(); usleep(10'000))
+    ASSERT_LT(++attempt, 10'000);
+  EXPECT_TRUE(load_one(folder_ / "out").status.running);
+  expect_output("run: finish while the process runs", 0, without_measurements(command({"finish", "out"})));
   kill(program.pid(), SIGKILL);
   EXPECT_EQ(program.wait().signal, SIGKILL);
-  const Outcome exported = command({"export", "out.ctrace/", "-o", "cut.json"});
-  EXPECT_THAT(exported.err, HasSubstr("was cut short"));
+  expect_output("run: export after a kill", 0,
+                without_measurements(command({"export", "out.ctrace/", "-o", "cut.json"})));
   EXPECT_THAT(read_file(folder_ / "cut.json"), HasSubstr(R"("cut short":true)"));
-  EXPECT_FALSE(load_one(folder_ / "out").ended);
+  EXPECT_FALSE(load_one(folder_ / "out").host.calls.back().returned);
+  EXPECT_FALSE(load_one(folder_ / "out").status.ended);
 }
 
 TEST_F(Library, FileSizeLimitStopsTheRecordingAndNotTheProgram) {
-  EXPECT_FALSE(trace("outgrows-file-size-limit").ended);
-  EXPECT_THAT(lines_of(outcome_.err), ElementsAre(HasSubstr("File too large; recording has stopped")));
+  EXPECT_FALSE(trace("outgrows-file-size-limit").status.ended);
+  expect_one_line("file size limit", outcome_);
 }
 
 TEST_F(Library, FullDiskStopsTheRecordingAndNotTheProgram) {
@@ -129,38 +147,38 @@ TEST_F(Library, FullDiskStopsTheRecordingAndNotTheProgram) {
   invocation.words = with_small_disk(invocation.words);
   const Outcome outcome = run(invocation);
   EXPECT_EQ(outcome.status, kProgramStatus);
-  EXPECT_THAT(lines_of(outcome.err),
-              ElementsAre(HasSubstr("No space left on device; recording has stopped")));
+  // No expected text: a refresh where this test is skipped would drop it.
+  EXPECT_THAT(lines_of(outcome.err), ElementsAre(HasSubstr(std::strerror(ENOSPC))));
   EXPECT_THAT(losses(load_one(folder_ / "out")), testing::Contains("recording-stopped=1"));
 }
 
 TEST_F(Library, FolderThatVanishesIsExplainedInOneLine) {
   const Outcome outcome = run(injected("loses-its-folder"));
   EXPECT_EQ(outcome.status, kProgramStatus);
-  EXPECT_THAT(lines_of(outcome.err),
-              ElementsAre(HasSubstr("No such file or directory; recording has stopped")));
+  expect_one_line("folder that vanishes", outcome);
 }
 
 TEST_F(Library, ForkAmongLaunchingThreadsHarmsNobody) {
-  EXPECT_TRUE(trace("forks-among-threads", {kNoLeakCheck}).ended);
+  EXPECT_TRUE(trace("forks-among-threads", {kNoLeakCheck}).status.ended);
 }
 
 TEST_F(Library, ExitInTheMiddleOfALaunchKeepsTheStatusAndTheRecording) {
   const Process process = trace("exits-in-a-launch");
-  EXPECT_TRUE(process.ended);
-  EXPECT_GE(process.launches.size(), 400);
+  EXPECT_TRUE(process.status.ended);
+  EXPECT_GE(process.device.launches.size(), 400);
 }
 
 TEST_F(Library, WorkerIsHeldBetweenCallsAtExitAndLetGoForWhoeverJoinsIt) {
   const Process process = trace("joins-a-worker-at-exit");
-  EXPECT_TRUE(std::ranges::all_of(process.calls, &Call::returned));
+  EXPECT_THAT(process.host.calls, testing::Not(IsEmpty()));
+  EXPECT_TRUE(std::ranges::all_of(process.host.calls, &Call::returned));
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
 TEST_F(Library, ProgramsFileUnderOurOldDescriptorIsNotWritten) {
   trace("closes-all-descriptors");
   EXPECT_EQ(fs::file_size(folder_ / "own-file"), 0);
-  EXPECT_THAT(outcome_.err, HasSubstr("recording has stopped"));
+  expect_one_line("descriptor that the program closed", outcome_);
 }
 
 TEST_F(Library, RelativeOutputSurvivesAChangeOfFolder) {
@@ -169,12 +187,12 @@ TEST_F(Library, RelativeOutputSurvivesAChangeOfFolder) {
 }
 
 TEST_F(Library, DependencyThatTheNewNodeOverwroteIsKept) {
-  EXPECT_THAT(edges_of(trace("chains-through-one-variable").graphs.begin()->second),
+  EXPECT_THAT(edges_of(trace("chains-through-one-variable").built.graphs.begin()->second),
               ElementsAre("0<-", "1<-0"));
 }
 
 TEST_F(Library, ProgramDoesNotHearOfTheFinishingProcess) {
-  EXPECT_TRUE(trace("dies-with-its-children").ended);
+  EXPECT_TRUE(trace("dies-with-its-children").status.ended);
 }
 
 TEST_F(Library, LastFlushIsBounded) {
@@ -183,19 +201,19 @@ TEST_F(Library, LastFlushIsBounded) {
 
 TEST_F(Library, StepsAsideForAnotherSubscriber) {
   const Process process = trace("basic", {"STANDIN_TAKEN=1"});
-  EXPECT_FALSE(process.cuda);
-  EXPECT_THAT(process.notices, ElementsAre(HasSubstr("another tool is using CUPTI")));
+  EXPECT_FALSE(process.identity.cuda);
+  expect_one_notice("another tool has CUPTI", process);
 }
 
 TEST_F(Library, MissingCuptiIsExplained) {
-  EXPECT_THAT(trace("basic", {"CUPTI_TRACE_CUPTI=/no/such/libcupti.so"}).notices,
-              ElementsAre(HasSubstr("cannot load CUPTI: /no/such/libcupti.so")));
+  expect_one_notice("missing CUPTI", trace("basic", {"CUPTI_TRACE_CUPTI=/no/such/libcupti.so"}));
 }
 
 TEST_F(Library, CuptiOutsideTheKnownLayoutsIsNotUsed) {
   for (const char* version : {"18", "140000"}) {
-    EXPECT_THAT(trace("basic", {std::string("STANDIN_VERSION=") + version}).notices,
-                ElementsAre(HasSubstr("works with 12.3 to 13.x")));
+    const Process process = trace("basic", {std::string("STANDIN_VERSION=") + version});
+    EXPECT_FALSE(process.identity.cuda);
+    expect_one_notice(std::string("CUPTI of API version ") + version, process);
     fs::remove_all(folder_ / "out.ctrace");
   }
 }
@@ -203,22 +221,21 @@ TEST_F(Library, CuptiOutsideTheKnownLayoutsIsNotUsed) {
 TEST_F(Library, UntriedCuptiIsNeverSwitched) {
   const Process process = trace("basic", {"STANDIN_VERSION=130400"});
   EXPECT_EQ(sampled_launches(process).size(), 50);
-  EXPECT_THAT(process.notices, ElementsAre(HasSubstr("has not been tried with CUPTI 13.4")));
+  expect_one_notice("untried CUPTI", process);
 }
 
 TEST_F(Library, UnwritableOutputIsExplainedInOneLine) {
   const Outcome outcome = run(injected("basic", {"CUPTI_TRACE_OUTPUT=/proc/nowhere/out"}));
   EXPECT_EQ(outcome.status, kProgramStatus);
-  EXPECT_THAT(lines_of(outcome.err),
-              ElementsAre(HasSubstr("not tracing: cannot create /proc/nowhere/out.ctrace")));
+  expect_one_line("output that cannot be written", outcome);
 }
 
 TEST_F(Library, TakenNameGivesWayToTheNextFreeOne) {
   trace("basic");
-  trace("forks", {kNoLeakCheck});
-  EXPECT_THAT(outcome_.err, HasSubstr("out is taken by another run; recording to out-1.ctrace"));
-  EXPECT_EQ(load_one(folder_ / "out").launches.size(), 50);
-  EXPECT_EQ(load_one(folder_ / "out-1").launches.size(), 6);
+  trace("forks", {kNoLeakCheck, "CUPTI_TRACE_FINISH=off"});
+  expect_one_line("name that is taken", outcome_);
+  EXPECT_EQ(load_one(folder_ / "out").device.launches.size(), 50);
+  EXPECT_EQ(load_one(folder_ / "out-1").device.launches.size(), 6);
 }
 
 TEST_F(Library, ProcessesUnderOneVariableShareARecording) {
@@ -226,7 +243,7 @@ TEST_F(Library, ProcessesUnderOneVariableShareARecording) {
   invocation.words = {"sh", "-c", R"("$0" basic & "$0" basic; wait)", kStandinProgram};
   run(invocation);
   const fs::path recording = folder_ / "out";
-  EXPECT_EQ(load_trace({&recording, 1}).processes.size(), 2);
+  EXPECT_EQ(load(recording).processes.size(), 2);
 }
 
 TEST_F(Library, ExportsOnlyItsEntryPoints) {

@@ -10,16 +10,27 @@
 
 using namespace ctrace::injection;
 
+namespace {
+
+// The output has no file, so records are dropped.
+Origins& origins = *new Origins(*new Output({}));
+PythonFrames& python = *new PythonFrames;
+
+}  // namespace
+
 #pragma GCC visibility push(default)
 extern "C" {
 
-void start() { start_origins({}); }
+void start() {
+  origins.start();
+  python.find_interpreter();
+}
 
 // A line "FILE|FUNCTION|LINE" for each frame.
 const char* python_stack() {
   static thread_local std::string text;
   std::vector<LivePythonFrame> frames;
-  walk_python_stack(frames);
+  python.walk(frames);
   text.clear();
   for (const LivePythonFrame& frame : frames)
     text += frame.file.utf8() + "|" + frame.function.utf8() + "|" + std::to_string(frame.line) + "\n";
@@ -30,7 +41,7 @@ const char* python_stack() {
 int report_at_exit() {
   return std::atexit([] {
     std::vector<LivePythonFrame> frames;
-    walk_python_stack(frames);
+    python.walk(frames);
     std::printf("%zu frames at exit\n", frames.size());
   });
 }
@@ -44,7 +55,7 @@ __attribute__((noinline)) double microseconds_per_origin(int depth) {
   }
   for (const char* name : {"model", "layer 3", "attention"}) push_range(nullptr, name);
   const auto begun = std::chrono::steady_clock::now();
-  for (int i = 0; i < kRepeats; ++i) current_origin();
+  for (int i = 0; i < kRepeats; ++i) origins.current();
   const std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - begun;
   end_open_ranges();
   return took.count() / kRepeats;

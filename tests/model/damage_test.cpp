@@ -2,7 +2,9 @@
 #include <gmock/gmock.h>
 
 #include "model/short_name.h"
+#include "recording/decoder.h"
 #include "recording/folder.h"
+#include "tests/support/expected.h"
 #include "tests/support/standin.h"
 #include "tests/support/synthetic.h"
 
@@ -10,7 +12,6 @@ namespace ctrace::test {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 using Damage = WithStandin;
 
 NodeId first_node(uint32_t graph) { return NodeId{uint64_t{graph} << 32U}; }
@@ -30,11 +31,10 @@ TEST_F(Damage, NestingIsKeptUpToTheLimitAndRefusedBeyondIt) {
                                        .graph = GraphId{depth + 1},
                                        .executable = ExecutableId{depth + 2}});
     program.finish();
-    EXPECT_EQ(load_one(folder_ / "deep").executables.begin()->second.layout.slots.size(),
+    EXPECT_EQ(load_one(folder_ / "deep").built.executables.begin()->second.layout.slots.size(),
               kDeepestNesting + 1);
-    const Outcome outcome = command({"export", "deep", "-o", "deep.dot"});
-    EXPECT_EQ(outcome.status, 0);
-    EXPECT_EQ(outcome.err.find("nested more than 200 deep") != std::string::npos, depth > kDeepestNesting);
+    expect_output("reports: export of graphs nested " + std::to_string(depth) + " deep", 0,
+                  command({"export", "deep", "-o", "deep.dot"}));
   }
 }
 
@@ -56,21 +56,19 @@ TEST_F(Damage, ChunkThatGrowsAThousandfoldIsSkipped) {
   program.write(record::Notice{.text = std::string(8U << 20U, 'b')});
   program.finish();
   const Process process = load_one(folder_ / "bomb");
-  EXPECT_EQ(process.notices.size(), 1);
+  EXPECT_EQ(process.status.notices.size(), 1);
   EXPECT_THAT(losses(process), ElementsAre("damaged-chunks=1"));
-  EXPECT_TRUE(process.ended);
+  EXPECT_TRUE(process.status.ended);
 }
 
 TEST_F(Damage, OneUnreadableFileLeavesTheOthersReadable) {
   fs::copy(fixture("example"), folder_ / "a.ctrace");
   write_file(folder_ / "a.ctrace/._0.rec", "made by macOS");
   EXPECT_EQ(command({"check", "a", "--fail-on=never"}).status, 0);
-  const int64_t start = load_trace({{folder_ / "a"}}).base_time();
+  const int64_t start = load(folder_ / "a").base_time();
   write_file(folder_ / "a.ctrace/1.rec", "CTRA");
-  const Outcome outcome = command({"report", "a", "--format=csv"});
-  EXPECT_THAT(outcome.out, HasSubstr(",100,"));
-  EXPECT_THAT(outcome.err, HasSubstr("1.rec has no header"));
-  EXPECT_EQ(load_trace({{folder_ / "a"}}).base_time(), start);
+  expect_output("reports: one file without a header", 0, command({"report", "a", "--format=csv"}));
+  EXPECT_EQ(load(folder_ / "a").base_time(), start);
 }
 
 TEST_F(Damage, LostRecordsAreNotBlamedOnTheProgram) {
@@ -80,7 +78,7 @@ TEST_F(Damage, LostRecordsAreNotBlamedOnTheProgram) {
   EXPECT_EQ(command({"check", "cut", "--fail-on=warning"}).status, 2);
   const Outcome compared = command({"diff", fixture("decode"), "cut"});
   EXPECT_EQ(compared.status, 2);
-  EXPECT_THAT(compared.err, HasSubstr("has lost records"));
+  expect_text("errors: diff with half a recording", compared.err);
 }
 
 TEST_F(Damage, EdgeKeepsItsKindAfterAnUnknownOne) {

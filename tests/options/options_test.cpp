@@ -4,12 +4,10 @@
 
 #include "options/output_name.h"
 #include "options/values.h"
+#include "tests/support/expected.h"
 
 namespace ctrace {
 namespace {
-
-using testing::ElementsAre;
-using testing::HasSubstr;
 
 EnvironmentOptions read(std::vector<const char*> entries) {
   entries.push_back(nullptr);
@@ -31,10 +29,11 @@ TEST(Options, BadValueKeepsTheDefaultAndSaysWhatWasExpected) {
   const EnvironmentOptions read_back =
       read({"CUPTI_TRACE_GRAPH_TRACE=nodes", "CUPTI_TRACE_SAMPLE_EVERY=-1", "CUPTI_TRACE_OUPUT=x"});
   EXPECT_EQ(read_back.options.graph_trace, GraphTrace::kSampled);
-  EXPECT_THAT(read_back.errors,
-              ElementsAre("CUPTI_TRACE_GRAPH_TRACE=nodes: expected one of sampled, node, graph",
-                          HasSubstr("above 0")));
-  EXPECT_THAT(read_back.warnings, ElementsAre(HasSubstr("CUPTI_TRACE_OUPUT is not an option")));
+  EXPECT_EQ(read_back.options.sample_every, RecordingOptions().sample_every);
+  EXPECT_EQ(read_back.errors.size(), 2);
+  EXPECT_EQ(read_back.warnings.size(), 1);
+  test::expect_text("errors: bad variables",
+                    test::text_of_lines(read_back.errors) + test::text_of_lines(read_back.warnings));
 }
 
 TEST(Values, TimesAndSizesTakeTheUnitsThatPeopleWrite) {
@@ -51,12 +50,10 @@ TEST(Values, TimesAndSizesTakeTheUnitsThatPeopleWrite) {
 }
 
 TEST(Options, WindowsThatCannotWorkAreRefusedWithTheRemedy) {
-  const std::array<const char*, 4> environment = {"CUPTI_TRACE_CAPTURE_RANGE_END=stop-shutdown",
-                                                  "CUPTI_TRACE_MAX_SIZE=1M", "CUPTI_TRACE_CAPTURE_RANGE=NVTX",
-                                                  nullptr};
-  EXPECT_THAT(read_options(environment.data()).errors,
-              ElementsAre(HasSubstr("never ends the program"), HasSubstr("at least 4M"),
-                          HasSubstr("as in nvtx:step")));
+  const EnvironmentOptions read_back = read({"CUPTI_TRACE_CAPTURE_RANGE_END=stop-shutdown",
+                                             "CUPTI_TRACE_MAX_SIZE=1M", "CUPTI_TRACE_CAPTURE_RANGE=NVTX"});
+  EXPECT_EQ(read_back.errors.size(), 3);
+  test::expect_text("errors: windows that cannot work", test::text_of_lines(read_back.errors));
 }
 
 TEST(OutputName, ExpandsAsInNsightSystems) {

@@ -1,4 +1,5 @@
-#include "recording/codec.h"
+#include "recording/decoder.h"
+#include "recording/encoder.h"
 
 #include <gtest/gtest.h>
 

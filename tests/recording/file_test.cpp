@@ -8,13 +8,11 @@
 #include "recording/folder.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
+#include "tests/support/expected.h"
 #include "tests/support/subprocess.h"
 
 namespace ctrace::test {
 namespace {
-
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 struct Contents {
   std::map<ThreadId, std::vector<uint32_t>> strings;
@@ -149,10 +147,8 @@ TEST(Reader, RefusesOtherFilesAndNewerFormats) {
   const TemporaryFolder folder;
   write_file(folder / "text", "not a recording, although long enough to be one");
   write_file(folder / "newer", bytes_of(FileHeader{.version = kFormatVersion + 1}));
-  EXPECT_THAT([&] { Reader(folder / "text"); },
-              ThrowsMessage<std::runtime_error>(HasSubstr("is not a cupti-trace recording")));
-  EXPECT_THAT([&] { Reader(folder / "newer"); },
-              ThrowsMessage<std::runtime_error>(HasSubstr("use a newer release")));
+  expect_error("errors: file that is no recording", [&] { Reader(folder / "text"); });
+  expect_error("errors: recording of a newer format", [&] { Reader(folder / "newer"); });
 }
 
 TEST(Folder, NameIsSharedWithinARunOnly) {

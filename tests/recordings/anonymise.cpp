@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "recording/codec.h"
+#include "recording/decoder.h"
+#include "recording/encoder.h"
 #include "recording/finished_writer.h"
 #include "recording/folder.h"
 #include "recording/reader.h"

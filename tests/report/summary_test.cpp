@@ -5,35 +5,26 @@
 #include "analysis/statistics.h"
 #include "analysis/units.h"
 #include "report/text.h"
+#include "tests/support/expected.h"
 #include "tests/support/queries.h"
 
 namespace ctrace::test {
 namespace {
 
-using testing::ContainsRegex;
-using testing::HasSubstr;
-
 std::string summary_of(const std::string& name) {
   const fs::path recording = fixture(name);
-  const Trace trace = load_trace({&recording, 1});
+  const Trace trace = load(recording);
   return summary_text(trace, diagnose(trace));
 }
 
 TEST(Summary, NamesGraphsLaunchesTimesAndFailures) {
-  const std::string summary = summary_of("example");
-  EXPECT_THAT(
-      summary,
-      HasSubstr("2 graphs, 11 nodes, 1 executable, 100 launches (3 timed by node), 0 eager operations"));
-  EXPECT_THAT(summary, ContainsRegex(" 9 +100 +2[0-9][0-9] us"));
-  EXPECT_THAT(summary_of("mistakes/malloc_after_other_error"),
-              ContainsRegex("1 failed call that no finding explains:\n.*cudaEventDestroy"));
-  EXPECT_THAT(summary, HasSubstr("nothing lost"));
+  expect_text("reports: run's summary of the example", summary_of("example"));
+  expect_text("reports: run's summary with an unexplained failure",
+              summary_of("mistakes/malloc_after_other_error"));
 }
 
 TEST(Summary, NamesWhatAKillLost) {
-  const std::string summary = summary_of("killed");
-  EXPECT_THAT(summary, HasSubstr("was cut short"));
-  EXPECT_THAT(summary, ContainsRegex("launches-without-work: [0-9]+ graph launches with no completion seen"));
+  expect_text("reports: run's summary of a killed process", summary_of("killed"));
 }
 
 TEST(Statistics, PercentilesAreMeasuredValues) {

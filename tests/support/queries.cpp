@@ -2,27 +2,31 @@
 
 #include <gtest/gtest.h>
 
+#include "loading/loading.h"
+
 namespace ctrace::test {
 
 fs::path fixture(const std::string& name) { return kSourceFolder / "tests/recordings" / (name + ".ctrace"); }
 
+Trace load(const fs::path& recording) { return load_recordings({&recording, 1}).trace; }
+
 Process load_one(const fs::path& recording) {
-  Trace trace = load_trace({&recording, 1});
+  Trace trace = load(recording);
   if (trace.processes.size() != 1)
     throw std::runtime_error(std::to_string(trace.processes.size()) + " processes in " + recording.string());
   return std::move(trace.processes.front());
 }
 
 Process load_vulkan(const fs::path& recording) {
-  for (Process& process : load_trace({&recording, 1}).processes) {
-    if (process.vulkan) return std::move(process);
+  for (Process& process : load(recording).processes) {
+    if (process.identity.vulkan) return std::move(process);
   }
   throw std::runtime_error(recording.string() + " has no file of the Vulkan layer");
 }
 
 std::vector<std::string> losses(const Process& process) {
   std::vector<std::string> list;
-  for (const auto& [counter, amount] : process.counters) {
+  for (const auto& [counter, amount] : process.status.counters) {
     if (counter != Counter::kWorkBeforeItsCall)
       list.push_back(name_of(counter) + "=" + std::to_string(amount));
   }
@@ -31,8 +35,8 @@ std::vector<std::string> losses(const Process& process) {
 
 std::vector<std::string> failures(const Process& process) {
   std::vector<std::string> list;
-  list.reserve(process.failures.size());
-  for (const Failure& failure : process.failures)
+  list.reserve(process.host.failures.size());
+  for (const Failure& failure : process.host.failures)
     list.push_back(failure.call + ": " + result_name(failure.api, failure.result));
   return list;
 }
@@ -55,24 +59,24 @@ std::vector<std::string> types_of(const Graph& graph) {
 }
 
 const Graph& instantiated(const Process& process, size_t nth) {
-  return process.graphs.at(process.instantiations.at(nth).graph);
+  return process.built.graphs.at(process.built.instantiations.at(nth).graph);
 }
 
 std::vector<size_t> sampled_launches(const Process& process) {
   std::vector<size_t> numbers;
-  for (size_t i = 0; i < process.launches.size(); ++i) {
-    if (process.launches[i].timing == Timing::kByNode) numbers.push_back(i);
+  for (size_t i = 0; i < process.device.launches.size(); ++i) {
+    if (process.device.launches[i].timing == Timing::kByNode) numbers.push_back(i);
   }
   return numbers;
 }
 
 void expect_all_work_tied(const Process& process) {
-  for (const Work& work : process.work) {
+  for (const Work& work : process.device.work) {
     if (!work.replayed()) continue;
     ASSERT_NE(work.launch, kNone) << node_text(work.running_as);
     ASSERT_NE(work.slot, kNone) << node_text(work.running_as);
-    const NodeState state = process.executables.at(work.executable())
-                                .state_at(work.slot, process.launches[work.launch].moment.sequence);
+    const NodeState state = process.built.executables.at(work.executable())
+                                .state_at(work.slot, process.device.launches[work.launch].moment.sequence);
     ASSERT_TRUE(state.enabled && state.node->is_timed()) << node_text(state.node->id);
     if (const auto* kernel = state.node->as<KernelNode>()) {
       const record::KernelShape& ran = process.shape_of(work);

@@ -12,6 +12,9 @@ namespace ctrace::test {
 // A recording in tests/recordings.
 fs::path fixture(const std::string& name);
 
+// As the command loads it.
+Trace load(const fs::path& recording);
+
 // Throws unless the recording has exactly one process.
 Process load_one(const fs::path& recording);
 

@@ -9,8 +9,8 @@ namespace ctrace::test {
 
 // CTRACE_TEST_SANITIZED names a build of the library and the stand-in to use instead.
 inline const char* const kSanitized = std::getenv("CTRACE_TEST_SANITIZED");
-inline const fs::path kGuestFolder = kSanitized == nullptr ? kBuildFolder : kSanitized;
-inline const fs::path kStandinFolder = kGuestFolder / "tests/injection/standin";
+inline const fs::path kTracerFolder = kSanitized == nullptr ? kBuildFolder : kSanitized;
+inline const fs::path kStandinFolder = kTracerFolder / "tests/injection/standin";
 inline const std::string kStandinProgram = kStandinFolder / "standin_program";
 inline constexpr int kProgramStatus = 7;
 
@@ -34,7 +34,7 @@ class WithStandin : public testing::Test {
   [[nodiscard]] Invocation injected(const std::string& script,
                                     std::vector<std::string> variables = {}) const {
     variables.insert(variables.begin(),
-                     {"CUDA_INJECTION64_PATH=" + (kGuestFolder / "lib/libcupti_trace.so").string(),
+                     {"CUDA_INJECTION64_PATH=" + (kTracerFolder / "lib/libcupti_trace.so").string(),
                       "CUPTI_TRACE_OUTPUT=out"});
     return here({kStandinProgram, script}, std::move(variables));
   }

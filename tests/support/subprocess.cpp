@@ -55,7 +55,8 @@ std::string read_file(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
-  std::ofstream(path, std::ios::binary) << bytes;
+  if (!(std::ofstream(path, std::ios::binary) << bytes << std::flush))
+    throw std::runtime_error("cannot write " + path.string());
 }
 
 std::vector<std::string> lines_of(const std::string& text) {

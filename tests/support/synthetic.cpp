@@ -168,4 +168,18 @@ std::vector<Synthetic::Kernel> chain_of(uint32_t nodes, uint32_t period) {
   return kernels;
 }
 
+std::filesystem::path hundred_steps(const std::filesystem::path& folder) {
+  Synthetic program(folder);
+  const ExecutableId executable = program.build(chain_of(50, 5));
+  for (int step = 1; step <= 100; ++step) {
+    program.pause((Nanoseconds{step} * 1'000'000) - program.now());
+    std::vector<Synthetic::Span> spans(50);
+    for (Nanoseconds time = 0; Synthetic::Span& span : spans)
+      span = {.start = time += 2000, .duration = step == 70 ? 1500 : 1000};
+    program.launch_by_node(executable, spans);
+  }
+  program.finish();
+  return folder;
+}
+
 }  // namespace ctrace::test

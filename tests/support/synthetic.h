@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "recording/codec.h"
+#include "recording/encoder.h"
 #include "recording/finished_writer.h"
+#include "recording/records.h"
 
 namespace ctrace::test {
 
@@ -74,5 +75,9 @@ inline constexpr std::string_view kHostileName = "=1+1,\"a\" </script><b>\033[2J
 
 // `nodes` kernels in a row, whose names repeat after `period`.
 std::vector<Synthetic::Kernel> chain_of(uint32_t nodes, uint32_t period);
+
+// Writes 100 steps of a millisecond, in each of which 50 nodes run; those of step 70 take longest. Returns
+// `folder`.
+std::filesystem::path hundred_steps(const std::filesystem::path& folder);
 
 }  // namespace ctrace::test

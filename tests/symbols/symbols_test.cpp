@@ -1,6 +1,9 @@
 // Symbols of a program that is traced against the stand-in, and then stripped, split or rebuilt.
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
+#include "tests/support/expected.h"
 #include "tests/support/standin.h"
 
 namespace ctrace::test {
@@ -59,7 +62,9 @@ TEST_F(Symbols, ProgramThatChangedSinceTheRunIsNotUsed) {
   record();
   fs::copy_file(kCommand, folder_ / "program", fs::copy_options::overwrite_existing);
   const std::string trace = exported();
-  EXPECT_THAT(trace, HasSubstr("program has changed since the run"));
+  expect_text(
+      "run: program that changed since the run",
+      text_of_lines(nlohmann::json::parse(trace).at("cuptiTrace").at("processes").at(0).at("notices")));
   EXPECT_THAT(trace, HasSubstr("\"program+0x"));
   EXPECT_THAT(trace, testing::Not(HasSubstr("(program)")));
 }

@@ -3,13 +3,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tests/support/expected.h"
 #include "tests/support/queries.h"
 #include "viewer-export/export.h"
 
 namespace ctrace::test {
 namespace {
 
-using testing::HasSubstr;
 using testing::UnorderedElementsAre;
 
 nlohmann::json drawn(const Trace& trace, const std::string& graph) {
@@ -20,7 +20,7 @@ nlohmann::json drawn(const Trace& trace, const std::string& graph) {
   return nlohmann::json::parse(outcome.out);
 }
 
-Trace loaded(const std::string& name) { return load_trace(std::vector{fixture(name)}); }
+Trace loaded(const std::string& name) { return load(fixture(name)); }
 
 // The first line of an object's label, as Graphviz draws it.
 std::string text_of(const nlohmann::json& object) {
@@ -79,9 +79,7 @@ TEST(Dot, NamesStayText) {
 }
 
 TEST(Dot, UnknownGraphListsTheChoices) {
-  EXPECT_THAT([] { drawn(loaded("example"), "2"); },
-              testing::ThrowsMessage<std::runtime_error>(
-                  HasSubstr("no graph matches 2; there are 1 = graph (branches.cu:")));
+  expect_error("errors: --graph that matches none", [] { drawn(loaded("example"), "2"); });
 }
 
 }  // namespace

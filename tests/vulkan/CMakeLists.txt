@@ -9,6 +9,7 @@ target_compile_options(vulkan_scenes PRIVATE -g -O1 -Wno-missing-field-initializ
 
 add_executable(vulkan_tests layer_test.cpp module_image_test.cpp)
 target_link_libraries(vulkan_tests PRIVATE ctrace_test_support ctrace_module_images)
+use_precompiled_headers(vulkan_tests test)
 add_dependencies(vulkan_tests VkLayer_cupti_trace VkLayer_extension vulkan_scenes)
 gtest_discover_tests(vulkan_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS vulkan)
 gtest_discover_tests(vulkan_tests TEST_PREFIX gpu. TEST_FILTER Layer.* DISCOVERY_MODE PRE_TEST

@@ -6,7 +6,7 @@
 #include "analysis/naming.h"
 #include "model/trace.h"
 #include "recording/reader.h"
-#include "tests/support/queries.h"
+#include "tests/support/standin.h"
 
 namespace ctrace::test {
 namespace {
@@ -28,7 +28,7 @@ class Layer : public testing::Test {
 
   [[nodiscard]] Outcome play(const std::string& scene, std::vector<std::string> words,
                              std::vector<std::string> variables = {}) const {
-    words.insert(words.end(), {kBuildFolder / "tests/vulkan/vulkan_scenes", scene});
+    words.insert(words.end(), {kTracerFolder / "tests/vulkan/vulkan_scenes", scene});
     if (!kOnGpu) {
       words.insert(words.end(), {"VK_LAYER_KHRONOS_validation", "VK_LAYER_CUPTITRACE_test_extension"});
       variables.insert(variables.begin(),
@@ -43,8 +43,9 @@ class Layer : public testing::Test {
   // Validation writes to standard output, so the same output also means that it has no more to say.
   Process trace(const std::string& scene, std::vector<std::string> options = {}) {
     const Outcome untraced = play(scene, {});
-    options.insert(options.begin(), {kCommand, "--vulkan", "-o", "out"});
+    options.insert(options.begin(), {kTracerFolder / "bin/cupti-trace", "--vulkan", "-o", "out"});
     traced_ = play(scene, options);
+    EXPECT_EQ(untraced.status, 0) << untraced.err;
     EXPECT_EQ(traced_.status, 0) << traced_.err;
     EXPECT_EQ(traced_.out, untraced.out);
     EXPECT_THAT(traced_.out, testing::Not(HasSubstr("Validation")));
@@ -60,7 +61,7 @@ class Layer : public testing::Test {
 // Of the kernels that were timed, launch by launch.
 std::vector<Grids> grids_of(const Process& process) {
   std::vector<Grids> all;
-  for (const Launch& launch : process.launches) {
+  for (const Launch& launch : process.device.launches) {
     Grids& grids = all.emplace_back();
     for (const Work& work : process.work_of(launch)) grids.push_back(process.shape_of(work).grid.x);
   }
@@ -72,14 +73,14 @@ TEST_F(Layer, EachSubmissionOfABufferIsALaunchBetweenItsCallAndTheWaitsEnd) {
   EXPECT_THAT(grids_of(process), testing::AllOf(SizeIs(100), Each(Grids{1, 2, 3})));
   EXPECT_THAT(edges_of(instantiated(process, 0)), ElementsAre("0<-", "1<-0", "2<-1"));
   EXPECT_THAT(losses(process), IsEmpty());
-  EXPECT_THAT(process.notices, IsEmpty());
+  EXPECT_THAT(process.status.notices, IsEmpty());
   constexpr Nanoseconds kCalibration = 50'000;
-  for (const Launch& launch : process.launches) {
+  for (const Launch& launch : process.device.launches) {
     const Call* submit = process.call(launch.moment.correlation);
     EXPECT_GT(launch.start + kCalibration, submit->start);
     EXPECT_LT(launch.end() - kCalibration, std::next(submit)->end());
   }
-  EXPECT_EQ(process.strings.raw(process.call(process.launches[1].moment.correlation)->name),
+  EXPECT_EQ(process.strings.raw(process.call(process.device.launches[1].moment.correlation)->name),
             "vkQueueSubmit2");
 }
 
@@ -98,9 +99,10 @@ TEST_F(Layer, LaunchIsDecodedWithItsArgumentsAndOrigin) {
 TEST_F(Layer, BufferThatIsInFlightManyTimesGivesEachItsOwnTimesAndNobodyWaits) {
   const Process process = trace("simultaneous");
   EXPECT_THAT(grids_of(process), testing::AllOf(SizeIs(200), Each(Grids{1, 2})));
-  EXPECT_EQ(std::ranges::adjacent_find(process.launches, {}, &Launch::start), process.launches.end());
-  EXPECT_EQ(process.call(process.launches[0].moment.correlation),
-            process.call(process.launches[1].moment.correlation));
+  EXPECT_EQ(std::ranges::adjacent_find(process.device.launches, {}, &Launch::start),
+            process.device.launches.end());
+  EXPECT_EQ(process.call(process.device.launches[0].moment.correlation),
+            process.call(process.device.launches[1].moment.correlation));
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
@@ -108,7 +110,7 @@ TEST_F(Layer, SecondaryBuffersAreChildGraphsAndWhatCannotBeTimedIsCounted) {
   const Process process = trace("secondaries");
   EXPECT_THAT(types_of(instantiated(process, 0)),
               ElementsAre("kernel", "child graph", "child graph", "child graph", "kernel"));
-  EXPECT_THAT(process.executables.begin()->second.layout.slots, SizeIs(9));
+  EXPECT_THAT(process.built.executables.begin()->second.layout.slots, SizeIs(9));
   EXPECT_THAT(grids_of(process), testing::AllOf(SizeIs(3), Each(Grids{1, 2, 3, 5})));
   EXPECT_THAT(losses(process), ElementsAre("untimed-vulkan-kernels=6"));
 }
@@ -123,18 +125,18 @@ TEST_F(Layer, LaunchesInRenderPassesAreTimed) {
 TEST_F(Layer, ResetAndFreedBuffersEndTheirGraphs) {
   const Process process = trace("resets");
   EXPECT_EQ(grids_of(process), (std::vector<Grids>{{1}, {2}, {3}, Grids(70, 4)}));
-  EXPECT_THAT(process.executables, SizeIs(5));
-  for (const auto& [id, executable] : process.executables) EXPECT_TRUE(executable.destroyed);
+  EXPECT_THAT(process.built.executables, SizeIs(5));
+  for (const auto& [id, executable] : process.built.executables) EXPECT_TRUE(executable.destroyed);
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
-// Closed tallies are never dropped, so they would use up the size limit.
-TEST_F(Layer, TallyOfAnIdleBufferStaysOpen) {
-  ASSERT_EQ(play("idles", {kCommand, "--vulkan", "-o", "out"}).status, 0);
+// Closed histograms are never dropped, so they would use up the size limit.
+TEST_F(Layer, HistogramOfAnIdleBufferStaysOpen) {
+  ASSERT_EQ(play("idles", {kTracerFolder / "bin/cupti-trace", "--vulkan", "-o", "out"}).status, 0);
   const Process process = load_vulkan(folder_ / "out");
-  EXPECT_THAT(process.launches, SizeIs(2));
-  Reader(process.file).for_each_record([](const ChunkHeader&, const record::Record& one) {
-    EXPECT_FALSE(std::holds_alternative<record::Tally>(one));
+  EXPECT_THAT(process.device.launches, SizeIs(2));
+  Reader(process.identity.file).for_each_record([](const ChunkHeader&, const record::Record& one) {
+    EXPECT_FALSE(std::holds_alternative<record::Histogram>(one));
   });
 }
 
@@ -142,20 +144,20 @@ TEST_F(Layer, TwoDevicesOnTwoThreadsKeepTheirOwnQueues) {
   const Process process = trace("two-devices");
   EXPECT_EQ(std::ranges::count(grids_of(process), Grids{1, 2}), 50);
   EXPECT_EQ(std::ranges::count(grids_of(process), Grids{2, 1}), 50);
-  EXPECT_THAT(process.stream_names, SizeIs(2));
+  EXPECT_THAT(process.device.stream_names, SizeIs(2));
 }
 
 TEST_F(Layer, BufferThatMayRunOnTwoQueuesAtOnceIsTimedWhole) {
   if (!kOnGpu) GTEST_SKIP() << "lavapipe has one queue";
   const Process process = trace("two-queues");
-  EXPECT_EQ(std::ranges::count(process.launches, Timing::kWhole, &Launch::timing), 40);
+  EXPECT_EQ(std::ranges::count(process.device.launches, Timing::kWhole, &Launch::timing), 40);
   EXPECT_EQ(std::ranges::count(grids_of(process), Grids{2}), 20);
   EXPECT_THAT(losses(process), ElementsAre("untimed-vulkan-kernels=40"));
 }
 
 TEST_F(Layer, GraphModeTimesBuffersWhole) {
   const Process process = trace("secondaries", {"--graph-trace=graph"});
-  EXPECT_EQ(std::ranges::count(process.launches, Timing::kWhole, &Launch::timing), 3);
+  EXPECT_EQ(std::ranges::count(process.device.launches, Timing::kWhole, &Launch::timing), 3);
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
@@ -168,8 +170,8 @@ TEST_F(Layer, LabelsActAsRanges) {
     ranges.push_back(ranges_text(process, process.origin(node->created.origin)));
   EXPECT_THAT(ranges, ElementsAre("network", "network / layer 1", ""));
   EXPECT_THAT(graph.label, testing::StartsWith("upscale ("));
-  EXPECT_THAT(process.stream_names, ElementsAre(testing::Pair(0, "main queue")));
-  EXPECT_THAT(process.launches, SizeIs(1));
+  EXPECT_THAT(process.device.stream_names, ElementsAre(testing::Pair(0, "main queue")));
+  EXPECT_THAT(process.device.launches, SizeIs(1));
   ranges.clear();
   for (const GpuRange& range : gpu_ranges(process)) ranges.push_back(*range.name);
   EXPECT_THAT(ranges, ElementsAre("frame", "network", "layer 1"));
@@ -184,7 +186,7 @@ TEST_F(Layer, FailedCallIsReportedWithItsLine) {
 TEST_F(Layer, LoadersVariablesAloneLeaveATraceAtExit) {
   const Outcome outcome = play("exits",
                                {"sh", "-c", R"(VK_LAYER_PATH=$0:$VK_LAYER_PATH exec "$@")",
-                                kBuildFolder / "share/vulkan/explicit_layer.d"},
+                                kTracerFolder / "share/vulkan/explicit_layer.d"},
                                {"VK_INSTANCE_LAYERS=VK_LAYER_CUPTITRACE_kernels", "CUPTI_TRACE_OUTPUT=out"});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(grids_of(load_vulkan(folder_ / "out")), ElementsAre(Grids{1}));
@@ -192,7 +194,8 @@ TEST_F(Layer, LoadersVariablesAloneLeaveATraceAtExit) {
 }
 
 TEST_F(Layer, ProgramWithoutTheExtensionCallsTheNextLayerDirectly) {
-  const Outcome outcome = play("without-the-extension", {kCommand, "--vulkan", "-o", "out"});
+  const Outcome outcome =
+      play("without-the-extension", {kTracerFolder / "bin/cupti-trace", "--vulkan", "-o", "out"});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_EQ(outcome.out, play("without-the-extension", {}).out);
   EXPECT_THROW(load_vulkan(folder_ / "out"), std::runtime_error);
@@ -200,7 +203,8 @@ TEST_F(Layer, ProgramWithoutTheExtensionCallsTheNextLayerDirectly) {
 
 TEST_F(Layer, ValidationSeesOurBuffers) {
   if (kOnGpu) GTEST_SKIP() << "validation runs on lavapipe";
-  const Outcome outcome = play("is-invalid", {kCommand, "--vulkan"}, {"VK_LOADER_DEBUG=layer"});
+  const Outcome outcome =
+      play("is-invalid", {kTracerFolder / "bin/cupti-trace", "--vulkan"}, {"VK_LOADER_DEBUG=layer"});
   EXPECT_THAT(outcome.out, HasSubstr("Validation Error"));
   const std::string chain = outcome.err.substr(outcome.err.rfind("vkCreateDevice layer callstack"));
   EXPECT_THAT(chain,

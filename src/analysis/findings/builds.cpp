@@ -45,15 +45,15 @@ std::vector<Series> series_of(const Process& process) {
   std::unordered_set<GraphId> seen;
   const auto add = [&](const auto& attempt) {
     const Executable* executable = process.executable(attempt.executable);
-    const auto graph = process.graphs.find(attempt.graph);
-    if (attempt.code != DriverResult{} || executable == nullptr || graph == process.graphs.end() ||
+    const auto graph = process.built.graphs.find(attempt.graph);
+    if (attempt.code != DriverResult{} || executable == nullptr || graph == process.built.graphs.end() ||
         !seen.insert(attempt.graph).second)
       return;
     by_origin[process.origin(graph->second.created.origin).text].builds.push_back(
         {.ready = attempt.moment, .executable = executable, .graph = attempt.graph});
   };
-  std::ranges::for_each(process.instantiations, add);
-  std::ranges::for_each(process.updates, add);
+  std::ranges::for_each(process.built.instantiations, add);
+  std::ranges::for_each(process.built.updates, add);
 
   std::vector<Series> all;
   for (auto& [origin, series] : by_origin) {
@@ -61,7 +61,7 @@ std::vector<Series> series_of(const Process& process) {
     for (std::unordered_set<const Executable*> counted; const Build& build : series.builds) {
       if (!counted.insert(build.executable).second) continue;
       for (const uint32_t launch : build.executable->launches)
-        series.launches.push_back(process.launches[launch].moment.sequence);
+        series.launches.push_back(process.device.launches[launch].moment.sequence);
     }
     std::ranges::sort(series.launches);
     all.push_back(std::move(series));
@@ -70,7 +70,7 @@ std::vector<Series> series_of(const Process& process) {
 }
 
 Nanoseconds cost_of(const Process& process, const Build& build) {
-  return std::max<Nanoseconds>(build.ready.time - process.graphs.at(build.graph).created.time, 0);
+  return std::max<Nanoseconds>(build.ready.time - process.built.graphs.at(build.graph).created.time, 0);
 }
 
 std::optional<std::vector<std::string>> recent_differences(const Process& process, const Series& series) {

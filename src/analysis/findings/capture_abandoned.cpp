@@ -10,24 +10,24 @@ std::unordered_set<GraphId> graphs_in_use(const Process& process) {
   std::unordered_set<GraphId> instantiated;
   // A program that is ending destroys everything, and many capture more graphs than one run needs.
   Nanoseconds last_work = -kNever;
-  for (const Launch& launch : process.launches) last_work = std::max(last_work, launch.moment.time);
-  for (const Work& work : process.work) last_work = std::max(last_work, work.start);
-  for (const Instantiation& attempt : process.instantiations) {
+  for (const Launch& launch : process.device.launches) last_work = std::max(last_work, launch.moment.time);
+  for (const Work& work : process.device.work) last_work = std::max(last_work, work.start);
+  for (const Instantiation& attempt : process.built.instantiations) {
     instantiated.insert(attempt.graph);
     const Executable* executable = process.executable(attempt.executable);
     if (executable == nullptr || !executable->launches.empty() || !executable->destroyed ||
         executable->destroyed->time > last_work || executable->has(InstantiateFlags::kDeviceLaunch))
       used.insert(attempt.graph);
   }
-  for (const Update& attempt : process.updates) used.insert(attempt.graph);
-  for (const auto& [id, graph] : process.graphs) {
+  for (const Update& attempt : process.built.updates) used.insert(attempt.graph);
+  for (const auto& [id, graph] : process.built.graphs) {
     used.insert(graph.cloned_from);
     if (graph.parent != NodeId{} ||
         (!instantiated.contains(id) &&
-         (!graph.destroyed || (!process.launches.empty() && graph.destroyed->time > last_work))))
+         (!graph.destroyed || (!process.device.launches.empty() && graph.destroyed->time > last_work))))
       used.insert(id);
   }
-  for (const Change& change : process.changes) {
+  for (const Change& change : process.host.changes) {
     const auto* set = std::get_if<record::NodeParamsSet>(&change.record);
     if (const auto* child = set == nullptr ? nullptr : std::get_if<ChildGraphNode>(set->params.get()))
       used.insert(child->source_graph);
@@ -46,11 +46,12 @@ void find_abandoned_captures(Inquiry& inquiry) {
       explained.insert(history.capture);
   }
   const std::unordered_set<GraphId> used = graphs_in_use(process);
-  const bool may_go_on = process.running || process.counters.contains(Counter::kRecordingStopped);
-  for (size_t index = 0; index < process.captures.size(); ++index) {
-    const Capture& capture = process.captures[index];
+  const bool may_go_on =
+      process.status.running || process.status.counters.contains(Counter::kRecordingStopped);
+  for (size_t index = 0; index < process.built.captures.size(); ++index) {
+    const Capture& capture = process.built.captures[index];
     if (explained.contains(&capture) || capture.result != DriverResult{}) continue;
-    if (capture.ended ? used.contains(capture.graph) || process.graphs.at(capture.graph).nodes.empty()
+    if (capture.ended ? used.contains(capture.graph) || process.built.graphs.at(capture.graph).nodes.empty()
                       : (may_go_on && capture.until == kAtTheEnd) || inquiry.fault)
       continue;
     Finding* finding = inquiry.report(Severity::kWarning, capture.began, capture.ended ? "unused" : "open");
@@ -61,7 +62,7 @@ void find_abandoned_captures(Inquiry& inquiry) {
                                    : "capture {} never ended"),
         history.number);
     finding->note(history.text(process));
-    if (const SharedNode* node = find_node(process.graphs, history.last_node))
+    if (const SharedNode* node = find_node(process.built.graphs, history.last_node))
       finding->note("the last was " + node_phrase(process, **node));
     finding->help =
         "no CUDA call explains it, so look for an exception, an early return or a crash just after that "

@@ -1,5 +1,6 @@
 // capture-broken: the call that invalidated a capture.
 #include "analysis/findings/inquiry.h"
+#include "model/wait_calls.h"
 
 namespace ctrace {
 namespace {
@@ -38,7 +39,8 @@ std::string help_for(const Process& process, const CaptureHistory& history, cons
            "cudaStreamNonBlocking";
   if (!is_capture_conflict(culprit.result))
     return "mend this call: it fails for a reason of its own, and takes the capture with it";
-  if (has("DeviceSynchronize") || has("CtxSynchronize"))
+  if (const WaitsFor waits = waits_for(culprit.call);
+      waits == WaitsFor::kDevice || waits == WaitsFor::kContext)
     return "wait before or after the capture, or only for a stream outside it; no capture mode allows a wait "
            "for the whole device";
   if (culprit.moment.thread != history.capture->began.thread &&
@@ -47,12 +49,12 @@ std::string help_for(const Process& process, const CaptureHistory& history, cons
            (pytorch ? "(capture_error_mode=\"thread_local\")" : "(cudaStreamCaptureModeThreadLocal)");
   }
   if (has("Destroy") || has("Unload") || has("Free")) {
-    return process.stacks.python.empty()
+    return process.source.stacks.python.empty()
                ? "release it before the capture begins, or after it ends"
                : "release it before or after the capture. If the garbage collector did it, call gc.collect() "
                  "before the capture and gc.disable() during it";
   }
-  if (has("Synchronize") || has("Query")) {
+  if (is_wait(culprit.call) || has("Query")) {
     return std::string(
                "nothing runs during a capture, so there is no result to wait for: read it after the replay") +
            (pytorch ? ". In PyTorch .item(), .cpu(), print() and `if tensor:` all wait" : "");
@@ -96,7 +98,7 @@ void find_broken_captures(Inquiry& inquiry) {
     }
     finding->message = fmt::format("capture {} was broken before {}, by a call that was not seen to fail",
                                    history.number, first.call);
-    if (const SharedNode* node = find_node(process.graphs, history.last_node))
+    if (const SharedNode* node = find_node(process.built.graphs, history.last_node))
       finding->note("it was still valid at " + node_phrase(process, **node));
     finding->help =
         "look at what any thread does between those two places, such as destroying a stream of the capture";

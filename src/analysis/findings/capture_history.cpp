@@ -94,7 +94,7 @@ std::string CaptureHistory::text(const Process& process) const {
 }
 
 CaptureHistory history_of(const Process& process, size_t index) {
-  const Capture& capture = process.captures[index];
+  const Capture& capture = process.built.captures[index];
   CaptureHistory history{
       .capture = &capture,
       .number = index + 1,
@@ -102,9 +102,9 @@ CaptureHistory history_of(const Process& process, size_t index) {
       .alive_until = capture.began.sequence};
   Historian historian(process, history);
   const uint64_t end = capture.until;
-  for (auto change = std::ranges::upper_bound(process.changes, capture.began.sequence, {},
+  for (auto change = std::ranges::upper_bound(process.host.changes, capture.began.sequence, {},
                                               [](const Change& one) { return one.moment.sequence; });
-       change != process.changes.end() && change->moment.sequence < end; ++change) {
+       change != process.host.changes.end() && change->moment.sequence < end; ++change) {
     std::visit([&](const auto& record) { historian.take(record, change->moment); }, change->record);
   }
   if (capture.ended && (capture.result == DriverResult{} || number(capture.result) == kCaptureUnjoined))
@@ -114,15 +114,15 @@ CaptureHistory history_of(const Process& process, size_t index) {
 
 std::vector<CaptureHistory> troubled_captures_of(const Process& process) {
   std::vector<const Failure*> failures;
-  failures.reserve(process.failures.size());
-  for (const Failure& failure : process.failures) {
+  failures.reserve(process.host.failures.size());
+  for (const Failure& failure : process.host.failures) {
     if (!is_sticky(failure.result)) failures.push_back(&failure);
   }
   std::ranges::stable_sort(failures, {}, sequence_of);
 
   std::vector<CaptureHistory> histories;
-  for (size_t index = 0; index < process.captures.size(); ++index) {
-    const Capture& capture = process.captures[index];
+  for (size_t index = 0; index < process.built.captures.size(); ++index) {
+    const Capture& capture = process.built.captures[index];
     const auto first = std::ranges::upper_bound(failures, capture.began.sequence, {}, sequence_of);
     // A call is numbered as it returns, which another thread's may do only after the capture has ended.
     const auto last = std::find_if(first, failures.end(), [&](const Failure* failure) {

@@ -42,7 +42,7 @@ struct CaptureHistory {
   [[nodiscard]] std::string text(const Process& process) const;
 };
 
-// `index` is a position in Process::captures.
+// `index` is a position in Process::built.captures.
 CaptureHistory history_of(const Process& process, size_t index);
 
 // Those that failed or never ended, or during which a call failed.

@@ -14,7 +14,7 @@ void find_unjoined_captures(Inquiry& inquiry) {
     if (failure == nullptr) continue;
     const std::vector<NodeId>& awaited = history.branches.front().next_after;
     std::unordered_set<NodeId> joined(awaited.begin(), awaited.end());
-    for (const SharedNode& node : process.graphs.at(capture.graph).nodes) {
+    for (const SharedNode& node : process.built.graphs.at(capture.graph).nodes) {
       for (const Dependency& dependency : node->dependencies) joined.insert(dependency.node);
     }
     const auto describe = [&](Finding& finding, const std::string& stream) {
@@ -35,7 +35,7 @@ void find_unjoined_captures(Inquiry& inquiry) {
       Finding* finding = inquiry.report(Severity::kError, branch.forked);
       if (finding == nullptr) continue;
       describe(*finding, stream_phrase(branch.stream.first));
-      if (const SharedNode* node = find_node(process.graphs, *loose))
+      if (const SharedNode* node = find_node(process.built.graphs, *loose))
         finding->note("nothing waits for its " + node_phrase(process, **node));
       finding->note(fmt::format("{}{} returned {}", failure->call, at_place(process, failure->moment),
                                 result_name(failure->api, failure->result)));

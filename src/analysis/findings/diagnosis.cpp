@@ -8,18 +8,19 @@ namespace ctrace {
 namespace {
 
 // What a check would misjudge a recording without.
-enum class Needs : uint8_t { kFailures, kAllConstruction, kNoDamage, kAllLaunches };
+enum class Needs : uint8_t { kFailures, kAllGraphBuilding, kNoDamage, kAllLaunches };
 
 struct Check {
   std::string_view id;
   void (*find)(Inquiry& inquiry);
-  Needs needs = Needs::kAllConstruction;
+  Needs needs = Needs::kAllGraphBuilding;
 
   [[nodiscard]] bool can_judge(const Process& process) const {
     if (needs == Needs::kFailures) return true;
-    if (process.vulkan || (needs >= Needs::kNoDamage && process.counters.contains(Counter::kDamagedChunks)))
+    if (process.identity.vulkan ||
+        (needs >= Needs::kNoDamage && process.status.counters.contains(Counter::kDamagedChunks)))
       return false;
-    return !process.counters.contains(Counter::kConstructionDropped) &&
+    return !process.status.counters.contains(Counter::kGraphBuildingDropped) &&
            (needs != Needs::kAllLaunches || process.has_all_launches());
   }
 };
@@ -51,52 +52,55 @@ void add_once(std::vector<std::string>& lines, std::string line) {
 
 void note_obstacles(const Process& process, std::vector<std::string>& lines) {
   if (!process.was_traced()) {
-    const bool has_said_why = !process.notices.empty();
-    return add_once(lines,
-                    has_said_why ? process.notices.front() : "a process ended before tracing had begun");
+    const bool has_said_why = !process.status.notices.empty();
+    return add_once(
+        lines, has_said_why ? process.status.notices.front() : "a process ended before tracing had begun");
   }
   for (const Counter counter :
-       {Counter::kRecordingStopped, Counter::kConstructionDropped, Counter::kDamagedChunks,
+       {Counter::kRecordingStopped, Counter::kGraphBuildingDropped, Counter::kDamagedChunks,
         Counter::kUnknownRecords, Counter::kUnmatchedIds, Counter::kCuptiErrors, Counter::kDroppedRecords}) {
-    if (process.counters.contains(counter))
+    if (process.status.counters.contains(counter))
       add_once(lines, fmt::format("{}: there are {}", name_of(counter), meaning(counter)));
   }
 }
 
 void note_unchecked(const Process& process, std::vector<std::string>& lines) {
-  if (process.vulkan) add_once(lines, "Vulkan's command buffers, but for calls that failed or hang");
-  if (!process.cuda) return;
+  if (process.identity.vulkan) add_once(lines, "Vulkan's command buffers, but for calls that failed or hang");
+  if (!process.identity.cuda) return;
   const auto add = [&](bool applies, const char* line) {
     if (applies) add_once(lines, line);
   };
   const auto has_node = [&](const auto& test) {
-    return std::ranges::any_of(process.executables | std::views::values, [&](const Executable& executable) {
-      return std::ranges::any_of(executable.layout.slots,
-                                 [&](const Layout::Slot& slot) { return test(*slot.node); });
-    });
+    return std::ranges::any_of(
+        process.built.executables | std::views::values, [&](const Executable& executable) {
+          return std::ranges::any_of(executable.layout.slots,
+                                     [&](const Layout::Slot& slot) { return test(*slot.node); });
+        });
   };
-  add(process.graphs.empty() && process.captures.empty(), "graphs, in a process that made none");
+  add(process.built.graphs.empty() && process.built.captures.empty(), "graphs, in a process that made none");
   add(!process.has_all_launches(),
       "launches outside the period that was kept, and so graph-memory-leak, graph-cache-growth and "
       "recapture-churn");
-  add(process.counters.contains(Counter::kDamagedChunks),
+  add(process.status.counters.contains(Counter::kDamagedChunks),
       "mistakes that made no call fail, since a lost record can look like one");
-  add(process.running, "what a process that is still running does from now on");
-  add(!process.running && !process.ended, "the last GPU work of a process that was cut short");
-  add(process.stacks.origins.empty() && !process.graphs.empty(), "source lines: no origins were recorded");
-  add(process.counters.contains(Counter::kUnknownNodes), "nodes of a type that is newer than this version");
+  add(process.status.running, "what a process that is still running does from now on");
+  add(!process.status.running && !process.status.ended, "the last GPU work of a process that was cut short");
+  add(process.source.stacks.origins.empty() && !process.built.graphs.empty(),
+      "source lines: no origins were recorded");
+  add(process.status.counters.contains(Counter::kUnknownNodes),
+      "nodes of a type that is newer than this version");
   add(has_node([](const Node& node) {
         return node.as<KernelNode>() != nullptr && !node.as<KernelNode>()->arguments;
       }),
       "kernel arguments that were not recorded, as with --no-arguments or --driver-queries=off");
-  add(std::ranges::any_of(process.executables | std::views::values,
+  add(std::ranges::any_of(process.built.executables | std::views::values,
                           [](const Executable& executable) { return !executable.changes.empty(); }) &&
-          process.cuda->graph_trace != "node",
+          process.identity.cuda->graph_trace != "node",
       "whether updates took effect in replays that were not timed by node; --graph-trace=node times all");
-  add(!process.executables.empty(),
+  add(!process.built.executables.empty(),
       uses_pytorch(process) ? "tensors that were dropped while PyTorch's allocator kept their block"
                             : "memory that was freed only inside the program's own allocator");
-  add(!process.executables.empty(), "what kernels do, and pointers that they read from memory");
+  add(!process.built.executables.empty(), "what kernels do, and pointers that they read from memory");
 }
 
 }  // namespace
@@ -149,7 +153,7 @@ Diagnosis diagnose(const Trace& trace, std::span<const Silencer> silencers) {
         diagnosis.findings[entry->second].places.push_back(finding.places.front());
       }
     }
-    for (const Failure& failure : process.failures) {
+    for (const Failure& failure : process.host.failures) {
       if (!inquiry.is_explained(failure))
         diagnosis.other_failures.push_back({.process = &process, .failure = &failure});
     }

@@ -7,6 +7,7 @@
 
 #include "analysis/naming.h"
 #include "analysis/units.h"
+#include "model/wait_calls.h"
 #include "model/waits.h"
 
 namespace ctrace {
@@ -47,8 +48,8 @@ bool is_sticky(uint32_t result) {
 std::vector<uint32_t> unfinished_launches(const Process& process, uint64_t before_sequence) {
   const Waits waits(process);
   std::vector<uint32_t> unfinished;
-  for (uint32_t index = 0; index < process.launches.size(); ++index) {
-    const Launch& launch = process.launches[index];
+  for (uint32_t index = 0; index < process.device.launches.size(); ++index) {
+    const Launch& launch = process.device.launches[index];
     if (launch.succeeded() && launch.timing != Timing::kWhole && launch.moment.sequence < before_sequence &&
         waits.over_by(launch) == kNever && lacks_work(process, launch))
       unfinished.push_back(index);
@@ -57,12 +58,12 @@ std::vector<uint32_t> unfinished_launches(const Process& process, uint64_t befor
 }
 
 std::optional<Fault> fault_of(const Process& process) {
-  const auto first = std::ranges::find_if(process.failures, is_sticky, &Failure::result);
-  if (first == process.failures.end()) return std::nullopt;
+  const auto first = std::ranges::find_if(process.host.failures, is_sticky, &Failure::result);
+  if (first == process.host.failures.end()) return std::nullopt;
   Fault fault{.first = &*first,
               .in_flight = unfinished_launches(process, first->moment.sequence),
               .last_good_wait = -kNever};
-  for (const Call& call : process.calls) {
+  for (const Call& call : process.host.calls) {
     if (call.returned && call.result == 0 && call.start < first->moment.time &&
         is_wait(process.strings.raw(call.name)))
       fault.last_good_wait = std::max(fault.last_good_wait, call.start);
@@ -76,7 +77,7 @@ std::vector<std::string> launch_lines(const Process& process, const std::vector<
   std::map<ExecutableId, size_t> counts;
   std::vector<const Executable*> newest_first;
   for (const uint32_t index : std::views::reverse(launches)) {
-    const Executable* executable = process.executable(process.launches[index].executable);
+    const Executable* executable = process.executable(process.device.launches[index].executable);
     if (executable != nullptr && counts[executable->id]++ == 0) newest_first.push_back(executable);
   }
   std::vector<std::string> lines;

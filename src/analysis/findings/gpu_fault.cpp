@@ -14,12 +14,12 @@ void find_gpu_fault(Inquiry& inquiry) {
   finding.evidence.clear();
   for (std::string& line : launch_lines(process, fault.in_flight, "in flight")) finding.note(std::move(line));
   std::unordered_set<Correlation> captured;
-  for (const Change& change : process.changes) {
+  for (const Change& change : process.host.changes) {
     if (change.moment.time >= fault.last_good_wait &&
         std::holds_alternative<record::NodeAdded>(change.record))
       captured.insert(change.moment.correlation);
   }
-  const auto eager = std::ranges::count_if(process.calls, [&](const Call& call) {
+  const auto eager = std::ranges::count_if(process.host.calls, [&](const Call& call) {
     if (call.result != 0 || call.start < fault.last_good_wait || call.start > fault.first->moment.time)
       return false;
     return process.strings.raw(call.name).find("LaunchKernel") != std::string::npos &&
@@ -31,7 +31,7 @@ void find_gpu_fault(Inquiry& inquiry) {
                  count_text(static_cast<uint64_t>(eager), "eager kernel"));
 
   std::unordered_set<ExecutableId> suspects;
-  for (const uint32_t launch : fault.in_flight) suspects.insert(process.launches[launch].executable);
+  for (const uint32_t launch : fault.in_flight) suspects.insert(process.device.launches[launch].executable);
   bool has_suspect = false;
   for (const Finding& other : inquiry.findings) {
     if (std::ranges::none_of(other.executables, [&](ExecutableId id) { return suspects.contains(id); }))
@@ -39,7 +39,7 @@ void find_gpu_fault(Inquiry& inquiry) {
     has_suspect = true;
     finding.note(fmt::format("likely cause: the {}{}", other.id, at_place(process, other.moment())));
   }
-  const auto later = std::ranges::count_if(process.failures, [&](const Failure& failure) {
+  const auto later = std::ranges::count_if(process.host.failures, [&](const Failure& failure) {
     return is_sticky(failure.result) && inquiry.explain(failure);
   });
   if (later != 0)

@@ -28,7 +28,7 @@ void find_growing_caches(Inquiry& inquiry) {
     }
     if (live < kFewestLive || 4 * live < 5 * live_halfway || 2 * unused < old) continue;
     Finding* finding =
-        inquiry.report(Severity::kWarning, process.graphs.at(series.builds.back().graph).created);
+        inquiry.report(Severity::kWarning, process.built.graphs.at(series.builds.back().graph).created);
     if (finding == nullptr) continue;
     finding->message =
         fmt::format("{} executables made here are alive, with {}, and their number keeps growing",

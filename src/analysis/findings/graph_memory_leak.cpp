@@ -6,9 +6,9 @@ namespace ctrace {
 void find_graph_memory_leaks(Inquiry& inquiry) {
   const Process& process = inquiry.process;
   std::map<Finding*, uint64_t> bytes;
-  for (const GraphMemoryUse& use : process.graph_memory) {
-    const Executable& executable = *process.executable(process.launches[use.launch].executable);
-    const SharedNode* node = find_node(process.graphs, use.node);
+  for (const GraphMemoryUse& use : process.memory.graph_memory) {
+    const Executable& executable = *process.executable(process.device.launches[use.launch].executable);
+    const SharedNode* node = find_node(process.built.graphs, use.node);
     if (use.released || !executable.destroyed || node == nullptr) continue;
     Finding* finding = inquiry.report(Severity::kWarning, (*node)->created);
     bytes[&inquiry.last_reported()] += use.bytes;

@@ -7,10 +7,10 @@ namespace {
 
 void report(Inquiry& inquiry, const Executable& executable, const Node& node, Address address, bool reads) {
   const Process& process = inquiry.process;
-  const auto stack = std::ranges::find_if(process.thread_stacks, [&](const auto& entry) {
+  const auto stack = std::ranges::find_if(process.host.thread_stacks, [&](const auto& entry) {
     return number(address) - number(entry.second.first) < entry.second.second;
   });
-  const bool on_stack = stack != process.thread_stacks.end();
+  const bool on_stack = stack != process.host.thread_stacks.end();
   Finding* finding = inquiry.report(Severity::kWarning, node.params_set, on_stack ? "stack" : "");
   inquiry.blame(executable);
   if (finding == nullptr) return;
@@ -32,16 +32,16 @@ void report(Inquiry& inquiry, const Executable& executable, const Node& node, Ad
 void find_captured_host_memory(Inquiry& inquiry) {
   const Process& process = inquiry.process;
   std::unordered_set<Address> pageable;
-  for (const Change& change : process.changes) {
+  for (const Change& change : process.host.changes) {
     if (const auto* memory = std::get_if<record::PageableMemory>(&change.record))
       pageable.insert(memory->address);
   }
   const auto is_pageable = [&](const CopyEnd& end, uint64_t sequence) {
     if (end.memory != MemoryType::kHost && !pageable.contains(end.address)) return false;
-    const Allocation* allocation = process.allocations.find(end.address, sequence);
+    const Allocation* allocation = process.memory.allocations.find(end.address, sequence);
     return allocation == nullptr || (allocation->freed && allocation->freed->sequence < sequence);
   };
-  for (const auto& [id, executable] : process.executables) {
+  for (const auto& [id, executable] : process.built.executables) {
     executable.for_each_state(
         [&, &owner = executable](uint32_t /*slot*/, const NodeState& state, uint64_t /*until*/) {
           const auto* copy = state.node->as<CopyNode>();

@@ -7,7 +7,7 @@ Inquiry::Inquiry(const Process& subject)
       troubled_captures(troubled_captures_of(subject)),
       series(series_of(subject)),
       fault(fault_of(subject)) {
-  for (const Failure& failure : process.failures) {
+  for (const Failure& failure : process.host.failures) {
     if (failure.moment.correlation != Correlation{}) failures_[failure.moment.correlation] = &failure;
   }
 }

@@ -52,7 +52,7 @@ std::optional<Reason> find_cycle(const Process& process, const Instantiation& at
   reason.evidence.push_back(fmt::format("  {}then node {} again",
                                         path.size() > kMostListed ? "more, and " : "",
                                         node_text(layout.slots[slot].node->made_as)));
-  for (const Change& change : std::views::reverse(process.changes)) {
+  for (const Change& change : std::views::reverse(process.host.changes)) {
     const auto* edges = std::get_if<record::EdgesChanged>(&change.record);
     if (edges == nullptr || !edges->added || change.moment.sequence > attempt.moment.sequence) continue;
     for (const record::Edge& edge : edges->edges) {
@@ -130,8 +130,8 @@ std::optional<Reason> find_unused_handle(const Process& process, const Instantia
     if (const auto* conditional = slot.node->as<ConditionalNode>()) used.insert(conditional->handle);
   }
   for (const Layout::Scope& scope : attempt.refused.scopes) {
-    const auto graph = process.graphs.find(scope.graph);
-    if (graph == process.graphs.end()) continue;
+    const auto graph = process.built.graphs.find(scope.graph);
+    if (graph == process.built.graphs.end()) continue;
     for (const record::ConditionalHandleCreated& handle : graph->second.conditional_handles) {
       if (used.contains(handle.handle) || handle.stamp.sequence > attempt.moment.sequence) continue;
       return Reason{"CONDITIONAL_HANDLE_UNUSED",
@@ -149,7 +149,7 @@ std::optional<Reason> find_live_twin(const Process& process, const Instantiation
            slot.node->as<FreeNode>() != nullptr;
   });
   if (exclusive == attempt.refused.slots.end()) return std::nullopt;
-  for (const auto& [id, other] : process.executables) {
+  for (const auto& [id, other] : process.built.executables) {
     if (other.graph != attempt.graph || !other.is_live_at(attempt.moment.sequence)) continue;
     return Reason{"",
                   fmt::format("a graph with {} nodes may have only one executable at a time",
@@ -186,13 +186,13 @@ Reason reason_for(const Process& process, const Instantiation& attempt) {
 void find_failed_instantiations(Inquiry& inquiry) {
   const Process& process = inquiry.process;
 
-  for (const Instantiation& attempt : process.instantiations) {
+  for (const Instantiation& attempt : process.built.instantiations) {
     const Failure* failure = inquiry.open_failure(attempt.moment);
     if (failure == nullptr || is_sticky(failure->result)) continue;
     const auto next_capture =
-        std::ranges::upper_bound(process.captures, attempt.moment.sequence, {},
+        std::ranges::upper_bound(process.built.captures, attempt.moment.sequence, {},
                                  [](const Capture& capture) { return capture.began.sequence; });
-    if (attempt.graph == GraphId{} && next_capture != process.captures.begin() &&
+    if (attempt.graph == GraphId{} && next_capture != process.built.captures.begin() &&
         std::prev(next_capture)->result != DriverResult{}) {
       inquiry.explain(*failure);  // that capture returned no graph
       continue;
@@ -210,7 +210,7 @@ void find_failed_instantiations(Inquiry& inquiry) {
       finding->note(fmt::format("result: CUDA_GRAPH_INSTANTIATE_{} (inferred)", reason.result));
     }
     if (attempt.flags != InstantiateFlags{}) finding->note("flags: " + name_of(attempt.flags));
-    if (const SharedNode* node = find_node(process.graphs, attempt.error_node))
+    if (const SharedNode* node = find_node(process.built.graphs, attempt.error_node))
       finding->note("the driver names " + node_phrase(process, **node));
     for (const std::string& line : reason.evidence) finding->note(line);
     finding->help = reason.help;

@@ -9,8 +9,8 @@ void describe_memory(Finding& finding, const Process& process, const Executable&
                      const Launch& launch) {
   const uint64_t now = launch.moment.sequence;
   const auto held = [&](Address address) {
-    return std::ranges::any_of(process.graph_memory, [&](const GraphMemoryUse& use) {
-      return use.address == address && process.launches[use.launch].moment.sequence < now &&
+    return std::ranges::any_of(process.memory.graph_memory, [&](const GraphMemoryUse& use) {
+      return use.address == address && process.device.launches[use.launch].moment.sequence < now &&
              (!use.released || use.released->sequence > now);
     });
   };
@@ -40,9 +40,9 @@ void describe_memory(Finding& finding, const Process& process, const Executable&
 // A program that does not check results then launches a null handle.
 bool follows_failed_instantiation(const Process& process, const Launch& launch) {
   const auto next =
-      std::ranges::upper_bound(process.instantiations, launch.moment.sequence, {},
+      std::ranges::upper_bound(process.built.instantiations, launch.moment.sequence, {},
                                [](const Instantiation& attempt) { return attempt.moment.sequence; });
-  return next != process.instantiations.begin() && std::prev(next)->code != DriverResult{};
+  return next != process.built.instantiations.begin() && std::prev(next)->code != DriverResult{};
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ bool follows_failed_instantiation(const Process& process, const Launch& launch) 
 void find_failed_launches(Inquiry& inquiry) {
   const Process& process = inquiry.process;
 
-  for (const Launch& launch : process.launches) {
+  for (const Launch& launch : process.device.launches) {
     const Failure* failure = launch.succeeded() ? nullptr : inquiry.open_failure(launch.moment);
     if (failure == nullptr || is_sticky(failure->result)) continue;
     const Executable* executable = process.executable(launch.executable);

@@ -97,7 +97,7 @@ void check(Inquiry& inquiry, const Executable& executable) {
     if (!state.enabled || !can_run) return;
     const Node& node = *state.node;
     for (const PointerField& pointer : pointers_in(*node.params)) {
-      const Allocation* known = process.allocations.find(pointer.address, node.params_set.sequence);
+      const Allocation* known = process.memory.allocations.find(pointer.address, node.params_set.sequence);
       if (known == nullptr || known->kind != MemoryKind::kGraph) continue;
       std::optional<size_t> violated;
       for (const size_t i : lives_at[known->address]) {
@@ -121,7 +121,7 @@ void check(Inquiry& inquiry, const Executable& executable) {
 }  // namespace
 
 void find_memory_node_races(Inquiry& inquiry) {
-  for (const auto& [id, executable] : inquiry.process.executables) check(inquiry, executable);
+  for (const auto& [id, executable] : inquiry.process.built.executables) check(inquiry, executable);
 }
 
 }  // namespace ctrace

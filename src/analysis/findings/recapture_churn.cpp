@@ -9,7 +9,7 @@ void check_rebuilding(Inquiry& inquiry, const Series& series) {
   const Process& process = inquiry.process;
   const size_t builds = series.builds.size();
   if (series.launches.size() >= kLaunchesWorthABuild * builds || !series.never_settles()) return;
-  const uint64_t made = process.graphs.at(series.builds.back().graph).created.sequence;
+  const uint64_t made = process.built.graphs.at(series.builds.back().graph).created.sequence;
   if (std::ranges::any_of(inquiry.findings, [&](const Finding& other) {
         return other.id == "graph-cache-growth" && other.moment().sequence == made;
       }))
@@ -17,7 +17,7 @@ void check_rebuilding(Inquiry& inquiry, const Series& series) {
   const auto differences = recent_differences(process, series);
   if (!differences) return;
   Finding* finding =
-      inquiry.report(Severity::kWarning, process.graphs.at(series.builds.back().graph).created);
+      inquiry.report(Severity::kWarning, process.built.graphs.at(series.builds.back().graph).created);
   if (finding == nullptr) return;
   Nanoseconds lost = 0;
   for (const Build& build : series.builds | std::views::drop(1)) lost += cost_of(process, build);
@@ -37,13 +37,13 @@ void check_return_to_eager(Inquiry& inquiry) {
   constexpr uint64_t kFewestRounds = 8;
   const Process& process = inquiry.process;
   const auto last =
-      std::ranges::find_if(process.launches.rbegin(), process.launches.rend(),
+      std::ranges::find_if(process.device.launches.rbegin(), process.device.launches.rend(),
                            [](const Launch& launch) { return launch.succeeded() && !launch.from_device; });
   const Executable* executable =
-      last == process.launches.rend() ? nullptr : process.executable(last->executable);
+      last == process.device.launches.rend() ? nullptr : process.executable(last->executable);
   if (executable == nullptr) return;
   std::unordered_map<StringId, uint64_t> eager;
-  for (const Work& work : process.work) {
+  for (const Work& work : process.device.work) {
     if (!work.replayed() && work.kind == WorkKind::kKernel && work.correlation > last->moment.correlation)
       ++eager[process.shape_of(work).name];
   }
@@ -60,7 +60,7 @@ void check_return_to_eager(Inquiry& inquiry) {
   Finding* finding =
       repeats < kFewestRounds
           ? nullptr
-          : inquiry.report(Severity::kWarning, process.graphs.at(executable->graph).created, "eager");
+          : inquiry.report(Severity::kWarning, process.built.graphs.at(executable->graph).created, "eager");
   if (finding == nullptr) return;
   finding->message =
       fmt::format("replays of graph {} stopped, and its kernels then ran eagerly about {} times",
@@ -68,8 +68,8 @@ void check_return_to_eager(Inquiry& inquiry) {
   finding->note(
       fmt::format("the last of its {} was made {} into the run, and no graph was launched in the {} after it",
                   count_text(executable->launches.size(), "launch", "launches"),
-                  duration_text(last->moment.time - process.first_time),
-                  duration_text(process.last_time - last->moment.time)));
+                  duration_text(last->moment.time - process.coverage.first_time),
+                  duration_text(process.coverage.last_time - last->moment.time)));
   finding->help =
       "find the condition under which the program falls back: often an input size that has no graph, or a "
       "limit on rebuilds or failed updates";

@@ -18,17 +18,17 @@ struct Release {
   const Launch* launch;  // the first after it
 };
 
-class Check {
+class PointerCheck {
  public:
-  explicit Check(Inquiry& inquiry) : inquiry_(inquiry), process_(inquiry.process) {
-    for (const GraphMemoryUse& use : process_.graph_memory) graph_memory_[use.address].push_back(&use);
+  explicit PointerCheck(Inquiry& inquiry) : inquiry_(inquiry), process_(inquiry.process) {
+    for (const GraphMemoryUse& use : process_.memory.graph_memory) graph_memory_[use.address].push_back(&use);
   }
 
   void check(const Executable& executable, const NodeState& state, uint64_t until) {
     const Allocation* reported = nullptr;  // a node counts once, however many of its arguments point there
     for (const PointerField& pointer : pointers_in(*state.node->params)) {
       const Allocation* allocation =
-          process_.allocations.find(pointer.address, state.node->params_set.sequence);
+          process_.memory.allocations.find(pointer.address, state.node->params_set.sequence);
       if (allocation == nullptr || allocation == reported) continue;
       const Use use{.executable = executable, .state = state, .until = until, .pointer = pointer};
       const auto release = allocation->kind == MemoryKind::kGraph ? graph_release(use, *allocation)
@@ -46,7 +46,7 @@ class Check {
   }
 
   [[nodiscard]] const Allocation* live_at(Address address, const Launch& launch) const {
-    const Allocation* found = process_.allocations.find(address, launch.moment.sequence);
+    const Allocation* found = process_.memory.allocations.find(address, launch.moment.sequence);
     return found != nullptr && (!found->freed || found->freed->sequence > launch.moment.sequence) ? found
                                                                                                   : nullptr;
   }
@@ -74,7 +74,7 @@ class Check {
     const auto [entry, added] =
         graph_releases_.try_emplace({use.executable.id, use.state.since, use.until, allocation.id});
     const auto begun = [&](const GraphMemoryUse* period) {
-      return process_.launches[period->launch].moment.sequence;
+      return process_.device.launches[period->launch].moment.sequence;
     };
     const auto next = static_cast<size_t>(
         std::ranges::upper_bound(periods->second, use.state.since, {}, begun) - periods->second.begin());
@@ -104,10 +104,11 @@ class Check {
   // What became of the launches that had the stale address, if it was bad.
   [[nodiscard]] std::string outcome(const Use& use, const Release& release) const {
     const Call* call = process_.call(release.launch->moment.correlation);
-    if (call != nullptr && !call->returned && !process_.running) return "the process died in that launch";
+    if (call != nullptr && !call->returned && !process_.status.running)
+      return "the process died in that launch";
     const bool faulted =
         inquiry_.fault && std::ranges::any_of(inquiry_.fault->in_flight, [&](uint32_t index) {
-          const Launch& launch = process_.launches[index];
+          const Launch& launch = process_.device.launches[index];
           return launch.executable == use.executable.id &&
                  launch.moment.sequence >= release.launch->moment.sequence &&
                  launch.moment.sequence < use.until;
@@ -171,8 +172,8 @@ class Check {
 }  // namespace
 
 void find_stale_pointers(Inquiry& inquiry) {
-  Check check(inquiry);
-  for (const auto& [id, executable] : inquiry.process.executables) {
+  PointerCheck check(inquiry);
+  for (const auto& [id, executable] : inquiry.process.built.executables) {
     if (executable.launches.empty()) continue;
     executable.for_each_state(
         [&, &owner = executable](uint32_t /*slot*/, const NodeState& state, uint64_t until) {

@@ -1,6 +1,6 @@
 // unfinished-call: a call in which the process hangs, or crashed.
 #include "analysis/findings/inquiry.h"
-#include "model/waits.h"
+#include "model/wait_calls.h"
 
 #include <csignal>
 #include <cstring>
@@ -10,13 +10,13 @@ namespace {
 
 bool crashed(const Process& process) {
   constexpr std::array kCrashes = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-  return std::ranges::find(kCrashes, process.killed_by) != kCrashes.end();
+  return std::ranges::find(kCrashes, process.status.killed_by) != kCrashes.end();
 }
 
 // Longer than this program's waits usually are.
 bool is_stuck(const Process& process, const Call& open) {
   constexpr Nanoseconds kShortestHang = 2'000'000'000;
-  return open.duration >= kShortestHang && std::ranges::none_of(process.calls, [&](const Call& call) {
+  return open.duration >= kShortestHang && std::ranges::none_of(process.host.calls, [&](const Call& call) {
            return call.returned && call.name == open.name && 2 * call.duration > open.duration;
          });
 }
@@ -24,7 +24,7 @@ bool is_stuck(const Process& process, const Call& open) {
 bool note_collectives(Finding& finding, const Process& process) {
   constexpr size_t kMostLines = 3;
   size_t graphs = 0;
-  for (const auto& [id, executable] : process.executables) {
+  for (const auto& [id, executable] : process.built.executables) {
     if (executable.destroyed) continue;
     const auto collective = std::ranges::find_if(executable.layout.slots, [&](const Layout::Slot& slot) {
       return is_collective(process, *slot.node);
@@ -44,11 +44,11 @@ bool note_collectives(Finding& finding, const Process& process) {
 
 void find_unfinished_calls(Inquiry& inquiry) {
   const Process& process = inquiry.process;
-  for (const Call& call : process.calls) {
+  for (const Call& call : process.host.calls) {
     if (call.returned) continue;
     const bool stuck = is_stuck(process, call);
     if (!stuck && (!crashed(process) || is_wait(process.strings.raw(call.name)))) continue;
-    const Launch* last = process.launches.empty() ? nullptr : &process.launches.back();
+    const Launch* last = process.device.launches.empty() ? nullptr : &process.device.launches.back();
     const Executable* launching = last != nullptr && last->moment.correlation == call.correlation
                                       ? process.executable(last->executable)
                                       : nullptr;
@@ -66,19 +66,19 @@ void find_unfinished_calls(Inquiry& inquiry) {
     const std::string thread = thread_phrase(process, call.thread);
     if (!stuck) {
       finding->message = fmt::format("the process died of SIG{} while {} was in {}",
-                                     sigabbrev_np(process.killed_by), thread, finding->call);
+                                     sigabbrev_np(process.status.killed_by), thread, finding->call);
       finding->help =
           "check the pointers and handles that this call is given, and those that a launched graph holds. "
           "Another thread may be the one that crashed";
       continue;
     }
     finding->message =
-        process.running
+        process.status.running
             ? fmt::format("{} has been in {} for {}", thread, finding->call, duration_text(call.duration))
             : fmt::format("{} had been in {} for at least {} when the process ended", thread, finding->call,
                           duration_text(call.duration));
-    if (process.killed_by != 0)
-      finding->note(fmt::format("the process was killed by signal {}", process.killed_by));
+    if (process.status.killed_by != 0)
+      finding->note(fmt::format("the process was killed by signal {}", process.status.killed_by));
     for (std::string& line :
          launch_lines(process, unfinished_launches(process, kAtTheEnd), "no completion seen"))
       finding->note(std::move(line));

@@ -48,7 +48,7 @@ void add_difference(Finding& finding, const Process& process, const Executable& 
   });
   const std::vector<std::string> lines = difference_lines(before, after, diff, 1);
   if (!lines.empty()) return finding.note("first difference: " + lines.front());
-  if (const SharedNode* node = find_node(process.graphs, update.error_node))
+  if (const SharedNode* node = find_node(process.built.graphs, update.error_node))
     finding.note("the driver names " + node_phrase(process, **node));
   if (!pair_for_update(older, 0, update.refused))
     finding.note(
@@ -61,10 +61,11 @@ void add_difference(Finding& finding, const Process& process, const Executable& 
 void find_failed_updates(Inquiry& inquiry) {
   const Process& process = inquiry.process;
   std::unordered_map<GraphId, const Instantiation*> last_instantiation;
-  for (const Instantiation& attempt : process.instantiations) last_instantiation[attempt.graph] = &attempt;
+  for (const Instantiation& attempt : process.built.instantiations)
+    last_instantiation[attempt.graph] = &attempt;
   std::map<Finding*, std::pair<uint64_t, Nanoseconds>> rebuilds;
 
-  for (const Update& update : process.updates) {
+  for (const Update& update : process.built.updates) {
     const Failure* failure = inquiry.open_failure(update.moment);
     if (failure == nullptr || is_sticky(failure->result)) continue;
     const std::string result = update.result ? name_of(*update.result) : "";

@@ -19,20 +19,20 @@ std::optional<FieldChange> mismatch(const Process& process, const KernelNode& as
   return std::nullopt;
 }
 
-class Check {
+class UpdateCheck {
  public:
-  Check(Inquiry& inquiry, const Executable& executable)
+  UpdateCheck(Inquiry& inquiry, const Executable& executable)
       : inquiry_(inquiry), process_(inquiry.process), executable_(executable) {}
 
   void compare_with_timed_replays() {
     for (const uint32_t index : executable_.launches) {
-      const Launch& launch = process_.launches[index];
+      const Launch& launch = process_.device.launches[index];
       for (const Work& work : process_.work_of(launch)) {
         if (work.kind != WorkKind::kKernel || !executable_.changes.contains(work.slot)) continue;
         const NodeState state = executable_.state_at(work.slot, launch.moment.sequence);
         const auto* asked = state.node->as<KernelNode>();
         if (asked == nullptr || state.node == executable_.layout.slots[work.slot].node ||
-            asked->attributes->device_updatable || !process_.shapes.contains(work.shape()) ||
+            asked->attributes->device_updatable || !process_.device.shapes.contains(work.shape()) ||
             !seen_.insert(state.node.get()).second)
           continue;
         if (const auto wrong = mismatch(process_, *asked, process_.shape_of(work)))
@@ -43,7 +43,7 @@ class Check {
 
   // No recording shows this: the old size runs, and CUPTI reports the new one.
   void look_for_changed_clusters() {
-    const bool tried = process_.cuda && process_.cuda->driver_version == "13.0";
+    const bool tried = process_.identity.cuda && process_.identity.cuda->driver_version == "13.0";
     for (const auto& [slot, states] : executable_.changes) {
       const auto* first = executable_.layout.slots[slot].node->as<KernelNode>();
       for (const NodeState& state : states) {
@@ -88,9 +88,9 @@ class Check {
 }  // namespace
 
 void find_ignored_updates(Inquiry& inquiry) {
-  for (const auto& [id, executable] : inquiry.process.executables) {
+  for (const auto& [id, executable] : inquiry.process.built.executables) {
     if (executable.changes.empty()) continue;
-    Check check(inquiry, executable);
+    UpdateCheck check(inquiry, executable);
     check.compare_with_timed_replays();
     check.look_for_changed_clusters();
   }

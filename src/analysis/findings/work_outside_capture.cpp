@@ -6,15 +6,15 @@ namespace ctrace {
 void find_work_outside_captures(Inquiry& inquiry) {
   const Process& process = inquiry.process;
   std::map<ThreadId, std::vector<const Capture*>> by_thread;
-  for (const Capture& capture : process.captures) by_thread[capture.began.thread].push_back(&capture);
+  for (const Capture& capture : process.built.captures) by_thread[capture.began.thread].push_back(&capture);
   std::unordered_set<GraphId> launched_empty;
-  for (const auto& [id, executable] : process.executables) {
+  for (const auto& [id, executable] : process.built.executables) {
     if (executable.layout.slots.empty() && !executable.launches.empty())
       launched_empty.insert(executable.graph);
   }
 
   std::map<const Capture*, CaptureHistory> histories;
-  for (const Change& change : process.changes) {
+  for (const Change& change : process.host.changes) {
     if (!std::holds_alternative<record::UncapturedWork>(change.record)) continue;
     const Moment& moment = change.moment;
     const std::vector<const Capture*>& own = by_thread[moment.thread];
@@ -25,7 +25,8 @@ void find_work_outside_captures(Inquiry& inquiry) {
     if (open == own.rend() || (*open)->result != DriverResult{}) continue;
     const Capture& capture = **open;
     const auto [known, added] = histories.try_emplace(&capture);
-    if (added) known->second = history_of(process, static_cast<size_t>(&capture - process.captures.data()));
+    if (added)
+      known->second = history_of(process, static_cast<size_t>(&capture - process.built.captures.data()));
     const CaptureHistory& history = known->second;
     const Call* call = process.call(moment.correlation);
     const Address stream = call == nullptr ? Address{} : call->stream;

@@ -96,6 +96,12 @@ void basic() {
   if (errno != ENOTTY) std::abort();
 }
 
+void three_kernels() {
+  CUgraph graph = create();
+  add_kernel(graph, {add_kernel(graph, {add_kernel(graph, {}, 1)}, 2)}, 3);
+  launch(instantiate(graph), 50);
+}
+
 void threads() {
   std::array<std::jthread, 8> all;
   for (std::jthread& thread : all) {
@@ -137,7 +143,7 @@ void churns_after_a_conditional() {
 
 void churns_for_device_launch() { churn_on_two_threads(CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH); }
 
-// No turn is long, but the last threads wait for longer than one may last.
+// No call holds the table lock for long, but the last threads wait for longer than one may hold it.
 void queues_for_long() {
   add_conditional();
   standin::run_work_launched_by_gpu(200);
@@ -369,7 +375,9 @@ void names_itself() {
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> scripts = {
       {"basic", basic},
+      {"three-kernels", three_kernels},
       {"threads", threads},
+      {"asks-for-cupti", [] { std::puts(standin::is_cupti_in_use() ? "in use" : "free"); }},
       {"churns-after-a-conditional", churns_after_a_conditional},
       {"churns-for-device-launch", churns_for_device_launch},
       {"queues-for-long", queues_for_long},

@@ -14,6 +14,7 @@
 #include <cstring>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 
@@ -74,13 +75,15 @@ uint32_t setting(const char* name, uint32_t otherwise) {
 
 struct State {
   CUpti_CallbackFunc callback = nullptr;
+  void* user = nullptr;
+  std::set<CUpti_ActivityKind> kinds;  // that are enabled, but for the switch
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   std::array<bool, kNames.size()> enabled{};
   std::atomic<uint32_t> correlation = setting("STANDIN_FIRST_CORRELATION", 1);
   std::atomic<uint32_t> graphs = 0;
   std::atomic<bool> whole = false;
-  std::atomic<uint64_t> turns = 0;
+  std::atomic<uint64_t> switches = 0;
   std::atomic<unsigned> table_write_milliseconds = 0;  // 0 while there is no table
   std::atomic<int> table_readers = 0;
   std::atomic<int> table_writers = 0;
@@ -99,7 +102,7 @@ CUpti_CallbackDomain domain_of(std::string_view name) {
 void announce(CUpti_CallbackIdResource id, CUpti_GraphData graph) {
   CUpti_ResourceData resource{};
   resource.resourceDescriptor = &graph;
-  if (state.callback != nullptr) state.callback(nullptr, CUPTI_CB_DOMAIN_RESOURCE, id, &resource);
+  if (state.callback != nullptr) state.callback(state.user, CUPTI_CB_DOMAIN_RESOURCE, id, &resource);
 }
 
 CUpti_GraphData about(CUgraph graph, CUgraphNode node = nullptr, CUgraphNode other = nullptr) {
@@ -123,16 +126,24 @@ void add_kernel_record(const CUgraphNode_st& node, uint64_t start, uint64_t end)
   kernel.gridX = kernel.gridY = kernel.gridZ = kernel.blockX = kernel.blockY = kernel.blockZ = 1;
 }
 
-CUptiResult turn(CUpti_ActivityKind kind, bool on) {
-  if (kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && state.whole.exchange(on) != on && on) ++state.turns;
+CUptiResult set_activity(CUpti_ActivityKind kind, bool on) {
+  if (kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
+    if (state.whole.exchange(on) != on && on) ++state.switches;
+  } else if (!on) {
+    state.kinds.erase(kind);
+  } else if (kind == setting("STANDIN_REFUSED_KIND", 0)) {
+    return CUPTI_ERROR_NOT_COMPATIBLE;
+  } else {
+    state.kinds.insert(kind);
+  }
   return CUPTI_SUCCESS;
 }
 
-void use_unlocked_table(std::atomic<int>& users) {
+void use_unlocked_table(std::atomic<int>& users, unsigned milliseconds) {
   if (state.table_write_milliseconds == 0) return;
   ++users;
   if (state.table_writers != 0 && state.table_writers + state.table_readers > 1) std::abort();
-  usleep(1000 * (&users == &state.table_writers ? state.table_write_milliseconds.load() : 1));
+  usleep(1000 * milliseconds);
   --users;
 }
 
@@ -159,11 +170,11 @@ CUresult call(std::string_view name, const void* params, const std::function<CUr
   CUpti_CallbackData data{};
   data.functionParams = params;
   data.correlationId = current_correlation;
-  if (state.enabled.at(id)) state.callback(nullptr, domain_of(name), id, &data);
+  if (state.enabled.at(id)) state.callback(state.user, domain_of(name), id, &data);
   result = body();
   data.callbackSite = CUPTI_API_EXIT;
   data.functionReturnValue = &result;
-  if (state.enabled.at(id)) state.callback(nullptr, domain_of(name), id, &data);
+  if (state.enabled.at(id)) state.callback(state.user, domain_of(name), id, &data);
   current_correlation = outer;
   return result;
 }
@@ -176,7 +187,7 @@ std::function<void(bool at_exit)> bare_callback(std::string_view name, const voi
   return [id, data, domain = domain_of(name), result = CUDA_SUCCESS](bool at_exit) mutable {
     data.callbackSite = at_exit ? CUPTI_API_EXIT : CUPTI_API_ENTER;
     data.functionReturnValue = &result;
-    if (state.enabled.at(id)) state.callback(nullptr, domain, id, &data);
+    if (state.enabled.at(id)) state.callback(state.user, domain, id, &data);
   };
 }
 
@@ -198,7 +209,7 @@ CUgraphNode make_node(CUgraph graph, const std::vector<CUgraphNode>& after, bool
 }
 
 CUgraphExec make_executable(CUgraph graph) {
-  use_unlocked_table(state.table_writers);
+  use_unlocked_table(state.table_writers, state.table_write_milliseconds);
   bool off = !state.whole;
   CUgraph clone = make_graph();
   for (CUgraphNode_st& node : graph->nodes) {
@@ -213,17 +224,17 @@ CUgraphExec make_executable(CUgraph graph) {
   return &state.executables.emplace_back(CUgraphExec_st{.clone = clone, .made_while_off = off});
 }
 
-void destroy_executable() { use_unlocked_table(state.table_writers); }
+void destroy_executable() { use_unlocked_table(state.table_writers, state.table_write_milliseconds); }
 
 CUresult launch(CUgraphExec executable, uint64_t duration) {
-  use_unlocked_table(state.table_readers);
-  const uint64_t turns = state.turns;
+  use_unlocked_table(state.table_readers, 1);
+  const uint64_t switches = state.switches;
   const bool whole = state.whole;
   if (whole && (executable->made_while_off || executable->holds_memory)) std::abort();
   if (executable->holds_memory) return CUDA_ERROR_INVALID_VALUE;
   executable->holds_memory = std::ranges::any_of(executable->clone->nodes, &CUgraphNode_st::allocates);
   std::this_thread::yield();
-  if (turns != state.turns) std::abort();
+  if (switches != state.switches) std::abort();
 
   const std::scoped_lock lock(state.mutex);
   const uint64_t start = now();
@@ -245,6 +256,8 @@ CUresult launch(CUgraphExec executable, uint64_t duration) {
 void run_work_launched_by_gpu(unsigned milliseconds_to_make_or_destroy) {
   state.table_write_milliseconds = milliseconds_to_make_or_destroy;
 }
+
+bool is_cupti_in_use() { return state.callback != nullptr || !state.kinds.empty(); }
 
 CUfunction fill_kernel() { return reinterpret_cast<CUfunction>(&state.graphs); }
 
@@ -296,13 +309,19 @@ CUptiResult cuptiEnableDomain(uint32_t /*on*/, CUpti_SubscriberHandle /*subscrib
                               CUpti_CallbackDomain /*domain*/) {
   return CUPTI_SUCCESS;
 }
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return turn(kind, true); }
-CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return turn(kind, false); }
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return set_activity(kind, true); }
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return set_activity(kind, false); }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*subscriber*/, CUpti_CallbackFunc callback,
-                           void* /*user*/) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*subscriber*/, CUpti_CallbackFunc callback, void* user) {
   if (setting("STANDIN_TAKEN", 0) != 0) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  state.user = user;
   return answer(&state.callback, callback);
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
+  state.enabled = {};
+  state.callback = nullptr;
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
@@ -323,7 +342,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 
 CUptiResult cuptiActivityFlushAll(uint32_t forced) {
   while (forced != 0 && setting("STANDIN_FLUSH_HANGS", 0) != 0) pause();
-  use_unlocked_table(state.table_readers);
+  use_unlocked_table(state.table_readers, 1);
   const std::scoped_lock lock(state.mutex);
   for (size_t done = 0; done < state.pending.size();) {
     uint8_t* buffer = nullptr;

@@ -1,7 +1,8 @@
 // A scripted stand-in for the driver and CUPTI, in one library. Its callbacks come in the order seen on a
 // real GPU, and it aborts where CUPTI crashes. It proves nothing about a GPU.
 //
-// STANDIN_VERSION (130001), STANDIN_FIRST_CORRELATION, STANDIN_TAKEN and STANDIN_FLUSH_HANGS steer it.
+// STANDIN_VERSION (130001), STANDIN_FIRST_CORRELATION, STANDIN_TAKEN, STANDIN_REFUSED_KIND (of activity) and
+// STANDIN_FLUSH_HANGS steer it.
 #pragma once
 
 #include <cupti.h>
@@ -34,6 +35,9 @@ CUresult launch(CUgraphExec executable, uint64_t duration = 0);
 // From here on, as where the GPU launches work itself, an executable must be made or destroyed while no other
 // is, and while there is no launch or flush. The latter take a millisecond.
 void run_work_launched_by_gpu(unsigned milliseconds_to_make_or_destroy);
+
+// Whether there is a subscriber, or some activity is enabled.
+bool is_cupti_in_use();
 
 // A kernel "_Z4fillPii" that takes a pointer and an int.
 CUfunction fill_kernel();

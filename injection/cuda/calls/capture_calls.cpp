@@ -1,0 +1,76 @@
+// The calls that begin, steer and end a stream capture.
+#include <array>
+
+#include "injection/cuda/calls/call_table.h"
+#include "injection/cuda/calls/new_node.h"
+#include "injection/cuda/decode/nodes.h"
+
+namespace ctrace::injection {
+namespace {
+
+template <class Params>
+void begin(DriverCall& call, const Params& params) {
+  record::CaptureBegan began{.stamp = call.stamp_with_origin(), .stream = call.stream()};
+  if constexpr (requires { params.mode; }) began.mode = static_cast<CaptureMode>(params.mode);
+  if constexpr (requires { params.hGraph; }) {
+    began.graph = call.id_of(params.hGraph);
+  } else if (!call.built->copies().graphs.empty()) {
+    began.graph = call.built->copies().graphs.front();
+  }
+  call.write(began);
+  call.cuda->captures.open(call.stream(), address_of(call.site.context));
+}
+
+void end(DriverCall& call, const cuStreamEndCapture_params& /*params*/) {
+  call.write(record::CaptureEnded{
+      .stamp = call.stamp_with_origin(), .stream = call.stream(), .result = call.result});
+  if (closes_capture(call.result)) call.cuda->captures.close(call.stream());
+}
+
+void before_destroy(DriverCall& call, const cuStreamDestroy_v2_params& params) {
+  call.cuda->captures.close(address_of(params.hStream));
+}
+
+template <class Params>
+void set_dependencies(DriverCall& call, const Params& params) {
+  const CUgraphEdgeData* data = nullptr;
+  if constexpr (requires { params.dependencyData; }) data = params.dependencyData;
+  call.write(record::CaptureDependenciesSet{
+      .stamp = call.stamp(),
+      .stream = call.stream(),
+      .replaced = (params.flags & CU_STREAM_SET_CAPTURE_DEPENDENCIES) != 0,
+      .dependencies =
+          decode_dependencies(call.cuda->ids, params.dependencies, data, params.numDependencies)});
+}
+
+// An external event becomes a node. Any other forks or joins streams.
+template <class Node>
+void use_event(DriverCall& call, const auto& params) {
+  const Address event = address_of(params.hEvent);
+  if (captured_node(call) != nullptr) return record_captured_node(call, Node{event});
+  if (!call.cuda->captures.any()) return;
+  call.write(record::CaptureEvent{.stamp = call.stamp_with_origin(),
+                                  .stream = call.stream(),
+                                  .event = event,
+                                  .wait = std::is_same_v<Node, EventWaitNode>});
+}
+
+}  // namespace
+
+std::span<const CallHandler> capture_calls() {
+  static constexpr std::array kCalls = {
+      CTRACE_AROUND(cuStreamEndCapture, nothing_more, end),
+      CTRACE_AROUND(cuStreamDestroy_v2, before_destroy, nothing_more),
+      CTRACE_ON_SUCCESS(cuStreamBeginCapture, begin),
+      CTRACE_ON_SUCCESS(cuStreamBeginCapture_v2, begin),
+      CTRACE_ON_SUCCESS(cuStreamBeginCaptureToGraph, begin),
+      CTRACE_ON_SUCCESS(cuStreamUpdateCaptureDependencies, set_dependencies),
+      CTRACE_ON_SUCCESS(cuStreamUpdateCaptureDependencies_v2, set_dependencies),
+      CTRACE_ON_SUCCESS(cuEventRecord, use_event<EventRecordNode>),
+      CTRACE_ON_SUCCESS(cuEventRecordWithFlags, use_event<EventRecordNode>),
+      CTRACE_ON_SUCCESS(cuStreamWaitEvent, use_event<EventWaitNode>),
+  };
+  return kCalls;
+}
+
+}  // namespace ctrace::injection

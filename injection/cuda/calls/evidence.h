@@ -1,0 +1,17 @@
+// Facts about a call that only `cupti-trace check` needs.
+#pragma once
+
+#include "injection/cuda/calls/driver_call.h"
+
+namespace ctrace::injection {
+
+// For a call that sent work to a stream and made no node.
+void note_eager_work(const DriverCall& call);
+
+// For a node's new parameters: a unified address does not say that it is one of pageable memory.
+void note_pageable_memory(const DriverCall& call, const NodeParams& params);
+
+// After any call that failed: which of this thread's captures have survived it.
+void note_capture_states(CudaState& cuda, OutermostCall& call);
+
+}  // namespace ctrace::injection

@@ -1,0 +1,178 @@
+// The calls that instantiate, launch, update and destroy executable graphs.
+#include <algorithm>
+#include <array>
+
+#include "injection/cuda/calls/call_table.h"
+#include "injection/cuda/calls/evidence.h"
+#include "injection/host/guarded_read.h"
+
+namespace ctrace::injection {
+namespace {
+
+// A call that fails early leaves its result as the program had set it, most often to "success".
+template <class Result>
+std::optional<Result> result_if_written(const DriverCall& call, uint32_t value) {
+  return call.succeeded() || value != 0 ? std::optional(Result{value}) : std::nullopt;
+}
+
+template <class T>
+std::optional<T> read_output(const DriverCall& call, const T* pointer) {
+  return call.succeeded() && pointer != nullptr ? std::optional(*pointer) : read_guarded(pointer);
+}
+
+Address read_error_node(const DriverCall& call, const CUgraphNode* pointer) {
+  return call.succeeded() ? Address{} : address_of(read_guarded(pointer).value_or(nullptr));
+}
+
+// Of a call's parameters, or of its CUDA_GRAPH_INSTANTIATE_PARAMS.
+InstantiateFlags flags_in(const auto& holder) {
+  if constexpr (requires { holder.flags; }) return static_cast<InstantiateFlags>(holder.flags);
+  return {};
+}
+
+InstantiateFlags flags_at_entry(const auto& params) {
+  if constexpr (requires { params.instantiateParams; })
+    return flags_in(read_guarded(params.instantiateParams).value_or(CUDA_GRAPH_INSTANTIATE_PARAMS{}));
+  return flags_in(params);
+}
+
+void before_instantiate(DriverCall& call, const auto& params) {
+  call.effect = Effect::kInstantiates;
+  std::atomic<bool>& gpu_launches_work = call.cuda->gpu_launches_work;
+  if (!gpu_launches_work && (number(flags_at_entry(params)) & number(InstantiateFlags::kDeviceLaunch)) != 0)
+    gpu_launches_work = true;
+  call.graph = call.cuda->graphs.find_graph(params.hGraph);
+  call.built->begin_instantiation();
+}
+
+void register_executable(const DriverCall& call, CUgraphExec handle, record::Instantiated& made) {
+  made.executable = call.id_of(handle);
+  made.nodes = call.built->running_nodes(made.executable);
+  std::vector<GraphId> sources;
+  for (const record::NodeCopy& copy : call.built->copies().nodes) sources.push_back(graph_of(copy.original));
+  std::ranges::sort(sources);
+  sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
+  call.cuda->graphs.add_executable(handle, made.executable, made.flags, sources);
+  call.cuda->output.histograms.set_live(made.executable, true);
+}
+
+template <class Params>
+void after_instantiate(DriverCall& call, const Params& params) {
+  record::Instantiated made{
+      .stamp = call.stamp_with_origin(), .graph = call.graph, .flags = flags_in(params), .code = call.result};
+  if constexpr (requires { params.phErrorNode; }) made.error_node = read_error_node(call, params.phErrorNode);
+  if constexpr (requires { params.instantiateParams; }) {
+    if (const auto details = read_output(call, params.instantiateParams)) {
+      made.flags = flags_in(*details);
+      made.result = result_if_written<InstantiateResult>(call, details->result_out);
+      if (!call.succeeded()) made.error_node = address_of(details->hErrNode_out);
+    }
+  }
+  if (call.succeeded()) register_executable(call, *params.phGraphExec, made);
+  call.write(made);
+}
+
+void before_launch(DriverCall& call, const cuGraphLaunch_params& params) {
+  call.effect = Effect::kLaunches;
+  call.set_stream(params.hStream);
+  call.executable = call.cuda->graphs.find_executable(params.hGraph);
+  if (!call.executable) return;
+  call.outermost->announce(call.cuda->recorder, call.executable->id);
+  call.memory_allows_launch = call.cuda->memory.begin_launch(*call.executable);
+}
+
+void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
+  record::Launched launched{.executable = call.executable ? call.executable->id : ExecutableId{},
+                            .code = call.result};
+  if (!call.succeeded()) {
+    if (call.memory_allows_launch) call.cuda->memory.undo_launch(*call.executable);
+    launched.stamp = call.stamp();
+    return call.write(launched);
+  }
+  const record::Call& outermost = call.outermost->record;
+  launched.stamp = {.sequence = call.cuda->recorder.next_sequence(),
+                    .correlation = outermost.correlation,
+                    .time = outermost.start};
+  launched.stream = call.cuda->ids.of(params.hStream, call.site.context, call.per_thread_stream);
+  if (call.outermost->kept) call.write(launched);
+  note_eager_work(call);
+}
+
+void before_upload(DriverCall& call, const cuGraphUpload_params& params) {
+  call.effect = Effect::kUploads;
+  call.executable = call.cuda->graphs.find_executable(params.hGraph);
+}
+
+void after_upload(DriverCall& call, const cuGraphUpload_params& /*params*/) {
+  if (call.succeeded() && call.executable)
+    call.write(record::Uploaded{.stamp = call.stamp(), .executable = call.executable->id});
+}
+
+void before_update(DriverCall& call, const auto& params) {
+  call.effect = Effect::kUpdates;
+  call.executable = call.cuda->graphs.find_executable(params.hGraphExec);
+}
+
+template <class Params>
+void after_update(DriverCall& call, const Params& params) {
+  record::Updated updated{.stamp = call.stamp_with_origin(),
+                          .executable = call.executable ? call.executable->id : ExecutableId{},
+                          .graph = call.cuda->graphs.find_graph(params.hGraph),
+                          .code = call.result};
+  if constexpr (requires { params.resultInfo; }) {
+    if (const auto info = read_output(call, params.resultInfo)) {
+      updated.result = result_if_written<UpdateResult>(call, info->result);
+      if (!call.succeeded()) updated.error_node = address_of(info->errorNode);
+      if (!call.succeeded()) updated.error_from_node = address_of(info->errorFromNode);
+    }
+  } else {
+    if (const auto result = read_output(call, params.updateResult_out))
+      updated.result = result_if_written<UpdateResult>(call, *result);
+    updated.error_node = read_error_node(call, params.hErrorNode_out);
+  }
+  if (call.succeeded() && call.executable)
+    call.cuda->graphs.update_executable(params.hGraphExec, *call.executable, updated.graph);
+  call.write(updated);
+}
+
+void set_enabled(DriverCall& call, const cuGraphNodeSetEnabled_params& params) {
+  if (const SharedExecutable executable = call.cuda->graphs.find_executable(params.hGraphExec)) {
+    call.write(record::NodeEnabled{.stamp = call.stamp(),
+                                   .executable = executable->id,
+                                   .node = call.id_of(params.hNode),
+                                   .enabled = params.isEnabled != 0});
+  }
+}
+
+void before_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
+  call.effect = Effect::kDestroysExecutable;
+  call.executable = call.cuda->graphs.find_executable(params.hGraphExec);
+}
+
+void after_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
+  if (!call.succeeded() || !call.executable) return;
+  call.cuda->graphs.remove_executable(params.hGraphExec, call.executable);
+  call.cuda->output.histograms.set_live(call.executable->id, false);
+  call.write(
+      record::ExecutableDestroyed{.stamp = call.stamp_with_origin(), .executable = call.executable->id});
+}
+
+}  // namespace
+
+std::span<const CallHandler> executable_calls() {
+  static constexpr std::array kCalls = {
+      CTRACE_AROUND(cuGraphInstantiate, before_instantiate, after_instantiate),
+      CTRACE_AROUND(cuGraphInstantiate_v2, before_instantiate, after_instantiate),
+      CTRACE_AROUND(cuGraphInstantiateWithFlags, before_instantiate, after_instantiate),
+      CTRACE_AROUND(cuGraphInstantiateWithParams, before_instantiate, after_instantiate),
+      CTRACE_AROUND(cuGraphLaunch, before_launch, after_launch),
+      CTRACE_AROUND(cuGraphExecUpdate, before_update, after_update),
+      CTRACE_AROUND(cuGraphExecUpdate_v2, before_update, after_update),
+      CTRACE_AROUND(cuGraphExecDestroy, before_destroy, after_destroy),
+      CTRACE_AROUND(cuGraphUpload, before_upload, after_upload),
+      CTRACE_ON_SUCCESS(cuGraphNodeSetEnabled, set_enabled),
+  };
+  return kCalls;
+}
+
+}  // namespace ctrace::injection

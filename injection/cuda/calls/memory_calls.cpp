@@ -1,0 +1,91 @@
+// The calls that allocate and release memory, contexts and code.
+#include <array>
+
+#include "injection/cuda/calls/call_table.h"
+#include "injection/cuda/calls/new_node.h"
+#include "injection/cuda/decode/nodes.h"
+#include "recording/memory_records.h"
+
+namespace ctrace::injection {
+namespace {
+
+template <MemoryKind Kind, class Params>
+void allocate(DriverCall& call, const Params& params) {
+  record::Allocated allocated{
+      .stamp = call.stamp_with_origin(), .kind = Kind, .context = address_of(call.site.context)};
+  if constexpr (requires { params.dptr; }) allocated.address = address_of(*params.dptr);
+  if constexpr (requires { params.pp; }) allocated.address = address_of(*params.pp);
+  if constexpr (requires { params.p; }) allocated.address = address_of(params.p);
+  if constexpr (requires { params.ptr; }) allocated.address = address_of(params.ptr);
+  if constexpr (requires { params.bytesize; }) allocated.bytes = params.bytesize;
+  if constexpr (requires { params.size; }) allocated.bytes = params.size;
+  if constexpr (requires { params.pPitch; }) allocated.bytes = *params.pPitch * params.Height;
+  call.write(allocated);
+}
+
+void allocate_in_stream(DriverCall& call, const auto& params) {
+  CUgraphNode node = captured_node(call);
+  if (node == nullptr) return allocate<MemoryKind::kPool>(call, params);
+  if (CUDA_MEM_ALLOC_NODE_PARAMS whole{}; query(call.cuda->driver.allocation_node_params, node, &whole)) {
+    return record_captured_node(call, decode_allocation(whole));
+  }
+  record_captured_node(call, AllocationNode{.address = address_of(*params.dptr), .bytes = params.bytesize});
+}
+
+// Another thread may be given the address before this call's exit, so its place in the order is taken now.
+void before_free(DriverCall& call, const auto& /*params*/) {
+  call.sequence = call.cuda->recorder.next_sequence();
+}
+
+template <class Params>
+void after_free(DriverCall& call, const Params& params) {
+  if (!call.succeeded()) return;
+  record::Freed freed;
+  if constexpr (requires { params.dptr; }) freed.address = address_of(params.dptr);
+  if constexpr (requires { params.p; }) freed.address = address_of(params.p);
+  if constexpr (requires { params.ptr; }) {
+    freed.address = address_of(params.ptr);
+    freed.bytes = params.size;
+  }
+  if (captured_node(call) != nullptr) return record_captured_node(call, FreeNode{freed.address});
+  if (freed.address == Address{}) return;
+  call.cuda->memory.note_free(freed.address);
+  freed.stamp = call.stamp_with_origin();
+  freed.stamp.sequence = call.sequence;
+  call.write(freed);
+}
+
+void unload(DriverCall& call, const auto& /*params*/) { call.cuda->functions.forget_all(); }
+
+}  // namespace
+
+std::span<const CallHandler> memory_calls() {
+  static constexpr std::array kCalls = {
+      CTRACE_ON_SUCCESS(cuMemAlloc_v2, allocate<MemoryKind::kDevice>),
+      CTRACE_ON_SUCCESS(cuMemAllocPitch_v2, allocate<MemoryKind::kDevice>),
+      CTRACE_ON_SUCCESS(cuMemAllocHost_v2, allocate<MemoryKind::kPinned>),
+      CTRACE_ON_SUCCESS(cuMemHostAlloc, allocate<MemoryKind::kPinned>),
+      CTRACE_ON_SUCCESS(cuMemHostRegister, allocate<MemoryKind::kRegistered>),
+      CTRACE_ON_SUCCESS(cuMemHostRegister_v2, allocate<MemoryKind::kRegistered>),
+      CTRACE_ON_SUCCESS(cuMemAllocManaged, allocate<MemoryKind::kManaged>),
+      CTRACE_ON_SUCCESS(cuMemMap, allocate<MemoryKind::kMapped>),
+      CTRACE_ON_SUCCESS(cuMemAllocAsync, allocate_in_stream),
+      CTRACE_ON_SUCCESS(cuMemAllocFromPoolAsync, allocate_in_stream),
+      CTRACE_AROUND(cuMemFree_v2, before_free, after_free),
+      CTRACE_AROUND(cuMemFreeHost, before_free, after_free),
+      CTRACE_AROUND(cuMemHostUnregister, before_free, after_free),
+      CTRACE_AROUND(cuMemUnmap, before_free, after_free),
+      CTRACE_AROUND(cuMemFreeAsync, before_free, after_free),
+      CTRACE_AROUND(cuModuleUnload, unload, nothing_more),
+      CTRACE_AROUND(cuLibraryUnload, unload, nothing_more),
+      CTRACE_ON_SUCCESS(cuDeviceGraphMemTrim, nothing_more),
+      CTRACE_ON_SUCCESS(cuCtxDestroy, nothing_more),
+      CTRACE_ON_SUCCESS(cuCtxDestroy_v2, nothing_more),
+      CTRACE_ON_SUCCESS(cuGreenCtxDestroy, nothing_more),
+      CTRACE_ON_SUCCESS(cuDevicePrimaryCtxReset, nothing_more),
+      CTRACE_ON_SUCCESS(cuDevicePrimaryCtxReset_v2, nothing_more),
+  };
+  return kCalls;
+}
+
+}  // namespace ctrace::injection

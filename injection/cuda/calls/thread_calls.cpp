@@ -1,0 +1,113 @@
+#include "injection/cuda/calls/thread_calls.h"
+
+#include <utility>
+
+#include "injection/cuda/calls/evidence.h"
+#include "recording/memory_records.h"
+
+namespace ctrace::injection {
+
+bool KnownCall::look_up(Api which, std::string_view full_name) {
+  const CallName parsed = parse_call_name(full_name);
+  api = which;
+  if (api == Api::kDriver) handler = find_handler(parsed.versioned);
+  only_watched = api == Api::kDriver ? handler == nullptr : !is_recorded_runtime_call(parsed.written);
+  if (only_watched && !is_watched_call(parsed.written)) return false;
+  takes_origin_early = injection::takes_origin_early(parsed.written);
+  name = parsed.written;
+  per_thread_stream = parsed.per_thread_stream;
+  return true;
+}
+
+DriverCall* ThreadCalls::enter(KnownCall& known, Correlation correlation, const CallSite& site) {
+  Recorder& recorder = cuda_.recorder;
+  const bool is_outermost = outermost_ == nullptr;
+  if (is_outermost) {
+    if (known.interned.load(std::memory_order_relaxed) == StringId{})
+      known.interned.store(recorder.intern(known.name), std::memory_order_relaxed);
+    outermost_ = &known;
+    only_watched_ = true;
+    call_ = {.record = {.name = known.interned.load(std::memory_order_relaxed),
+                        .api = known.api,
+                        .correlation = correlation,
+                        .start = recorder.now()},
+             .kept = cuda_.output.windows.keeps_call(correlation)};
+  }
+  if (known.takes_origin_early) call_.origin(cuda_.origins);
+  if (is_outermost || known.takes_origin_early) call_.announce(recorder);
+  only_watched_ &= known.only_watched;
+  if (known.handler == nullptr || handled_ != nullptr) return nullptr;
+  handled_ = &known;
+  built_.clear();
+  driver_call_ = {.cuda = &cuda_,
+                  .outermost = &call_,
+                  .built = &built_,
+                  .site = site,
+                  .per_thread_stream = known.per_thread_stream};
+  if (known.handler->on_entry != nullptr) known.handler->on_entry(driver_call_);
+  return &driver_call_;
+}
+
+const DriverCall& ThreadCalls::finish_handled(const CallSite& site, uint32_t result) {
+  driver_call_.site = site;
+  driver_call_.result = DriverResult{result};
+  std::exchange(handled_, nullptr)->handler->on_exit(driver_call_);
+  driver_call_.executable.reset();
+  return driver_call_;
+}
+
+void ThreadCalls::leave(const KnownCall& known, uint32_t result) {
+  if (outermost_ != &known) return;
+  outermost_ = nullptr;
+  Recorder& recorder = cuda_.recorder;
+  record::Call& call = call_.record;
+  if ((only_watched_ || !call_.kept) && !call.changed_state && !is_failure(result))
+    return recorder.leave_call();
+  call.duration = recorder.now() - call.start;
+  call.result = result;
+  if (is_failure(result)) {
+    call.sequence = recorder.next_sequence();
+    call_.origin(cuda_.origins);
+    note_capture_states(cuda_, call_);
+  }
+  recorder.write(call);
+  recorder.leave_call();
+  if (is_failure(result)) recorder.sync();  // the program may be about to abort
+}
+
+record::Stamp ThreadCalls::stamp() {
+  if (is_in_call()) return call_.stamp(cuda_.recorder);
+  return {.sequence = cuda_.recorder.next_sequence(), .time = cuda_.recorder.now()};
+}
+
+// A node made by a call that is newer than the call table. The driver cannot be queried from here.
+void ThreadCalls::record_stray_nodes() {
+  if (strays_.new_nodes().empty()) return;
+  const NewObjects::NewNode& node = strays_.new_nodes().back();
+  Recorder& recorder = cuda_.recorder;
+  recorder.write(record::NodeAdded{.stamp = {.sequence = recorder.next_sequence(), .time = recorder.now()},
+                                   .node = node.id,
+                                   .handle = address_of(node.handle),
+                                   .dependencies = strays_.dependencies_of(node.id),
+                                   .params = share(UnknownNode{})});
+  strays_.clear();
+}
+
+void ThreadCalls::record_context_destroyed(CUcontext context) {
+  record::ContextDestroyed destroyed{.stamp = stamp(), .context = address_of(context)};
+  if (is_in_call()) destroyed.stamp.origin = call_.origin(cuda_.origins);
+  cuda_.recorder.write(destroyed);
+  cuda_.captures.close_all_in(destroyed.context);  // their streams go with it
+  cuda_.functions.forget_all();
+}
+
+// The log also names the failures of calls that we do not hear of.
+void ThreadCalls::record_driver_log(LogLevel level, std::string text) {
+  while (text.ends_with('\n')) text.pop_back();
+  record::DriverLog log{.stamp = stamp(), .level = level, .text = std::move(text)};
+  if (!is_in_call()) log.stamp.origin = cuda_.origins.current();
+  cuda_.recorder.write(log);
+  if (!is_in_call()) cuda_.recorder.sync();
+}
+
+}  // namespace ctrace::injection

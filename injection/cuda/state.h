@@ -1,0 +1,39 @@
+// What is known of the program's use of CUDA, and where it is written: all that a call's handler may need.
+#pragma once
+
+#include <atomic>
+
+#include "injection/cuda/decode/functions.h"
+#include "injection/cuda/driver.h"
+#include "injection/cuda/graph_memory.h"
+#include "injection/cuda/ids.h"
+#include "injection/cuda/live_graphs.h"
+#include "injection/cuda/open_captures.h"
+#include "injection/origins/origins.h"
+#include "injection/output/output.h"
+
+namespace ctrace::injection {
+
+struct CudaState {
+  CudaState(Output& to, Origins& all_origins, const Ids& engines_ids, const Driver& loaded)
+      : output(to),
+        origins(all_origins),
+        ids(engines_ids),
+        driver(to.options.driver_queries ? loaded : Driver()) {}
+
+  Output& output;
+  Recorder& recorder = output.recorder;
+  Origins& origins;
+  const Ids& ids;
+  const Driver driver;  // without any function if queries are off
+
+  LiveGraphs graphs;
+  GraphMemory memory;
+  OpenCaptures captures;
+  Functions functions{driver, recorder};
+  std::atomic<uint32_t> refused_attributes = 0;  // a bit for each id that the driver does not know
+  // Whether there has been a conditional node or an executable for device launch.
+  std::atomic<bool> gpu_launches_work = false;
+};
+
+}  // namespace ctrace::injection

@@ -1,0 +1,72 @@
+#include "injection/cupti/engine.h"
+
+#include "injection/cupti/callbacks.h"
+#include "injection/cupti/flusher.h"
+#include "injection/origins/nvtx.h"
+#include "recording/process_records.h"
+
+namespace ctrace::injection {
+namespace {
+
+class CuptiEngine final : public Engine {
+ public:
+  CuptiEngine(Output& output, Origins& origins) : output_(output), origins_(origins) {}
+
+  void start() override {
+    callbacks_.subscribe();
+    try {
+      output_.recorder.clock.absolute = [read = cupti_.get_timestamp] {
+        uint64_t time = 0;
+        return read(&time) == CUPTI_SUCCESS ? time : wall_time();
+      };
+      maintenance_.start();
+      origins_.start();
+      activity_.start();
+      flusher_.start();
+    } catch (const std::exception&) {
+      activity_.stop();
+      callbacks_.unsubscribe();
+      throw;
+    }
+    // Nothing is refused from here on.
+    if (output_.options.origins.nvtx) offer_nvtx_handler();
+    const GraphTrace mode = sampling_.start();
+    callbacks_.enable(driver_);
+    output_.recorder.write(record::Cuda{.driver_version = driver_.version.text(),
+                                        .cupti_version = cupti_.version.text(),
+                                        .cupti_path = cupti_.path,
+                                        .graph_trace = std::string(name_of(mode)),
+                                        .sample_every = output_.options.sample_every});
+  }
+
+  void end() override {
+    output_.recorder.leave_call();  // the program may exit from inside one
+    gate_.close_for_exit();
+    if (!flusher_.end()) output_.recorder.count(Counter::kFlushTimedOut);
+  }
+
+  // CUPTI's exit handler is next.
+  void after_close() override { gate_.reopen_after(std::chrono::seconds(1)); }
+
+ private:
+  Output& output_;
+  Origins& origins_;
+  const Driver driver_ = load_driver();
+  const Cupti cupti_ = load_cupti(output_.options.cupti, driver_.version);
+  CuptiIds ids_{cupti_};
+  CudaState cuda_{output_, origins_, ids_, driver_};
+  Gate gate_{cupti_, output_.recorder};
+  Sampling sampling_{cupti_, gate_, output_};
+  Activity activity_{cupti_, ids_, cuda_};
+  Maintenance maintenance_{output_};
+  Flusher flusher_{cupti_, gate_, activity_, maintenance_};
+  Callbacks callbacks_{cupti_, ids_, cuda_, gate_, sampling_, activity_};
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_cupti_engine(Output& output, Origins& origins) {
+  return std::make_unique<CuptiEngine>(output, origins);
+}
+
+}  // namespace ctrace::injection

@@ -1,0 +1,122 @@
+#include "injection/cupti/sampling.h"
+
+#include <bit>
+
+#include "injection/host/threads.h"
+
+namespace ctrace::injection {
+namespace {
+
+// A loop yields at most a record a microsecond on each branch, so this bounds a sample near 50,000 records.
+constexpr Nanoseconds kLongestLoopToSample = 50'000'000;
+
+// A sample slows the step that it falls in, and a server with many executables always has one due. So after
+// warm-up, samples come in runs, as of the graphs of one step, with 400 launches to each between them. Like
+// the rest, this goes by counts alone: the launching thread's.
+class SampleBudget {
+ public:
+  // Call for every launch. An executable's first is always granted.
+  bool grants(bool due, bool is_first) {
+    constexpr uint64_t kWarmUp = 10'000;
+    constexpr uint64_t kLaunchesForASample = 400;
+    constexpr uint64_t kLongestRun = 64;
+    const uint64_t launch = launches_++;
+    if (!due || is_first || launch < kWarmUp) return due;
+
+    if (launch >= next_run_) run_began_ = launch;
+    if (launch < next_run_ && (launch != run_goes_on_ || launch - run_began_ >= kLongestRun)) return false;
+    next_run_ = std::max(next_run_, launch) + kLaunchesForASample;
+    run_goes_on_ = launch + 1;
+    return true;
+  }
+
+ private:
+  uint64_t launches_ = 0;
+  uint64_t run_began_ = 0;
+  uint64_t run_goes_on_ = 0;
+  uint64_t next_run_ = 0;
+};
+
+}  // namespace
+
+uint64_t next_sample(uint64_t sampled, uint64_t every) {
+  if (every != 0) return ((sampled / every) + 1) * every;
+  constexpr uint64_t kFirstGap = 8;
+  constexpr uint64_t kLongestGap = 1000;
+  uint64_t next = 0;
+  for (uint64_t gap = kFirstGap; gap < kLongestGap; gap *= 4) {
+    next += gap;
+    if (next > sampled) return next;
+  }
+  return next + ((((sampled - next) / kLongestGap) + 1) * kLongestGap);
+}
+
+GraphTrace Sampling::start() {
+  const GraphTrace mode = output_.options.graph_trace;
+  if (mode == GraphTrace::kNode) return mode;
+  if (mode == GraphTrace::kSampled && cupti_.quirks.switching_is_untried) {
+    output_.recorder.warn("sampling has not been tried with CUPTI " + cupti_.version.text() +
+                          ", so every replay is timed by node; --graph-trace=graph costs less");
+    return GraphTrace::kNode;
+  }
+  if (cupti_.enable_device_graphs != nullptr && cupti_.enable_device_graphs(1) != CUPTI_SUCCESS)
+    output_.recorder.count(Counter::kCuptiErrors);
+  return gate_.start_timing_whole_replays() ? mode : GraphTrace::kNode;
+}
+
+bool Sampling::fits_record_budget(Gate::Slot& slot, const LiveExecutable& executable, uint64_t launch) {
+  if (!executable.has_loop) return true;
+  if (output_.options.graph_trace == GraphTrace::kSampled && executable.longest_replay == 0 &&
+      std::has_single_bit(launch))
+    gate_.flush_if_harmless(slot);
+  const Nanoseconds longest = executable.longest_replay;
+  return longest > 0 && longest <= kLongestLoopToSample;
+}
+
+bool Sampling::wants_sample(const LiveExecutable& executable, uint64_t launch) const {
+  if (output_.windows.times_all_nodes()) return true;
+  if (output_.options.graph_trace != GraphTrace::kSampled) return false;
+  const uint64_t due = executable.sample_due;
+  if (output_.options.sample_every != 0) return launch >= due;
+  return per_thread<SampleBudget>().grants(launch >= due, due == 0);
+}
+
+// Returns whether the last launch was a sample that has not finished.
+bool Sampling::collect_last_launch(Gate::Slot& slot, const LiveExecutable& executable) {
+  // A flush takes hundreds of microseconds, and one serves all the graphs of a step.
+  if (executable.last_delivered >= executable.by_node) return false;
+  gate_.flush_if_harmless(slot);
+  return executable.last_delivered < executable.sample;
+}
+
+// A sample that cannot be taken now, because another thread is launching or instantiating, stays due.
+void Sampling::before_launch(Gate::Slot& slot, const DriverCall& call) {
+  LiveExecutable* executable = call.executable.get();
+  if (executable != nullptr && !call.memory_allows_launch && cupti_.quirks.refused_launch_crashes) {
+    gate_.stop_timing_whole_replays(
+        "a graph launch is about to fail over a graph allocation, which would crash CUPTI " +
+        cupti_.version.text() + " while it times whole replays");
+  }
+  if (!gate_.times_whole_replays()) return;
+  const bool may_switch = !cupti_.quirks.switching_is_untried;
+  if (!may_switch && output_.windows.times_all_nodes() && !said_nodes_are_untimed_.exchange(true))
+    output_.recorder.warn("`ctl nodes` times no nodes: switching has not been tried with CUPTI " +
+                          cupti_.version.text());
+  if (!may_switch || executable == nullptr) {
+    gate_.begin_launch(slot, Gate::Timing::kAny, call.stream());
+    return;
+  }
+  const bool kept = call.outermost->kept;
+  const uint64_t launch = kept ? executable->launches++ : 0;
+  const bool affordable = fits_record_budget(slot, *executable, launch);
+  const bool due = kept && affordable && wants_sample(*executable, launch);
+  Gate::Timing wish = affordable ? Gate::Timing::kAny : Gate::Timing::kWhole;
+  if (due || collect_last_launch(slot, *executable)) wish = Gate::Timing::kByNode;
+  const bool by_node = gate_.begin_launch(slot, wish, call.stream());
+  const Correlation correlation = call.outermost->record.correlation;
+  executable->by_node = by_node ? correlation : Correlation{};
+  executable->sample = due && by_node ? correlation : Correlation{};
+  if (due && by_node) executable->sample_due = next_sample(launch, output_.options.sample_every);
+}
+
+}  // namespace ctrace::injection

@@ -1,0 +1,40 @@
+// Chooses, launch by launch, whether CUPTI times a replay as a whole or by its nodes.
+//
+// An executable that was timed by node goes on writing its kernels' times to the same place in later whole
+// replays, and CUPTI reads them only when it is flushed. So a sample is flushed before the next whole replay.
+// If it is still running then, the next launch is timed by node as well, which gives it a place of its own:
+// that companion's times are overwritten in the sample's stead.
+#pragma once
+
+#include <atomic>
+
+#include "injection/cuda/calls/driver_call.h"
+#include "injection/cupti/gate.h"
+
+namespace ctrace::injection {
+
+class Sampling {
+ public:
+  Sampling(const Cupti& cupti, Gate& gate, Output& output) : cupti_(cupti), gate_(gate), output_(output) {}
+
+  // Returns the mode in force, which is `node` where switching is not known to be safe.
+  GraphTrace start();
+
+  // Within the launch's access. Only launches inside a window count, and are sampled.
+  void before_launch(Gate::Slot& slot, const DriverCall& call);
+
+ private:
+  bool fits_record_budget(Gate::Slot& slot, const LiveExecutable& executable, uint64_t launch);
+  [[nodiscard]] bool wants_sample(const LiveExecutable& executable, uint64_t launch) const;
+  bool collect_last_launch(Gate::Slot& slot, const LiveExecutable& executable);
+
+  const Cupti& cupti_;
+  Gate& gate_;
+  Output& output_;
+  std::atomic<bool> said_nodes_are_untimed_ = false;
+};
+
+// The number of the next launch of an executable to be timed by node, after launch `sampled`.
+uint64_t next_sample(uint64_t sampled, uint64_t every);
+
+}  // namespace ctrace::injection

@@ -1,0 +1,58 @@
+// The order of the library's locks. A thread may take one only if all that it holds stand earlier in this
+// list. Sanitized builds check that at every acquisition.
+//
+// The mutex inside the file's Writer is taken under any of these but the last, and none is taken under it.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+namespace ctrace::injection {
+
+enum class Lock : uint8_t {
+  kVulkanCollection,   // held while devices are used behind the program's back
+  kVulkanObjects,      // a device's modules, buffers and queues
+  kVulkanSubmissions,  // a device's submissions in flight
+  kGate,               // held while CUPTI's timing is switched, and so while it may call us back
+  kAnnotations,
+  kWindows,
+  kHistograms,
+  kDefinitions,  // strings and kernel shapes, which are written before their ids are given out
+  kLeaf,         // any plain table, and the log: nothing is taken under these
+};
+
+#ifdef CTRACE_CHECK_LOCK_ORDER
+inline constexpr bool kChecksLockOrder = true;
+#else
+inline constexpr bool kChecksLockOrder = false;
+#endif
+
+// Aborts, naming both locks by their positions, if the order is broken.
+void note_acquisition(Lock lock);
+void note_release(Lock lock);
+
+template <Lock Position, class Plain = std::mutex>
+class Mutex {
+ public:
+  void lock() {
+    if constexpr (kChecksLockOrder) note_acquisition(Position);
+    plain_.lock();
+  }
+  void unlock() {
+    plain_.unlock();
+    if constexpr (kChecksLockOrder) note_release(Position);
+  }
+  void lock_shared() {
+    if constexpr (kChecksLockOrder) note_acquisition(Position);
+    plain_.lock_shared();
+  }
+  void unlock_shared() {
+    plain_.unlock_shared();
+    if constexpr (kChecksLockOrder) note_release(Position);
+  }
+
+ private:
+  Plain plain_;
+};
+
+}  // namespace ctrace::injection

@@ -1,0 +1,31 @@
+#include "injection/host/threads.h"
+
+#include <csignal>
+#include <memory>
+#include <system_error>
+#include <tuple>
+
+namespace ctrace::injection {
+
+void start_thread(const char* name, std::function<void()> body) {
+  using Body = std::function<void()>;
+  auto handed_over = std::make_unique<Body>(std::move(body));
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  pthread_t thread{};
+  const auto run = [](void* function) -> void* {
+    const std::unique_ptr<Body> own(static_cast<Body*>(function));
+    run_safely(*own);
+    return nullptr;
+  };
+  const int error = pthread_create(&thread, nullptr, run, handed_over.get());
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a thread");
+  std::ignore = handed_over.release();
+  pthread_setname_np(thread, name);
+  pthread_detach(thread);
+}
+
+}  // namespace ctrace::injection

@@ -1,0 +1,91 @@
+// This process's recording file, for use from any thread. Until it is opened it ignores all records; so it
+// does after any failure, whose cause it says once.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "injection/host/locks.h"
+#include "injection/output/clock.h"
+#include "recording/call_records.h"
+#include "recording/counters.h"
+#include "recording/gpu_records.h"
+#include "recording/record_ref.h"
+
+namespace ctrace {
+class Writer;
+}
+
+namespace ctrace::injection {
+
+// A library has one, since each thread keeps its chunks of the file.
+class Recorder {
+ public:
+  Recorder();
+  ~Recorder();
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+
+  // Throws if the file cannot be made.
+  void open(const std::filesystem::path& file, uint64_t max_size);
+  // Marks a clean end and hands the file over to `finish`. False if recording had stopped before.
+  bool close();
+  void stop(const char* reason) noexcept;
+  // In a forked child.
+  void abandon() noexcept;
+  void sync();
+
+  template <IsRecord Record>
+  void write(const Record& record) {
+    write(record, record.retention());
+  }
+  void write_clock_anchor();
+  // Keeps the calling thread's call in the file, for a hang or a kill to leave behind.
+  void enter_call(const record::OpenCall& call);
+  void leave_call();
+
+  StringId intern(std::string_view text);
+  ShapeId intern(record::KernelShape shape);
+  void count(Counter counter, uint64_t amount = 1);
+  // Keeps the words in the recording, for the summary.
+  void note(const std::string& text);
+  // The same, and tells the user now.
+  void warn(const std::string& text);
+
+  uint64_t next_sequence() { return sequence_.fetch_add(1, std::memory_order_relaxed) + 1; }
+  [[nodiscard]] Nanoseconds now() const { return clock.now(); }
+
+  // Of all that was ever written, so it goes on rising once old records are dropped.
+  [[nodiscard]] double share_of_limit_written() const;
+  void acknowledge_requests(uint64_t position);
+
+  Clock clock;
+
+ private:
+  struct ThreadOutput;
+
+  template <class Use>
+  void with_output(Use&& use);
+  void write(RecordRef record, Retention retention);
+  void write_into_full_file(ThreadOutput& output, RecordRef record, Retention retention);
+
+  std::unique_ptr<Writer> writer_;
+  uint64_t size_limit_ = 0;
+  std::atomic<bool> recording_ = false;
+  std::atomic<bool> said_file_is_full_ = false;
+
+  alignas(64) std::atomic<uint64_t> sequence_ = 0;  // on a cache line of its own
+
+  alignas(64) Mutex<Lock::kDefinitions> strings_mutex_;
+  std::map<std::string, StringId, std::less<>> strings_;
+  Mutex<Lock::kDefinitions> shapes_mutex_;
+  std::map<std::array<uint32_t, 13>, ShapeId> shapes_;
+  uint32_t shapes_given_ = 0;
+};
+
+}  // namespace ctrace::injection

@@ -1,0 +1,3 @@
+add_library(ctrace_loading STATIC loading.cpp)
+target_link_libraries(ctrace_loading PUBLIC ctrace_model PRIVATE ctrace_options ctrace_symbols)
+use_precompiled_headers(ctrace_loading tool)

@@ -1,0 +1,144 @@
+// The gate's rules, one by one. A slot stands for a thread, so most tests need only their own.
+#include "injection/cupti/gate.h"
+
+#include <gmock/gmock.h>
+
+#include <future>
+
+namespace ctrace::injection {
+namespace {
+
+using Access = Gate::Access;
+using Timing = Gate::Timing;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+constexpr Address kStream{0x10};
+constexpr Address kOtherStream{0x20};
+
+std::vector<std::string> calls_to_cupti;
+
+CUptiResult note(const char* call) {
+  calls_to_cupti.emplace_back(call);
+  return CUPTI_SUCCESS;
+}
+
+class GateRules : public testing::Test {
+ protected:
+  GateRules() {
+    cupti_.enable_activity = [](CUpti_ActivityKind) { return note("whole"); };
+    cupti_.disable_activity = [](CUpti_ActivityKind) { return note("by node"); };
+    cupti_.flush = [](uint32_t) { return note("flush"); };
+    gate_.start_timing_whole_replays();
+    calls_to_cupti.clear();
+  }
+
+  bool launch(Gate::Slot& slot, Timing wish, Address stream = kStream) {
+    gate_.begin_access(slot, Access::kRead);
+    return gate_.begin_launch(slot, wish, stream);
+  }
+
+  void flush() {
+    gate_.begin_access(third_, Access::kRead);
+    gate_.flush_if_harmless(third_);
+    gate_.end_access(third_);
+  }
+
+  Cupti cupti_;
+  Recorder recorder_;
+  Gate gate_{cupti_, recorder_};
+  Gate::Slot& first_ = gate_.add_thread();
+  Gate::Slot& second_ = gate_.add_thread();
+  Gate::Slot& third_ = gate_.add_thread();
+};
+
+TEST_F(GateRules, LastLaunchOutSwitchesBackToWholeReplays) {
+  EXPECT_TRUE(launch(first_, Timing::kByNode));
+  EXPECT_TRUE(launch(second_, Timing::kAny));
+  gate_.end_access(first_);
+  EXPECT_THAT(calls_to_cupti, ElementsAre("by node"));
+  gate_.end_access(second_);
+  EXPECT_THAT(calls_to_cupti, ElementsAre("by node", "whole"));
+}
+
+TEST_F(GateRules, SampleIsPutOffDuringAnotherLaunchOrAnInstantiation) {
+  EXPECT_FALSE(launch(first_, Timing::kAny));
+  EXPECT_FALSE(launch(second_, Timing::kByNode));
+  gate_.end_access(first_);
+  gate_.end_access(second_);
+  gate_.begin_access(first_, Access::kInstantiate);
+  EXPECT_FALSE(launch(second_, Timing::kByNode));
+  EXPECT_THAT(calls_to_cupti, IsEmpty());
+}
+
+TEST_F(GateRules, InstantiationBesideAStuckSampleEndsWholeTimingForGood) {
+  launch(first_, Timing::kByNode);
+  gate_.begin_access(second_, Access::kInstantiate);
+  gate_.end_access(second_);
+  gate_.end_access(first_);
+  EXPECT_FALSE(gate_.times_whole_replays());
+  EXPECT_TRUE(launch(first_, Timing::kWhole));
+  EXPECT_THAT(calls_to_cupti, ElementsAre("by node"));
+}
+
+TEST_F(GateRules, ThreadThatEndsInASampleLeavesNothingBehind) {
+  launch(first_, Timing::kByNode);
+  gate_.remove_thread(first_);
+  EXPECT_THAT(calls_to_cupti, ElementsAre("by node", "whole"));
+  EXPECT_EQ(&gate_.add_thread(), &first_);
+}
+
+TEST_F(GateRules, FlushIgnoresBusyStreamsWhereItSpoilsNothing) {
+  launch(first_, Timing::kAny);
+  gate_.end_access(first_);
+  flush();
+  EXPECT_THAT(calls_to_cupti, ElementsAre("flush"));
+}
+
+TEST_F(GateRules, FlushThatWouldSpoilAReplayIsMadeAtTheLastWait) {
+  cupti_.quirks.flush_spoils_running_replays = true;
+  for (const Address stream : {kStream, kOtherStream}) {
+    launch(first_, Timing::kAny, stream);
+    gate_.end_access(first_);
+  }
+  flush();
+  gate_.note_wait(first_, kStream);
+  EXPECT_THAT(calls_to_cupti, IsEmpty());
+  gate_.note_wait(first_, kOtherStream);
+  gate_.note_wait(first_, std::nullopt);
+  EXPECT_THAT(calls_to_cupti, ElementsAre("flush"));
+}
+
+TEST_F(GateRules, FlushAtAWaitGivesWayToAWriter) {
+  cupti_.quirks.flush_spoils_running_replays = true;
+  gate_.require_table_lock();
+  launch(first_, Timing::kAny);
+  gate_.end_access(first_);
+  flush();
+  gate_.begin_access(second_, Access::kDestroy);
+  gate_.note_wait(first_, std::nullopt);
+  EXPECT_THAT(calls_to_cupti, IsEmpty());
+  gate_.end_access(second_);
+  gate_.note_wait(first_, std::nullopt);
+  EXPECT_THAT(calls_to_cupti, ElementsAre("flush"));
+}
+
+// It must not have begun within 50 ms, which a slow machine can only make more likely.
+TEST_F(GateRules, WriterWaitsForALaunchThatBeganBeforeTheLockWasRequired) {
+  launch(first_, Timing::kAny);
+  gate_.require_table_lock();
+  const auto writer = std::async(std::launch::async, [&] { gate_.begin_access(second_, Access::kDestroy); });
+  EXPECT_EQ(writer.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
+  gate_.end_access(first_);
+}
+
+TEST_F(GateRules, OtherThreadsAreHeldFromExitUntilTheGateReopens) {
+  gate_.close_for_exit();
+  gate_.enter_call(first_);  // the exiting thread goes on
+  const auto other = std::async(std::launch::async, [&] { gate_.enter_call(gate_.add_thread()); });
+  EXPECT_EQ(other.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
+  gate_.reopen_after({});
+}
+
+}  // namespace
+}  // namespace ctrace::injection
