@@ -55,7 +55,7 @@ std::map<size_t, Run> find_runs(std::span<const uint64_t> tokens) {
   return chosen;
 }
 
-// As near to the order of construction as the edges allow. Any stretch of it can be drawn as one without
+// As near to the order of creation as the edges allow. Any stretch of it can be drawn as one without
 // making a cycle.
 std::vector<uint32_t> order_of(const Layout& layout, uint32_t scope) {
   const std::vector<uint32_t>& slots = layout.scopes[scope].slots;

@@ -22,8 +22,8 @@ struct KeyedGraph {
 
 // For each slot of `before`, its slot in `after` or kNone.
 //
-// Equal nodes are paired from the graphs' first and last nodes inwards, which no order of construction
-// disturbs. What lies between several changes is then aligned in the order of construction, as the lines of
+// Equal nodes are paired from the graphs' first and last nodes inwards, which no order of creation
+// disturbs. What lies between several changes is then aligned in the order of creation, as the lines of
 // two texts are. Last, a node takes the place of another that had the same neighbours.
 std::vector<uint32_t> match_nodes(const KeyedGraph& before, const KeyedGraph& after);
 
