@@ -46,10 +46,10 @@ Engine* start_tracer(std::string_view file_ending, MakeEngine make_engine) {
   tracer = new Tracer(environment.options);
   Recorder& recorder = tracer->output.recorder;
   set_failure_handler([](const char* reason) noexcept { tracer->output.recorder.stop(reason); });
+  pthread_atfork(nullptr, nullptr, [] { tracer->output.recorder.abandon(); });
   bool has_file = false;
   try {
     tracer->output.open(file_ending);
-    pthread_atfork(nullptr, nullptr, [] { tracer->output.recorder.abandon(); });
     has_file = true;
     tracer->engine = make_engine(tracer->output, tracer->origins);
     tracer->engine->start();

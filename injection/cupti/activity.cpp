@@ -23,6 +23,12 @@ Dim3 dim3(auto x, auto y, auto z) {
   return {.x = static_cast<uint32_t>(x), .y = static_cast<uint32_t>(y), .z = static_cast<uint32_t>(z)};
 }
 
+void promise_zeroed_buffers(const Cupti& cupti, bool zeroed) {
+  auto value = static_cast<uint8_t>(zeroed);
+  size_t size = sizeof value;
+  cupti.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &value);
+}
+
 }  // namespace
 
 class Activity::BufferDecoder {
@@ -217,9 +223,7 @@ void Activity::start() {
     if (result != CUPTI_SUCCESS)
       throw std::runtime_error(std::string("CUPTI will not time ") + what + ": " + cupti_.describe(result));
   };
-  uint8_t zeroed = 1;
-  size_t size = sizeof zeroed;
-  cupti_.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  promise_zeroed_buffers(cupti_, true);
   require(cupti_.register_buffers(give, take), "GPU work");
   // With kernels alone, CUPTI 13.0 leaks memory and then loses timestamps.
   for (const auto& [kind, what] :
@@ -233,6 +237,7 @@ void Activity::start() {
 void Activity::stop() {
   for (const CUpti_ActivityKind kind : enabled_) cupti_.disable_activity(kind);
   enabled_.clear();
+  promise_zeroed_buffers(cupti_, false);
 }
 
 void Activity::time_peer_copies() {

@@ -15,6 +15,11 @@ constexpr auto kLongestWaitForLaunches = 200ms;
 
 bool writes_tables(Gate::Access access) { return access >= Gate::Access::kInstantiate; }
 
+// Our own waits do not count towards kLongestHold.
+void restart_hold(Gate::Slot& slot) {
+  if (slot.ticket != 0) slot.admitted = Gate::Clock::now();
+}
+
 }  // namespace
 
 Gate::~Gate() {
@@ -132,6 +137,7 @@ void Gate::begin_access(Slot& slot, Access access) {
   }
   if (access == Access::kInstantiate && !whole_ && !await_whole(held, /*hold_back_others=*/true))
     give_up_whole("a graph is being instantiated while another thread is stuck in a sampled launch");
+  restart_hold(slot);
 }
 
 void Gate::end_access(Slot& slot) {
@@ -205,17 +211,13 @@ void Gate::stop_timing_whole_replays(const std::string& reason) {
 bool Gate::begin_launch(Slot& slot, Timing wish, std::optional<Address> stream) {
   if (by_node_for_good_) return true;
   const bool marks_stream = stream && cupti_.quirks.flush_spoils_running_replays;
-  if (wish != Timing::kByNode && !marks_stream && stays_whole_) {
+  if (wish != Timing::kByNode && !marks_stream && slot.ticket == 0 && stays_whole_) {
     slot.access = Access::kLaunch;
     if (stays_whole_) return false;
   }
   Held held(mutex_);
   // Another thread may have seen this one as launching, and left it to switch back.
   if (slot.access.exchange(Access::kRead) == Access::kLaunch) restore_whole();
-  if (marks_stream) {
-    busy_streams_.insert(*stream);
-    changed_.wait_for(held, kLongestHold, [&] { return flushes_ == 0; });
-  }
   if (!whole_ && (wish == Timing::kWhole || awaiting_whole_ > 0)) await_whole(held, wish == Timing::kWhole);
   if (wish == Timing::kByNode && whole_ && awaiting_whole_ == 0 && !any_has(Access::kInstantiate)) {
     stays_whole_ = false;
@@ -223,7 +225,12 @@ bool Gate::begin_launch(Slot& slot, Timing wish, std::optional<Address> stream) 
     stays_whole_ = whole_;
   }
   slot.access = Access::kLaunch;
-  if (marks_stream) busy_streams_.insert(*stream);  // another thread's wait may have ended meanwhile
+  if (marks_stream) {
+    busy_streams_.insert(*stream);
+    changed_.wait_for(held, kLongestHold, [&] { return flushes_ == 0; });
+    busy_streams_.insert(*stream);  // another thread's wait may have ended meanwhile
+  }
+  restart_hold(slot);
   return !whole_;
 }
 

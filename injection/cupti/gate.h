@@ -2,22 +2,22 @@
 // for a fault of CUPTI's:
 //
 // Exit. A call on another thread can crash CUPTI while it takes itself apart. So threads are held at the
-// edges
-//   of their calls, and mostly end with the process. A later exit handler may be waiting for one of them, so
-//   they are let go after a second.
+// edges of their calls, and mostly end with the process. A later exit handler may be waiting for one of
+// them, so they are let go after a second.
+//
 // Tables. CUPTI keeps unlocked tables of the work that the GPU launches itself, which making and destroying
-// an
-//   executable change. If another thread meanwhile flushes, work loses its node or the process crashes (12.8
-//   to 13.2); if it launches a graph, the process crashes (12.8, 13.0) or both hang (13.0). So once there is
-//   such work, calls take a readers-writer lock, first come first served. One that has held it for 2 s is no
-//   longer waited for, since it may be waiting for the waiter.
+// an executable change. If another thread meanwhile flushes, work loses its node or the process crashes
+// (12.8 to 13.2); if it launches a graph, the process crashes (12.8, 13.0) or both hang (13.0). So once
+// there is such work, calls take a readers-writer lock, first come first served. One that has held it for
+// 2 s is no longer waited for, since it may be waiting for the waiter.
+//
 // Timing. GRAPH_TRACE activity is a process-wide switch: on, a replay gives one record; off, one for each
-// node.
-//   It is on by default. CUPTI crashes if an executable that was instantiated while it was off is launched
-//   while it is on (12.8 to 13.1), or if it is switched while another thread is in a graph launch (13.0).
+// node. It is on by default. CUPTI crashes if an executable that was instantiated while it was off is
+// launched while it is on (12.8 to 13.1), or if it is switched while another thread is in a graph launch
+// (13.0).
+//
 // Flushes. With Quirks::flush_spoils_running_replays, there is none while a stream has a launch that the
-// program
-//   has not waited for, and no launch begins during one.
+// program has not waited for, and no launch begins during one.
 //
 // The mutex is never held across the program's call or a flush, and the usual call does not take it.
 #pragma once

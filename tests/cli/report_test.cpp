@@ -308,13 +308,16 @@ TEST_F(Reports, NamesStayTextInEveryFormat) {
 }
 
 TEST_F(Reports, FailedGraphvizReplacesNothing) {
-  fs::create_symlink("/bin/false", folder_ / "dot");
   write_file(folder_ / "a.svg", "older");
-  for (const char* children : {"--default-signal=CHLD", "--ignore-signal=CHLD"}) {
-    expect_output("errors: export when Graphviz fails", 2,
-                  run(here({"env", children, "PATH=" + folder_.path().string(), kCommand, "export",
-                            fixture("example"), "-o", "a.svg"})));
-    EXPECT_EQ(read_file(folder_ / "a.svg"), "older");
+  for (const char* dot : {"/bin/false", "/bin/true"}) {  // the second succeeds and draws nothing
+    fs::remove(folder_ / "dot");
+    fs::create_symlink(dot, folder_ / "dot");
+    for (const char* children : {"--default-signal=CHLD", "--ignore-signal=CHLD"}) {
+      expect_output("errors: export when Graphviz fails", 2,
+                    run(here({"env", children, "PATH=" + folder_.path().string(), kCommand, "export",
+                              fixture("example"), "-o", "a.svg"})));
+      EXPECT_EQ(read_file(folder_ / "a.svg"), "older");
+    }
   }
 }
 

@@ -62,7 +62,7 @@ TEST_F(Library, EightThreadsNeverMeetTheSwitchWhereCuptiWouldCrash) {
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
-TEST_F(Library, ThreadsTakeTurnsWhereCuptiWouldCrash) {
+TEST_F(Library, TableLockKeepsApartWhatWouldCrashCupti) {
   for (const char* script : {"churns-after-a-conditional", "churns-for-device-launch"}) {
     for (const char* version : {"STANDIN_VERSION=26", "STANDIN_VERSION=130001"}) {
       const Process process = trace(script, {version});
@@ -75,12 +75,12 @@ TEST_F(Library, ThreadsTakeTurnsWhereCuptiWouldCrash) {
   }
 }
 
-TEST_F(Library, TurnDoesNotRunOutWhileItIsQueued) {
+TEST_F(Library, TimeInTheQueueDoesNotCountAsHoldingTheTableLock) {
   EXPECT_EQ(trace("queues-for-long", {"CUPTI_TRACE_GRAPH_TRACE=node"}).device.launches.size(), 20);
   EXPECT_EQ(outcome_.out, "done\n");
 }
 
-TEST_F(Library, TurnIsNotAwaitedForEver) {
+TEST_F(Library, TableLockIsNotAwaitedForEver) {
   EXPECT_EQ(
       trace("launch-awaits-an-instantiation", {"CUPTI_TRACE_GRAPH_TRACE=graph"}).built.executables.size(), 2);
   EXPECT_EQ(outcome_.out, "done\n");
@@ -199,7 +199,7 @@ TEST_F(Library, LastFlushIsBounded) {
   EXPECT_THAT(losses(trace("basic", {"STANDIN_FLUSH_HANGS=1"})), testing::Contains("flush-timed-out=1"));
 }
 
-TEST_F(Library, StepsAsideForAnotherSubscriber) {
+TEST_F(Library, RunsUntracedIfCuptiHasAnotherSubscriber) {
   const Process process = trace("basic", {"STANDIN_TAKEN=1"});
   EXPECT_FALSE(process.identity.cuda);
   expect_one_notice("another tool has CUPTI", process);
