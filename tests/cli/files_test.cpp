@@ -112,11 +112,13 @@ TEST_F(Files, FinishKeepsPermissions) {
 TEST_F(Files, FinishSavesWhatFollowsADamagedHeaderAndKeepsTheOriginal) {
   const fs::path recording = record_raw();
   const std::string whole = read_file(recording);
-  for (const size_t at : {offsetof(FileHeader, magic), offsetof(FileHeader, first_chunk) + 3}) {
+  for (const auto& [part, at] : {std::pair("magic number", offsetof(FileHeader, magic)),
+                                 std::pair("header", offsetof(FileHeader, first_chunk) + 3)}) {
     std::string damaged = whole;
     damaged[at] = 1;
     write_file(recording, damaged);
-    expect_output("run: finish with a damaged header", 0, without_measurements(command({"finish", "out"})));
+    expect_output(std::string("run: finish with a damaged ") + part, 0,
+                  without_measurements(command({"finish", "out"})));
     EXPECT_TRUE(read_file(recording.string() + ".damaged") == damaged);
     EXPECT_EQ(load_one(recording).device.launches.size(), 50);
   }
