@@ -7,8 +7,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# A folder may also include what those that it names may. A name can also stand for a .h and .cpp pair, and the
-# first that matches counts.
+# A folder may also include what those that it names may. A name can also stand for a .h and .cpp pair, and
+# the first that matches counts.
 MAY_INCLUDE = {
     "src/options": [],
     "src/recording": [],

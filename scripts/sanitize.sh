@@ -10,7 +10,7 @@ for sanitizers in address,undefined thread; do
   folder=$root/build/${sanitizers%%,*}
   say "testing the library and the Vulkan layer under the $sanitizers sanitizers"
   cmake --preset dev -B "$folder" -DCTRACE_CUDA_ROOT="$CUDA_HOME" -DCTRACE_SANITIZE="$sanitizers" -DCTRACE_WERROR=OFF \
-    -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 --log-level=WARNING
+    -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1" -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 --log-level=WARNING
   cmake --build "$folder" --target cupti_trace standin_program VkLayer_cupti_trace vulkan_scenes
   mkdir -p "$folder/bin"
   cp build/dev/bin/cupti-trace "$folder/bin/" # the libraries start it at exit, and it finds the layer beside it

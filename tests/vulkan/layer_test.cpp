@@ -35,6 +35,7 @@ class Layer : public testing::Test {
                        {"VK_LAYER_PATH=/usr/share/vulkan/explicit_layer.d:" +
                             (kBuildFolder / "tests/vulkan/layer").string(),
                         "VK_LOADER_DRIVERS_SELECT=lvp*",
+                        "LSAN_OPTIONS=detect_leaks=0",  // lavapipe leaks, with or without the layer
                         "VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"});
     }
     return run({.words = words, .folder = folder_.path(), .variables = variables});
