@@ -1,7 +1,7 @@
 # Unity builds, ccache and precompiled headers.
 
 # Most of a file's time goes into the templates of the headers that it shares with its neighbours. So a target is
-# compiled as one file, or in batches where it is rebuilt often. clang-tidy still takes each file alone.
+# compiled as one file, or in batches where it is rebuilt often.
 option(CMAKE_UNITY_BUILD "Compile several files as one" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0 CACHE STRING "How many files are compiled as one; 0 for a whole target")
 if(CMAKE_UNITY_BUILD AND CMAKE_UNITY_BUILD_BATCH_SIZE EQUAL 0)

@@ -27,5 +27,16 @@ say "biome"
 biome ci --error-on-warnings --colors=off
 say "clang-tidy"
 configure lint
-if (($#)); then printf '%s\n' "$@"; else sources '*.cpp' '*.cu'; fi |
-  xargs -P "$(nproc)" -n 1 scripts/tidy.sh
+if (($#)); then
+  database=build/lint
+  files=$(printf '%s\n' "$@")
+else
+  # Parsing the headers is most of a file's time, so a target is taken as one file.
+  database=build/lint-unity
+  cmake --preset lint -B $database -DCTRACE_CUDA_ROOT="$CUDA_HOME" -DCMAKE_UNITY_BUILD=ON \
+    -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 --log-level=WARNING >/dev/null
+  files=$(sed -n "s|^ *\"file\": \"$root/\(.*\.c[xp][xp]\)\".*|\1|p" $database/compile_commands.json |
+    grep -v '^build/.*\.cpp$' | sort -u && sources '*.cu')
+  python3 scripts/check_usings.py
+fi
+xargs -P "$(nproc)" -n 1 scripts/tidy.sh $database <<<"$files"

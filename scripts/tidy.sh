@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
-# Runs clang-tidy on one file, for lint.sh.
+# Runs clang-tidy for lint.sh: scripts/tidy.sh BUILD_FOLDER FILE
 set -euo pipefail
-file=$1
+database=$1
+file=$2
 
-if [[ $file == *.cu ]] && grep -q '"file": ".*\.cu"' build/lint/compile_commands.json; then
+if [[ $file == *.cu ]] && grep -q '"file": ".*\.cu"' "$database/compile_commands.json"; then
   # nvcc's command line means nothing to clang.
   arguments=(-- -x cuda --cuda-host-only --cuda-path="$CUDA_HOME" -nocudalib -std=c++17 -w
     --sysroot=/ --gcc-install-dir="$(dirname "$(g++ -print-libgcc-file-name)")")
-elif grep -q "\"file\": \".*/$file\"" build/lint/compile_commands.json; then
-  arguments=(-p build/lint --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
+elif grep -q "\"file\": \".*/$file\"" "$database/compile_commands.json"; then
+  arguments=(-p "$database" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
 else
   echo "$file is not built without nvcc, and was not checked"
   exit
