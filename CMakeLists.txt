@@ -3,7 +3,7 @@ project(cupti-trace VERSION 1.0.0 LANGUAGES CXX
   DESCRIPTION "Shows what CUDA graphs hold, where their time goes and why they fail")
 
 option(CTRACE_TRACER "Build the libraries that trace; without them, no CUDA headers are needed" ON)
-option(CTRACE_BUNDLE "Carry the libraries that another machine may lack; on Debian or Ubuntu" OFF)
+option(CTRACE_BUNDLE "Carry the libraries that another machine may lack; used by scripts/package.sh" OFF)
 option(CTRACE_TESTS "Build the tests and benchmarks" OFF)
 option(CTRACE_FUZZ "Build the fuzzer, with Clang" OFF)
 option(CTRACE_WERROR "Treat warnings as errors" OFF)

@@ -1,10 +1,10 @@
 # Object libraries, so that tests can reach inside. This one is all that the Vulkan layer shares.
 add_library(ctrace_tracer OBJECT
   tracer.cpp
-  host/guarded_read.cpp host/locks.cpp host/log.cpp host/safety.cpp host/threads.cpp
+  host/fork_guard.cpp host/guarded_read.cpp host/locks.cpp host/log.cpp host/safety.cpp host/threads.cpp
   origins/annotations.cpp origins/native_stack.cpp origins/origins.cpp origins/python_frames.cpp
   output/destination.cpp output/finisher.cpp output/histograms.cpp output/maintenance.cpp output/output.cpp
-  output/recorder.cpp output/windows.cpp)
+  output/recorder.cpp output/syncer.cpp output/windows.cpp)
 target_link_libraries(ctrace_tracer PUBLIC ctrace_options ctrace_records ${CMAKE_DL_LIBS})
 # spdlog and fmt are compiled in. Their CMake targets would link the shared fmt.
 target_include_directories(ctrace_tracer SYSTEM PRIVATE
@@ -21,13 +21,14 @@ add_library(ctrace_kernel_arguments OBJECT cuda/decode/arguments.cpp)
 target_link_libraries(ctrace_kernel_arguments PUBLIC ctrace_settings ctrace_cuda_headers)
 
 add_library(ctrace_cuda OBJECT
-  cuda/devices.cpp cuda/driver.cpp cuda/graph_memory.cpp cuda/live_graphs.cpp cuda/new_objects.cpp
-  cuda/open_captures.cpp
+  cuda/capture_baseline.cpp cuda/devices.cpp cuda/driver.cpp cuda/graph_memory.cpp cuda/live_allocations.cpp
+  cuda/live_graphs.cpp cuda/new_objects.cpp cuda/open_captures.cpp cuda/rebuild.cpp cuda/rebuilds.cpp
   cuda/calls/call_table.cpp cuda/calls/capture_calls.cpp cuda/calls/evidence.cpp cuda/calls/executable_calls.cpp
   cuda/calls/graph_calls.cpp cuda/calls/memory_calls.cpp cuda/calls/new_node.cpp cuda/calls/node_calls.cpp
   cuda/calls/stream_calls.cpp cuda/calls/thread_calls.cpp
   cuda/decode/attributes.cpp cuda/decode/functions.cpp cuda/decode/kernel.cpp cuda/decode/nodes.cpp
-  cupti/activity.cpp cupti/callbacks.cpp cupti/engine.cpp cupti/flusher.cpp cupti/functions.cpp cupti/gate.cpp
+  cupti/activity.cpp cupti/busy_streams.cpp cupti/callbacks.cpp cupti/clock.cpp cupti/device_buffers.cpp
+  cupti/engine.cpp cupti/flusher.cpp cupti/functions.cpp cupti/gate.cpp
   cupti/ids.cpp cupti/quirks.cpp cupti/sampling.cpp cupti/search.cpp
   origins/nvtx.cpp)
 target_link_libraries(ctrace_cuda PUBLIC ctrace_tracer ctrace_kernel_arguments)

@@ -23,6 +23,7 @@ BUILD = ROOT / "build/dev"
 PROGRAMS = {
     "pytorch": [sys.executable, str(ROOT / "tests/benchmarks/workloads.py")],
     "native": [str(BUILD / "tests/gpu/scenes"), "workloads"],
+    "under-load": [str(BUILD / "tests/gpu/scenes"), "under_load"],
     "vulkan": [str(BUILD / "tests/vulkan/vulkan_scenes"), "workloads"],
 }
 

@@ -53,12 +53,13 @@ void LiveGraphs::note_node(GraphId graph, const NodeParams& params) {
   if (conditional != nullptr) facts.has_loop |= conditional->condition == ConditionalType::kWhile;
 }
 
-void LiveGraphs::add_executable(CUgraphExec handle, ExecutableId id, InstantiateFlags flags,
-                                std::span<const GraphId> sources) {
-  const auto executable = std::make_shared<LiveExecutable>();
+SharedExecutable LiveGraphs::add_executable(CUgraphExec handle, ExecutableId id, InstantiateFlags flags,
+                                            std::span<const GraphId> sources) {
+  auto executable = std::make_shared<LiveExecutable>();
   executable->id = id;
   executable->auto_free = (number(flags) & number(InstantiateFlags::kAutoFreeOnLaunch)) != 0;
   register_executable(handle, executable, sources);
+  return executable;
 }
 
 void LiveGraphs::update_executable(CUgraphExec handle, const LiveExecutable& old, GraphId source) {
@@ -67,6 +68,7 @@ void LiveGraphs::update_executable(CUgraphExec handle, const LiveExecutable& old
   executable->id = old.id;
   executable->has_loop = old.has_loop;
   executable->auto_free = old.auto_free;
+  executable->all_launches = old.all_launches.load();
   executable->launches = old.launches.load();
   executable->sample_due = old.sample_due.load();
   executable->by_node = old.by_node.load();

@@ -24,7 +24,11 @@ struct LiveExecutable {
   std::vector<Address> leaves_allocated;  // by its own allocation nodes
   std::vector<Address> frees;             // of other graphs' allocations
 
-  std::atomic<uint64_t> launches = 0;
+  // Many before it from the same place were. Set before the program has the handle.
+  bool may_be_short_lived = false;
+
+  std::atomic<uint64_t> all_launches = 0;
+  std::atomic<uint64_t> launches = 0;  // that could have been sampled
   std::atomic<uint64_t> sample_due = 0;
   std::atomic<Nanoseconds> longest_replay = 0;
   std::atomic<Correlation> by_node{};         // its last launch, if that was timed by node
@@ -48,8 +52,8 @@ class LiveGraphs {
   void note_node(GraphId graph, const NodeParams& params);
 
   // `sources` are the instantiated graph and those nested in it.
-  void add_executable(CUgraphExec handle, ExecutableId id, InstantiateFlags flags,
-                      std::span<const GraphId> sources);
+  SharedExecutable add_executable(CUgraphExec handle, ExecutableId id, InstantiateFlags flags,
+                                  std::span<const GraphId> sources);
   // After a whole-graph update, which gives the executable the new graph's allocations.
   void update_executable(CUgraphExec handle, const LiveExecutable& old, GraphId source);
   // Only if the handle still stands for `executable`: another thread may have been given it since.

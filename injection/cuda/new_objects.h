@@ -36,6 +36,7 @@ class NewObjects {
 
   // A handle cannot be trusted before the call that destroys it, nor used after: its id is taken in between.
   void watch_destruction(CUgraphNode node) { watched_ = node; }
+  [[nodiscard]] bool follows_destruction() const { return instantiating_ || watched_ != nullptr; }
   [[nodiscard]] NodeId destroyed_id() const { return watched_id_; }
 
   // Instantiation copies every node, and then moves those of child graphs and conditional bodies into the

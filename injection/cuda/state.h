@@ -7,8 +7,10 @@
 #include "injection/cuda/driver.h"
 #include "injection/cuda/graph_memory.h"
 #include "injection/cuda/ids.h"
+#include "injection/cuda/live_allocations.h"
 #include "injection/cuda/live_graphs.h"
 #include "injection/cuda/open_captures.h"
+#include "injection/cuda/rebuilds.h"
 #include "injection/origins/origins.h"
 #include "injection/output/output.h"
 
@@ -29,11 +31,18 @@ struct CudaState {
 
   LiveGraphs graphs;
   GraphMemory memory;
+  LiveAllocations allocations{recorder};
   OpenCaptures captures;
+  Rebuilds rebuilds{recorder};
   Functions functions{driver, recorder};
   std::atomic<uint32_t> refused_attributes = 0;  // a bit for each id that the driver does not know
   // Whether there has been a conditional node or an executable for device launch.
   std::atomic<bool> gpu_launches_work = false;
+  // Whether a capture may have made an edge other than a default one.
+  std::atomic<bool> has_edge_data = false;
+  std::atomic<bool> has_recaptured = false;
+  // Counts the changes, other than by its own arguments, to what a captured launch becomes.
+  std::atomic<uint64_t> stream_settings = 0;
 };
 
 }  // namespace ctrace::injection

@@ -12,7 +12,7 @@
 namespace ctrace::injection {
 namespace {
 
-// Later layouts, up to CUPTI 13.2, only append to these, and we read none of what they add.
+// Later layouts, up to CUPTI 13.4, only append to these, and we read none of what they add.
 using KernelRecord = CUpti_ActivityKernel9;
 using CopyRecord = CUpti_ActivityMemcpy5;
 
@@ -100,23 +100,25 @@ class Activity::BufferDecoder {
     return true;
   }
 
-  ShapeId shape_of(const KernelRecord& kernel) {
+  record::KernelShape shape_of(const KernelRecord& kernel) {
     auto [name, is_new] = names_.try_emplace(kernel.name);
     if (is_new) name->second = recorder_.intern(kernel.name == nullptr ? "" : kernel.name);
-    const record::KernelShape shape{
-        .name = name->second,
-        .grid = dim3(kernel.gridX, kernel.gridY, kernel.gridZ),
-        .block = dim3(kernel.blockX, kernel.blockY, kernel.blockZ),
-        .cluster = dim3(kernel.clusterX, kernel.clusterY, kernel.clusterZ),
-        .static_shared_memory = static_cast<uint32_t>(kernel.staticSharedMemory),
-        .dynamic_shared_memory = static_cast<uint32_t>(kernel.dynamicSharedMemory),
-        .registers = kernel.registersPerThread};
-    return recorder_.intern(shape);
+    return {.name = name->second,
+            .grid = dim3(kernel.gridX, kernel.gridY, kernel.gridZ),
+            .block = dim3(kernel.blockX, kernel.blockY, kernel.blockZ),
+            .cluster = dim3(kernel.clusterX, kernel.clusterY, kernel.clusterZ),
+            .static_shared_memory = static_cast<uint32_t>(kernel.staticSharedMemory),
+            .dynamic_shared_memory = static_cast<uint32_t>(kernel.dynamicSharedMemory),
+            .registers = kernel.registersPerThread};
   }
 
   void kernel(const KernelRecord& kernel) {
     const record::GpuSpan span = span_of(kernel);
-    if (take(span)) recorder_.write(record::KernelRan{.span = span, .shape = shape_of(kernel)});
+    if (!take(span)) return;
+    const record::KernelShape shape = shape_of(kernel);
+    record::KernelRan ran{.span = span, .shape = recorder_.intern(shape)};
+    if (ran.shape == ShapeId{}) ran.own_shape = shape;
+    recorder_.write(ran);
   }
 
   void copy(const auto& copy) {
@@ -243,7 +245,8 @@ void Activity::stop() {
 void Activity::time_peer_copies() {
   if (cupti_.quirks.timing_peer_copies_faults ||
       cupti_.enable_activity(CUPTI_ACTIVITY_KIND_MEMCPY2) != CUPTI_SUCCESS)
-    cuda_.recorder.note("copies between GPUs cannot safely be timed with CUPTI " + cupti_.version.text());
+    cuda_.recorder.note("copies between GPUs may be missing: it is not safe to ask CUPTI " +
+                        cupti_.version.text() + " for them");
 }
 
 }  // namespace ctrace::injection

@@ -16,7 +16,7 @@ class Activity {
 
   // Enables the timing of kernels, copies and memsets. Throws if CUPTI refuses.
   void start();
-  // Undoes as much of that as was done.
+  // Undoes as much of that as was done. Records that are under way still arrive.
   void stop();
   // For a process that may see more than one GPU, before it instantiates a graph.
   void time_peer_copies();

@@ -37,20 +37,32 @@ void Callbacks::pass_gate(Gate::Slot& slot, const DriverCall& call) {
   if (call.effect == Effect::kUploads) gate_.begin_launch(slot, Gate::Timing::kAny, std::nullopt);
 }
 
-void Callbacks::on_entry(Thread& thread, KnownCall& known, const CUpti_CallbackData& data) {
-  if (!thread.calls.is_in_call()) gate_.enter_call(thread.slot);
-  if (const DriverCall* call = thread.calls.enter(known, ids_.widen(data.correlationId), site_of(data)))
-    pass_gate(thread.slot, *call);
+// Destroying a graph would bring a callback for each node.
+void Callbacks::hear_of_destroyed_nodes(bool wanted) {
+  const std::scoped_lock lock(mutex_);
+  if (wanted ? calls_following_destruction_++ == 0 : --calls_following_destruction_ == 0)
+    cupti_.enable_callback(wanted ? 1 : 0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING);
 }
 
-void Callbacks::on_exit(Thread& thread, const KnownCall& known, const CUpti_CallbackData& data) {
+void Callbacks::on_entry(Thread& thread, KnownCall& known, const CUpti_CallbackData& data) {
+  if (!thread.calls.is_in_call()) gate_.enter_call(thread.slot);
+  const DriverCall* call = thread.calls.enter(known, ids_.widen(data.correlationId), site_of(data));
+  if (call == nullptr) return;
+  if (call->built->follows_destruction()) hear_of_destroyed_nodes(true);
+  pass_gate(thread.slot, *call);
+}
+
+void Callbacks::on_exit(Thread& thread, KnownCall& known, const CUpti_CallbackData& data) {
   const uint32_t result =
       data.functionReturnValue == nullptr ? 0 : *static_cast<const uint32_t*>(data.functionReturnValue);
   if (thread.calls.is_in_handled(known)) {
     gate_.end_access(thread.slot);
+    if (thread.calls.new_objects().follows_destruction()) hear_of_destroyed_nodes(false);
     const DriverCall& call = thread.calls.finish_handled(site_of(data), result);
     if (call.effect == Effect::kWaitedForStream) gate_.note_wait(thread.slot, call.stream());
     if (call.effect == Effect::kWaitedForAny) gate_.note_wait(thread.slot, std::nullopt);
+    if (call.effect == Effect::kRecordedEvent || call.effect == Effect::kAwaitedEvent)
+      gate_.note_event(call.event, call.stream(), call.effect == Effect::kAwaitedEvent);
     if (call.succeeded() && !has_recorded_devices_.load(std::memory_order_relaxed) &&
         !has_recorded_devices_.exchange(true)) {
       if (const std::optional<int> devices = record_devices(cuda_); !devices || *devices > 1)
@@ -119,12 +131,18 @@ void Callbacks::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, co
   if (domain == CUPTI_CB_DOMAIN_STATE)
     return run_safely([&] { on_state(id, *static_cast<const CUpti_StateData*>(data)); });
   unless_reentered([&](Thread& thread) {
+    OwnTime& own_time = thread.calls.own_time;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-      return on_resource(thread.calls, id, *static_cast<const CUpti_ResourceData*>(data));
+      return own_time.run_short([&] { on_resource(thread.calls, id, *static_cast<const CUpti_ResourceData*>(data)); });
     const Api api = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? Api::kRuntime : Api::kDriver;
     KnownCall& known = known_[number(api)][id % kMostIds];
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    const bool counts = known.counts_own_time || cuda_.captures.any();
+    if (counts && !known.counts_own_time && call.callbackSite == CUPTI_API_ENTER && thread.calls.is_in_call() && !known.takes_origin_early)
+      return own_time.run_short([&] { on_entry(thread, known, call); });
+    if (counts) own_time.begin();
     call.callbackSite == CUPTI_API_ENTER ? on_entry(thread, known, call) : on_exit(thread, known, call);
+    if (counts) own_time.end();
   });
 }
 
@@ -143,9 +161,9 @@ void Callbacks::subscribe() {
            .name = "cupti-trace",
            .holder = holder.data(),
            .holder_size = holder.size() - 1};
-  const CUptiResult result = cupti_.subscribe_v2 != nullptr
-                                 ? cupti_.subscribe_v2(&subscriber_, receive, this, &params)
-                                 : cupti_.subscribe(&subscriber_, receive, this);
+  const bool uses_v2 = cupti_.subscribe_v2 != nullptr && !cupti_.quirks.v2_excludes_other_calls;
+  const CUptiResult result = uses_v2 ? cupti_.subscribe_v2(&subscriber_, receive, this, &params)
+                                     : cupti_.subscribe(&subscriber_, receive, this);
   if (result == CUPTI_SUCCESS) return;
   if (result != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     throw std::runtime_error("cannot subscribe to " + cupti_.path + ": " + cupti_.describe(result));
@@ -184,7 +202,7 @@ void Callbacks::enable(const Driver& driver) {
        {CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
         CUPTI_CBID_RESOURCE_GRAPH_CREATED, CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING,
         CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
-        CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED}) {
+        CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED}) {
     enable(CUPTI_CB_DOMAIN_RESOURCE, id);
   }
   enable_calls(Api::kDriver, CUPTI_CB_DOMAIN_DRIVER_API);

@@ -33,9 +33,10 @@ class Callbacks {
   void unless_reentered(Body&& body);
   void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
   void on_entry(Thread& thread, KnownCall& known, const CUpti_CallbackData& data);
-  void on_exit(Thread& thread, const KnownCall& known, const CUpti_CallbackData& data);
+  void on_exit(Thread& thread, KnownCall& known, const CUpti_CallbackData& data);
   void on_resource(ThreadCalls& calls, CUpti_CallbackId id, const CUpti_ResourceData& resource);
   void on_state(CUpti_CallbackId id, const CUpti_StateData& state);
+  void hear_of_destroyed_nodes(bool wanted);
   void pass_gate(Gate::Slot& slot, const DriverCall& call);
 
   void enable(CUpti_CallbackDomain domain, CUpti_CallbackId id);
@@ -49,6 +50,8 @@ class Callbacks {
   Activity& activity_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   std::atomic<bool> has_recorded_devices_ = false;
+  Mutex<Lock::kGate> mutex_;
+  int calls_following_destruction_ = 0;
   std::array<std::array<KnownCall, kMostIds>, 2> known_;  // by Api and callback id
 };
 

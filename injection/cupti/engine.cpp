@@ -15,10 +15,7 @@ class CuptiEngine final : public Engine {
   void start() override {
     callbacks_.subscribe();
     try {
-      output_.recorder.clock.absolute = [read = cupti_.get_timestamp] {
-        uint64_t time = 0;
-        return read(&time) == CUPTI_SUCCESS ? time : wall_time();
-      };
+      output_.recorder.clock.follow([this] { return clock_.now(); });
       maintenance_.start();
       origins_.start();
       activity_.start();
@@ -42,6 +39,7 @@ class CuptiEngine final : public Engine {
   void end() override {
     output_.recorder.leave_call();  // the program may exit from inside one
     gate_.close_for_exit();
+    cuda_.rebuilds.end();
     if (!flusher_.end()) output_.recorder.count(Counter::kFlushTimedOut);
   }
 
@@ -53,13 +51,14 @@ class CuptiEngine final : public Engine {
   Origins& origins_;
   const Driver driver_ = load_driver();
   const Cupti cupti_ = load_cupti(output_.options.cupti, driver_.version);
+  CuptiClock clock_{cupti_};
   CuptiIds ids_{cupti_};
   CudaState cuda_{output_, origins_, ids_, driver_};
   Gate gate_{cupti_, output_.recorder};
   Sampling sampling_{cupti_, gate_, output_};
   Activity activity_{cupti_, ids_, cuda_};
   Maintenance maintenance_{output_};
-  Flusher flusher_{cupti_, gate_, activity_, maintenance_};
+  Flusher flusher_{cupti_, clock_, gate_, activity_, maintenance_, cuda_};
   Callbacks callbacks_{cupti_, ids_, cuda_, gate_, sampling_, activity_};
 };
 

@@ -1,12 +1,14 @@
 #include "injection/cupti/flusher.h"
 
 #include <chrono>
+#include <utility>
 
 #include "injection/host/threads.h"
 
 namespace ctrace::injection {
 
 void Flusher::start() {
+  buffers_.configure(cuda_.output.options.graph_trace == GraphTrace::kSampled && !std::getenv("NOPIN"));
   start_thread("cupti-trace", [this] { run(); });
 }
 
@@ -15,18 +17,44 @@ bool Flusher::wait_for_next_period() {
   return !changed_.wait_for(lock, Maintenance::kPeriod, [&] { return ending_; });
 }
 
+// The other profiler is left to do as it would alone, and needs every kernel for that.
+bool Flusher::has_lost_cupti() {
+  clock_.now();
+  if (!clock_.was_replaced() || std::exchange(lost_cupti_, true)) return lost_cupti_;
+  cuda_.recorder.count(Counter::kCuptiTaken);
+  cuda_.recorder.warn(
+      "a profiler in the program, such as torch.profiler, has taken over CUPTI's records, so no GPU work is "
+      "timed "
+      "from here on; calls and graphs are still recorded. For the times, run without that profiler");
+  gate_.stop_timing_whole_replays("");
+  return true;
+}
+
+void Flusher::stop_timing_if_buffers_run_out() {
+  if (!buffers_.has_just_run_out(gate_.has_switched(), activity_.records_delivered())) return;
+  gate_.stop_timing_whole_replays("");
+  activity_.stop();
+  cuda_.recorder.count(Counter::kTimingStopped);
+  cuda_.recorder.warn(
+      "no more GPU work is timed: after a sample CUPTI keeps memory for each record, and has room for " +
+      std::to_string(buffers_.most_records()) +
+      ". For longer runs use --graph-trace=graph or --graph-trace=node");
+}
+
 // CUPTI's own periodic flush delivers only full buffers, and a forced one spoils the times of running work.
 void Flusher::run() {
   Gate::Slot& slot = gate_.add_thread();
   while (wait_for_next_period()) {
     gate_.begin_access(slot, Gate::Access::kRead);
-    gate_.flush_if_harmless(slot);
+    if (!has_lost_cupti()) gate_.flush_if_harmless(slot);
     gate_.end_access(slot);
+    stop_timing_if_buffers_run_out();
+    cuda_.rebuilds.renew();
     maintenance_.run();
   }
   maintenance_.end();
   gate_.begin_access(slot, Gate::Access::kRead);
-  cupti_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  if (!has_lost_cupti()) cupti_.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   gate_.remove_thread(slot);
   const std::scoped_lock lock(mutex_);
   ended_ = true;

@@ -4,6 +4,8 @@
 #include <condition_variable>
 
 #include "injection/cupti/activity.h"
+#include "injection/cupti/clock.h"
+#include "injection/cupti/device_buffers.h"
 #include "injection/cupti/gate.h"
 #include "injection/output/maintenance.h"
 
@@ -11,8 +13,14 @@ namespace ctrace::injection {
 
 class Flusher {
  public:
-  Flusher(const Cupti& cupti, Gate& gate, const Activity& activity, Maintenance& maintenance)
-      : cupti_(cupti), gate_(gate), activity_(activity), maintenance_(maintenance) {}
+  Flusher(const Cupti& cupti, CuptiClock& clock, Gate& gate, Activity& activity, Maintenance& maintenance,
+          CudaState& cuda)
+      : cupti_(cupti),
+        clock_(clock),
+        gate_(gate),
+        activity_(activity),
+        maintenance_(maintenance),
+        cuda_(cuda) {}
 
   void start();
   // Collects everything, finished or not, and ends the thread. False if CUPTI stopped delivering first.
@@ -20,12 +28,18 @@ class Flusher {
 
  private:
   bool wait_for_next_period();
+  bool has_lost_cupti();
+  void stop_timing_if_buffers_run_out();
   void run();
 
   const Cupti& cupti_;
+  CuptiClock& clock_;
   Gate& gate_;
-  const Activity& activity_;
+  Activity& activity_;
   Maintenance& maintenance_;
+  CudaState& cuda_;
+  DeviceBuffers buffers_{cupti_};
+  bool lost_cupti_ = false;
   Mutex<Lock::kLeaf> mutex_;
   std::condition_variable_any changed_;
   bool ending_ = false;

@@ -35,6 +35,7 @@ Cupti bind_cupti(void* library) {
   need("cuptiGetGraphExecId", api.get_executable_id);
   need("cuptiGetStreamIdEx", api.get_stream_id);
   need("cuptiActivityRegisterCallbacks", api.register_buffers);
+  need("cuptiActivityGetAttribute", api.get_attribute);
   need("cuptiActivitySetAttribute", api.set_attribute);
   need("cuptiActivityEnable", api.enable_activity);
   need("cuptiActivityDisable", api.disable_activity);

@@ -27,6 +27,7 @@ struct Cupti {
   decltype(&cuptiGetGraphExecId) get_executable_id = nullptr;
   decltype(&cuptiGetStreamIdEx) get_stream_id = nullptr;
   decltype(&cuptiActivityRegisterCallbacks) register_buffers = nullptr;
+  decltype(&cuptiActivityGetAttribute) get_attribute = nullptr;
   decltype(&cuptiActivitySetAttribute) set_attribute = nullptr;
   decltype(&cuptiActivityEnable) enable_activity = nullptr;
   decltype(&cuptiActivityDisable) disable_activity = nullptr;

@@ -161,6 +161,7 @@ void Gate::end_access(Slot& slot) {
 void Gate::time_by_node() {
   if (cupti_.disable_activity(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) == CUPTI_SUCCESS) {
     whole_ = false;
+    has_switched_ = true;
   } else {
     recorder_.count(Counter::kCuptiErrors);
   }
@@ -184,7 +185,7 @@ void Gate::give_up_whole(const std::string& reason) {
   stays_whole_ = false;
   if (whole_) time_by_node();
   changed_.notify_all();
-  recorder_.warn(reason + "; from here on, every replay is timed by node");
+  if (!reason.empty()) recorder_.warn(reason + "; from here on, every replay is timed by node");
 }
 
 bool Gate::await_whole(Held& held, bool hold_back_others) {
@@ -226,9 +227,9 @@ bool Gate::begin_launch(Slot& slot, Timing wish, std::optional<Address> stream) 
   }
   slot.access = Access::kLaunch;
   if (marks_stream) {
-    busy_streams_.insert(*stream);
+    busy_streams_.launch(*stream);
     changed_.wait_for(held, kLongestHold, [&] { return flushes_ == 0; });
-    busy_streams_.insert(*stream);  // another thread's wait may have ended meanwhile
+    busy_streams_.launch(*stream);  // another thread's wait may have ended meanwhile
   }
   restart_hold(slot);
   return !whole_;
@@ -243,7 +244,7 @@ void Gate::flush_if_harmless(Slot& slot) {
     held.lock();
     changed_.wait_for(held, kLongestHold, [&] { return flushes_ == 0; });
     // A writer that was no longer waited for is still no time for a flush.
-    flush_is_due_ = !busy_streams_.empty() || blocked_until(slot).has_value();
+    flush_is_due_ = busy_streams_.any() || blocked_until(slot).has_value();
     if (flush_is_due_) return;
     flushes_ += can_spoil ? 1 : 0;
     held.unlock();
@@ -257,11 +258,11 @@ void Gate::flush_if_harmless(Slot& slot) {
 
 // The program's thread waits for no writer here: the flush then stays due.
 void Gate::note_wait(Slot& slot, std::optional<Address> stream) {
-  if (!cupti_.quirks.flush_spoils_running_replays) return;
+  if (!cupti_.quirks.flush_spoils_running_replays && !flush_is_due_) return;
   {
     const Held held(mutex_);
-    std::erase_if(busy_streams_, [&](Address one) { return !stream || one == *stream; });
-    if (!flush_is_due_ || !busy_streams_.empty()) return;
+    busy_streams_.wait(stream);
+    if (busy_streams_.any() || !flush_is_due_.exchange(false)) return;
     slot.access = Access::kRead;
     if (locks_tables_) {
       slot.ticket = ++tickets_;
@@ -270,6 +271,12 @@ void Gate::note_wait(Slot& slot, std::optional<Address> stream) {
   }
   flush_if_harmless(slot);
   end_access(slot);
+}
+
+void Gate::note_event(Address event, Address stream, bool awaited) {
+  if (!cupti_.quirks.flush_spoils_running_replays) return;
+  const Held held(mutex_);
+  awaited ? busy_streams_.await_event(event, stream) : busy_streams_.record_event(event, stream);
 }
 
 }  // namespace ctrace::injection

@@ -26,9 +26,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <optional>
-#include <set>
 #include <thread>
 
+#include "injection/cupti/busy_streams.h"
 #include "injection/cupti/functions.h"
 #include "injection/output/recorder.h"
 
@@ -79,9 +79,11 @@ class Gate {
 
   // False if CUPTI refuses.
   bool start_timing_whole_replays();
-  // That is safe at any time, provided that it never starts again.
+  // That is safe at any time, provided that it never starts again. A reason is told to the user.
   void stop_timing_whole_replays(const std::string& reason);
   [[nodiscard]] bool times_whole_replays() const { return !by_node_for_good_; }
+  // Whether it has ever gone from whole replays to nodes.
+  [[nodiscard]] bool has_switched() const { return has_switched_; }
   // Within a kRead. Returns whether the launch will be timed by node. A wish is granted where that is safe;
   // for kWhole, after a bounded wait for other threads' launches to return. An upload has no stream.
   bool begin_launch(Slot& slot, Timing wish, std::optional<Address> stream);
@@ -90,6 +92,9 @@ class Gate {
   void flush_if_harmless(Slot& slot);
   // After the program has waited for one stream or, with none, for what may be all.
   void note_wait(Slot& slot, std::optional<Address> stream);
+  // After it has recorded an event in a stream, or had a stream wait for one.
+  void note_event(Address event, Address stream, bool awaited);
+  void flush_at_next_wait() { flush_is_due_ = true; }
 
  private:
   using Held = std::unique_lock<Mutex<Lock::kGate>>;
@@ -119,6 +124,8 @@ class Gate {
   std::atomic<bool> locks_tables_ = false;
   std::atomic<bool> stays_whole_ = false;  // whole_, and nobody is about to change that
   std::atomic<bool> by_node_for_good_ = true;
+  std::atomic<bool> has_switched_ = false;
+  std::atomic<bool> flush_is_due_ = false;  // at the next wait
 
   alignas(64) Mutex<Lock::kGate> mutex_;  // guards the rest
   std::condition_variable_any changed_;
@@ -126,9 +133,8 @@ class Gate {
   uint64_t tickets_ = 0;
   bool whole_ = false;
   int awaiting_whole_ = 0;  // new launches hold back meanwhile
-  std::set<Address> busy_streams_;
+  BusyStreams busy_streams_;
   int flushes_ = 0;
-  bool flush_is_due_ = false;
 };
 
 }  // namespace ctrace::injection

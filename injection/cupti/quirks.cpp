@@ -20,10 +20,11 @@ std::optional<std::string> supported_range_if_outside(Version version) {
 
 Quirks quirks_of(Version version) {
   const auto from = [&](int major, int minor) { return version >= Version{.major = major, .minor = minor}; };
-  return {.switching_is_untried = !from(12, 8) || from(13, 3),
+  return {.switching_is_untried = !from(12, 8),
           .flush_spoils_running_replays = !from(13, 0),
           .refused_launch_crashes = !from(13, 2),
-          .timing_peer_copies_faults = from(13, 0) && !from(13, 2)};
+          .timing_peer_copies_faults = from(13, 0) && !from(13, 2),
+          .v2_excludes_other_calls = from(13, 3)};
 }
 
 }  // namespace ctrace::injection

@@ -20,7 +20,8 @@ std::optional<std::string> supported_range_if_outside(Version version);
 
 struct Quirks {
   // Switching between timing whole replays and timing nodes crashes CUPTI unless it is done as gate.h says.
-  // That has been worked out for these versions; others may have other rules.
+  // That was worked out for 12.8 to 13.2, and later release notes change nothing of it; older ones may
+  // differ.
   bool switching_is_untried = false;
   // A flush delivers a whole replay that is still running, without its times.
   bool flush_spoils_running_replays = false;
@@ -28,6 +29,8 @@ struct Quirks {
   bool refused_launch_crashes = false;
   // With MEMCPY2 activity enabled, some healthy graphs fault on the GPU.
   bool timing_peer_copies_faults = false;
+  // After cuptiSubscribe_v2, the activity functions without a version may be refused.
+  bool v2_excludes_other_calls = false;
 };
 
 Quirks quirks_of(Version version);

@@ -76,8 +76,9 @@ bool Sampling::fits_record_budget(Gate::Slot& slot, const LiveExecutable& execut
 bool Sampling::wants_sample(const LiveExecutable& executable, uint64_t launch) const {
   if (output_.windows.times_all_nodes()) return true;
   if (output_.options.graph_trace != GraphTrace::kSampled) return false;
-  const uint64_t due = executable.sample_due;
+  uint64_t due = executable.sample_due;
   if (output_.options.sample_every != 0) return launch >= due;
+  if (due == 0 && executable.may_be_short_lived) due = next_sample(0, 0);
   return per_thread<SampleBudget>().grants(launch >= due, due == 0);
 }
 
@@ -117,6 +118,8 @@ void Sampling::before_launch(Gate::Slot& slot, const DriverCall& call) {
   executable->by_node = by_node ? correlation : Correlation{};
   executable->sample = due && by_node ? correlation : Correlation{};
   if (due && by_node) executable->sample_due = next_sample(launch, output_.options.sample_every);
+  if (by_node && !output_.windows.times_all_nodes() && executable->sample_due > launch + 1)
+    gate_.flush_at_next_wait();
 }
 
 }  // namespace ctrace::injection

@@ -1,9 +1,9 @@
 // Chooses, launch by launch, whether CUPTI times a replay as a whole or by its nodes.
 //
 // An executable that was timed by node goes on writing its kernels' times to the same place in later whole
-// replays, and CUPTI reads them only when it is flushed. So a sample is flushed before the next whole replay.
-// If it is still running then, the next launch is timed by node as well, which gives it a place of its own:
-// that companion's times are overwritten in the sample's stead.
+// replays, and CUPTI reads them only when it is flushed. So a sample is flushed when the program next waits,
+// or else before the next whole replay. If it is still running then, that launch is timed by node as well,
+// which gives it a place of its own: that companion's times are overwritten in the sample's stead.
 #pragma once
 
 #include <atomic>

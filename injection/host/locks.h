@@ -1,7 +1,7 @@
 // The order of the library's locks. A thread may take one only if all that it holds stand earlier in this
 // list. Sanitized builds check that at every acquisition.
 //
-// The mutex inside the file's Writer is taken under any of these but the last, and none is taken under it.
+// The mutexes inside the file's Writer are taken under any of these but the last, and none under them.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,9 @@ enum class Lock : uint8_t {
   kVulkanObjects,      // a device's modules, buffers and queues
   kVulkanSubmissions,  // a device's submissions in flight
   kGate,               // held while CUPTI's timing is switched, and so while it may call us back
+  kRebuilds,
+  kRebuild,
+  kAllocations,
   kAnnotations,
   kWindows,
   kHistograms,

@@ -1,11 +1,22 @@
 #include "injection/host/threads.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <memory>
 #include <system_error>
 #include <tuple>
 
 namespace ctrace::injection {
+
+// glibc has gettid only from 2.30.
+uint32_t this_thread_id() {
+  static thread_local uint32_t id = 0;
+  static const int reset_in_children = pthread_atfork(nullptr, nullptr, [] { id = 0; });
+  if (id == 0 || reset_in_children != 0) id = static_cast<uint32_t>(syscall(SYS_gettid));
+  return id;
+}
 
 void start_thread(const char* name, std::function<void()> body) {
   using Body = std::function<void()>;

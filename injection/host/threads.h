@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 
@@ -12,6 +13,9 @@ namespace ctrace::injection {
 
 // Starts a detached thread on which none of the program's signals is delivered.
 void start_thread(const char* name, std::function<void()> body);
+
+// As the kernel numbers it.
+uint32_t this_thread_id();
 
 // One T for each thread, made from the arguments at its first use and destroyed with the thread. Unlike a
 // thread_local object, the main thread's survives exit(), and one that is used again while its thread ends is

@@ -24,14 +24,14 @@ struct OpenRange {
   Domain domain = nullptr;
   std::string text;
   ThreadId thread{};
-  uint64_t start = 0;  // on the absolute clock: there may be no recording yet
-  bool kept = false;   // it began inside a window
+  Nanoseconds start = 0;  // on the absolute clock: there may be no recording yet
+  bool kept = false;      // it began inside a window
   bool captures = false;
   uint64_t windows_before = 0;
 };
 
 struct ThreadRanges {
-  ThreadId thread{static_cast<uint32_t>(gettid())};
+  ThreadId thread{this_thread_id()};
   std::vector<OpenRange> pushed;  // a program that forgets to pop makes it long, so it is never walked
   std::map<Domain, int> depths;
 };
@@ -51,11 +51,12 @@ struct Annotations {
 // Never destroyed: NVTX may be used during and after exit.
 Annotations& annotations() {
   static Annotations* const only = [] {
+    std::ignore = this_thread_id();  // so that its own fork handler runs before this one
     // A child that is forked before CUDA starts may be traced itself, so it must find the lock free.
     pthread_atfork([] { annotations().mutex.lock(); }, [] { annotations().mutex.unlock(); },
                    [] {
                      annotations().mutex.unlock();
-                     per_thread<ThreadRanges>().thread = ThreadId{static_cast<uint32_t>(gettid())};
+                     per_thread<ThreadRanges>().thread = ThreadId{this_thread_id()};
                    });
     return new Annotations;
   }();
@@ -67,7 +68,8 @@ OpenRange open_now(Domain domain, std::string text) {
   return {.domain = domain,
           .text = std::move(text),
           .thread = per_thread<ThreadRanges>().thread,
-          .start = output == nullptr ? wall_time() : output->recorder.clock.absolute()};
+          .start = output == nullptr ? read_clock(CLOCK_REALTIME)
+                                     : output->recorder.clock.epoch() + output->recorder.now()};
 }
 
 OpenRange begun(OpenRange range) {
@@ -86,7 +88,7 @@ void write(OpenRange range, bool is_mark = false) {
   Windows& windows = output->windows;
   if (range.captures) windows.end_capture_range(CaptureRange::kNvtx);
   if (!range.kept && !windows.is_open() && (is_mark || range.windows_before == windows.openings())) return;
-  const Nanoseconds start = output->recorder.clock.since_epoch(range.start);
+  const Nanoseconds start = range.start - output->recorder.clock.epoch();
   output->recorder.write(record::Annotation{.thread = range.thread,
                                             .start = start,
                                             .duration = is_mark ? 0 : output->recorder.now() - start,

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "injection/host/fork_guard.h"
 #include "recording/origin_records.h"
 
 namespace ctrace::injection {
@@ -93,13 +94,21 @@ record::Module describe(uint32_t id, const LoadedModule& module) {
 
 // libunwind tests addresses by writing them into a pipe of its own. A program that closes all descriptors
 // may open its files under the same numbers, so libunwind is used only while the pipe is still there.
+// Looking costs more than unwinding, and closing the driver's descriptors takes longer than the gap between
+// looks.
 NativeStacks::Unwinder NativeStacks::choose_unwinder() {
+  constexpr Nanoseconds kBetweenLooks = 100'000;
+  static thread_local Nanoseconds last_look = 0;
+  const Unwinder fast = libunwind_.load(std::memory_order_relaxed);
+  if (fast == nullptr) return backtrace;
+  const Nanoseconds now = read_clock(CLOCK_MONOTONIC);
+  if (now - last_look < kBetweenLooks) return fast;
+  last_look = now;
   const auto is_pipe_end = [&](int descriptor) {
     struct stat status{};
     return fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode) && status.st_ino == pipe_inode_;
   };
-  const Unwinder fast = libunwind_.load(std::memory_order_relaxed);
-  if (fast != nullptr && std::ranges::all_of(libunwind_pipe_, is_pipe_end)) return fast;
+  if (std::ranges::all_of(libunwind_pipe_, is_pipe_end)) return fast;
   libunwind_ = nullptr;
   return backtrace;
 }
@@ -126,6 +135,7 @@ void NativeStacks::define_stack(uint32_t id, std::span<void* const> addresses) {
 
 // Linked or loaded globally, libunwind would take over the calls behind the program's C++ exceptions.
 void NativeStacks::load_unwinder() {
+  ForkGuard::install();
   std::array<void*, 8> first_use_loads_more{};
   backtrace(first_use_loads_more.data(), first_use_loads_more.size());
   // libunwind cleans up after ThreadSanitizer has done with a thread, and crashes there.
@@ -146,6 +156,7 @@ void NativeStacks::load_unwinder() {
 }
 
 uint32_t NativeStacks::current() {
+  const ForkGuard guard;                    // for the loader's lock, which unwinding takes too
   std::array<void*, kDeepestStack> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const std::span addresses(
       buffer.data(), static_cast<size_t>(std::max(choose_unwinder()(buffer.data(), kDeepestStack), 0)));

@@ -65,4 +65,9 @@ OriginId Origins::current(uint32_t range_path) {
   })};
 }
 
+uint64_t Origins::current_stacks() {
+  const OriginKinds kinds = output_.options.origins;
+  return mix(mix(0, kinds.native ? native_.current() : 0), kinds.python ? current_python_stack() : 0);
+}
+
 }  // namespace ctrace::injection

@@ -20,6 +20,9 @@ class Origins {
   // Under these ranges, and not the thread's.
   OriginId current(uint32_t range_path);
 
+  // The same wherever the stacks are, whatever the ranges.
+  uint64_t current_stacks();
+
   // The id of a RangePath record; `parent` is another, or 0.
   uint32_t range_path_below(uint32_t parent, const std::string& name);
 

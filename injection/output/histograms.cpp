@@ -26,13 +26,17 @@ void Histograms::Running::add_nodes(const record::Replay& nodes) {
   }
 }
 
-void Histograms::set_live(ExecutableId executable, bool live) {
+void Histograms::note_instantiated(ExecutableId executable) {
   const std::scoped_lock lock(mutex_);
-  if (live) {
-    live_.insert(executable);
-  } else {
-    live_.erase(executable);
-  }
+  live_.insert(executable);
+}
+
+void Histograms::note_destroyed(ExecutableId executable, bool is_evictable) {
+  const std::scoped_lock lock(mutex_);
+  live_.erase(executable);
+  if (!is_evictable) return;
+  for (const bool by_node : {false, true})
+    running_[{executable, by_node}] = {.histogram = {}, .newest = {}, .changed = true, .is_evictable = true};
 }
 
 void Histograms::add(std::span<const TimedReplay> replays) {
@@ -56,7 +60,7 @@ void Histograms::renew_if_due() {
     const Correlation newest = running.newest.correlation;
     if (newest != Correlation{} && std::exchange(running.newest_at_renewal, newest) == newest)
       add_replay(histogram, running.newest);
-    if (histogram.count != 0) recorder_.write(histogram);
+    if (histogram.count != 0 && !running.is_evictable) recorder_.write(histogram);
   }
   renewed_at_ = recorder_.share_of_limit_written();
 }
@@ -71,7 +75,7 @@ void Histograms::retire() {
     }
     running.count_newest();
     running.histogram.is_final = true;
-    recorder_.write(running.histogram);
+    if (!running.is_evictable) recorder_.write(running.histogram);
     entry = running_.erase(entry);
   }
 }

@@ -27,7 +27,9 @@ class Histograms {
  public:
   explicit Histograms(Recorder& recorder) : recorder_(recorder) {}
 
-  void set_live(ExecutableId executable, bool live);
+  void note_instantiated(ExecutableId executable);
+  // An executable whose own records are evictable leaves no histogram behind.
+  void note_destroyed(ExecutableId executable, bool is_evictable = false);
   void add(std::span<const TimedReplay> replays);
   // Writes all if the file has grown by a good share of its limit since the last time.
   void renew_if_due();
@@ -39,6 +41,7 @@ class Histograms {
     record::Histogram histogram;
     record::Replay newest;  // by node: more of its records may be to come
     bool changed = false;
+    bool is_evictable = false;
     Correlation newest_at_renewal{};
 
     void count_newest();

@@ -22,8 +22,8 @@ constexpr int kRoundsBetweenAnchors = 10;  // the last one tells how long a kill
 Nanoseconds when_the_run_began(const std::filesystem::path& folder, const Clock& clock) {
   struct stat status{};
   if (stat((folder / kRunFile).c_str(), &status) != 0) return clock.now();
-  const auto made = static_cast<uint64_t>((status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec);
-  return std::min(clock.now(), clock.since_epoch(made));
+  const auto made = (status.st_mtim.tv_sec * 1'000'000'000) + status.st_mtim.tv_nsec;
+  return std::min(clock.now(), made - clock.epoch());
 }
 
 // setproctitle writes over the first argument, where it stands.
@@ -72,7 +72,6 @@ void Maintenance::run() {
     output_.histograms.retire();
     note_title();
   }
-  output_.recorder.sync();
 }
 
 void Maintenance::end() {

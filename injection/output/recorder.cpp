@@ -7,11 +7,14 @@
 
 #include "injection/host/log.h"
 #include "injection/host/threads.h"
+#include "injection/output/syncer.h"
 #include "recording/process_records.h"
 #include "recording/writer.h"
 
 namespace ctrace::injection {
 namespace {
+
+constexpr size_t kMostOtherThreads = 16;
 
 void find_stack(record::Thread& thread) {
   constexpr size_t kLargest = 64U << 20U;  // without a limit, the main thread's is said to reach the heap
@@ -33,7 +36,7 @@ struct Recorder::ThreadOutput {
 
   // A server may start a thread for each request, and those must not use up the size limit. So a thread's
   // record is kept for good only with the first other such record of that thread.
-  explicit ThreadOutput(Writer& writer) : chunks(writer, ThreadId{static_cast<uint32_t>(gettid())}) {
+  explicit ThreadOutput(Writer& writer) : chunks(writer, ThreadId{this_thread_id()}) {
     std::array<char, 17> name{};
     prctl(PR_GET_NAME, name.data());
     find_stack(not_yet_durable.emplace(record::Thread{.name = name.data()}));
@@ -46,7 +49,9 @@ struct Recorder::ThreadOutput {
   ThreadOutput& operator=(const ThreadOutput&) = delete;
 };
 
-Recorder::Recorder() = default;
+struct Recorder::OtherThreads : std::map<ThreadId, ThreadWriter> {};
+
+Recorder::Recorder() : others_(std::make_unique<OtherThreads>()) {}
 Recorder::~Recorder() = default;
 
 // A failure ends the recording but not the caller, which may have CUPTI's state to keep safe.
@@ -62,24 +67,33 @@ void Recorder::with_output(Use&& use) {
 
 void Recorder::open(const std::filesystem::path& file, uint64_t max_size) {
   size_limit_ = max_size;
-  clock.epoch = read_clock(CLOCK_REALTIME);
-  writer_ = std::make_unique<Writer>(file, clock.epoch, Writer::Storage::kAutomatic,
+  writer_ = std::make_unique<Writer>(file, clock.epoch(), Writer::Storage::kAutomatic,
                                      SizeLimit{.bytes = max_size, .now = [this] { return now(); }});
+  syncer_ = std::make_unique<Syncer>([this](bool is_last) { sync_file(is_last); });
   recording_ = true;
+}
+
+void Recorder::sync_file(bool is_last) noexcept {
+  try {
+    if (stopped_) writer_->mark_stopped();
+    is_last ? writer_->hand_over() : writer_->sync();
+  } catch (const std::exception& error) {
+    stop(error.what());
+  }
 }
 
 bool Recorder::close() {
   write_clock_anchor();
   write(record::End{.time = now()});
-  sync();
-  const bool whole = recording_.exchange(false);
-  writer_->unlock();
-  return whole;
+  recording_ = false;
+  if (!syncer_->end(std::chrono::seconds(10))) stop("the recording's file system does not answer");
+  return !stopped_;
 }
 
 void Recorder::stop(const char* reason) noexcept {
-  if (!recording_.exchange(false)) return;
-  writer_->mark_stopped();
+  if (!syncer_ || stopped_.exchange(true)) return;
+  recording_ = false;
+  if (writer_->is_mapped()) writer_->mark_stopped();
   std::array<char, 1024> line{};
   (void)std::snprintf(line.data(), line.size(), "%s; recording has stopped, and the program runs on", reason);
   log_line(line.data());
@@ -90,7 +104,7 @@ void Recorder::abandon() noexcept {
 }
 
 void Recorder::sync() {
-  with_output([this](ThreadOutput&) { writer_->sync(); });
+  if (recording_ && !writer_->is_mapped()) syncer_->sync_now(std::chrono::milliseconds(500));
 }
 
 double Recorder::share_of_limit_written() const {
@@ -98,7 +112,7 @@ double Recorder::share_of_limit_written() const {
 }
 
 void Recorder::acknowledge_requests(uint64_t position) {
-  with_output([&](ThreadOutput&) { writer_->acknowledge(position); });
+  if (recording_) writer_->acknowledge(position);
 }
 
 void Recorder::write(RecordRef record, Retention retention) {
@@ -110,6 +124,24 @@ void Recorder::write(RecordRef record, Retention retention) {
       output.not_yet_durable.reset();
     }
     output.chunks.write(ChunkClass::kDurable, record);
+  });
+}
+
+// A chunk names its thread.
+void Recorder::write_for(ThreadId thread, std::span<const RecordRef> records) {
+  if (thread == ThreadId{this_thread_id()}) {
+    for (const RecordRef record : records) write(record, Retention::kGraphBuilding);
+    return;
+  }
+  with_output([&](ThreadOutput& output) {
+    if (writer_->fullness() != Fullness::kRoomy)
+      return write_into_full_file(output, records.front(), Retention::kGraphBuilding);
+    const std::scoped_lock lock(others_mutex_);
+    ThreadWriter& chunks = others_->try_emplace(thread, *writer_, thread).first->second;
+    for (const RecordRef record : records) chunks.write(ChunkClass::kDurable, record);
+    if (others_->size() <= kMostOtherThreads) return;
+    for (auto& [id, other] : *others_) other.close();
+    others_->clear();
   });
 }
 
@@ -146,18 +178,27 @@ StringId Recorder::intern(std::string_view text) {
 }
 
 ShapeId Recorder::intern(record::KernelShape shape) {
-  constexpr size_t kMostRemembered = 1U << 16U;  // a grid can differ in every launch
+  // A grid can differ in every launch, and shapes are kept for good.
+  const uint64_t most = std::min<uint64_t>(1U << 16U, size_limit_ / 1024);
+  const std::array key = {number(shape.name),
+                          shape.grid.x,
+                          shape.grid.y,
+                          shape.grid.z,
+                          shape.block.x,
+                          shape.block.y,
+                          shape.block.z,
+                          shape.cluster.x,
+                          shape.cluster.y,
+                          shape.cluster.z,
+                          shape.static_shared_memory,
+                          shape.dynamic_shared_memory,
+                          shape.registers};
   const std::scoped_lock lock(shapes_mutex_);
-  if (shapes_.size() == kMostRemembered) shapes_.clear();
-  const auto [entry, added] =
-      shapes_.try_emplace({number(shape.name), shape.grid.x, shape.grid.y, shape.grid.z, shape.block.x,
-                           shape.block.y, shape.block.z, shape.cluster.x, shape.cluster.y, shape.cluster.z,
-                           shape.static_shared_memory, shape.dynamic_shared_memory, shape.registers},
-                          ShapeId{shapes_given_ + 1});
-  shape.id = entry->second;
-  shapes_given_ += added ? 1 : 0;
-  if (added) write(shape);
-  return shape.id;
+  if (const auto known = shapes_.find(key); known != shapes_.end()) return known->second;
+  if (shapes_.size() >= most) return {};
+  shape.id = ShapeId{static_cast<uint32_t>(shapes_.size() + 1)};
+  write(shape);
+  return shapes_[key] = shape.id;
 }
 
 void Recorder::count(Counter counter, uint64_t amount) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,8 @@ class Writer;
 
 namespace ctrace::injection {
 
+class Syncer;
+
 // A library has one, since each thread keeps its chunks of the file.
 class Recorder {
  public:
@@ -38,18 +41,25 @@ class Recorder {
   void stop(const char* reason) noexcept;
   // In a forked child.
   void abandon() noexcept;
+  // Makes what has been written outlive the process, if the file system answers in time.
   void sync();
 
   template <IsRecord Record>
   void write(const Record& record) {
     write(record, record.retention());
   }
+  // For graph building that will matter only if the program goes on to depend on it. It is then written
+  // again, by write_for(), and readers take the two for one.
+  void write_evictable(RecordRef record) { write(record, Retention::kEvictable); }
+  // As graph building, and as if that thread wrote them. There must be at least one.
+  void write_for(ThreadId thread, std::span<const RecordRef> records);
   void write_clock_anchor();
   // Keeps the calling thread's call in the file, for a hang or a kill to leave behind.
   void enter_call(const record::OpenCall& call);
   void leave_call();
 
   StringId intern(std::string_view text);
+  // 0 if there are too many already.
   ShapeId intern(record::KernelShape shape);
   void count(Counter counter, uint64_t amount = 1);
   // Keeps the words in the recording, for the summary.
@@ -68,7 +78,9 @@ class Recorder {
 
  private:
   struct ThreadOutput;
+  struct OtherThreads;
 
+  void sync_file(bool is_last) noexcept;
   template <class Use>
   void with_output(Use&& use);
   void write(RecordRef record, Retention retention);
@@ -77,6 +89,7 @@ class Recorder {
   std::unique_ptr<Writer> writer_;
   uint64_t size_limit_ = 0;
   std::atomic<bool> recording_ = false;
+  std::atomic<bool> stopped_ = false;  // by a failure
   std::atomic<bool> said_file_is_full_ = false;
 
   alignas(64) std::atomic<uint64_t> sequence_ = 0;  // on a cache line of its own
@@ -85,7 +98,10 @@ class Recorder {
   std::map<std::string, StringId, std::less<>> strings_;
   Mutex<Lock::kDefinitions> shapes_mutex_;
   std::map<std::array<uint32_t, 13>, ShapeId> shapes_;
-  uint32_t shapes_given_ = 0;
+  Mutex<Lock::kDefinitions> others_mutex_;
+  std::unique_ptr<OtherThreads> others_;
+
+  std::unique_ptr<Syncer> syncer_;  // last, because its thread uses the rest
 };
 
 }  // namespace ctrace::injection

@@ -113,7 +113,7 @@ void add_secondary(CommandBuffer& buffer, Call& call, const Contents& secondary)
 void end_graph(CommandBuffer& buffer, Call& call) {
   Contents& contents = *buffer.contents;
   contents.executable = ExecutableId{call.engine.next_graph++};
-  call.engine.output.histograms.set_live(contents.executable, true);
+  call.engine.output.histograms.note_instantiated(contents.executable);
   record::Instantiated made{
       .stamp = call.stamp(), .graph = contents.graphs.front(), .executable = contents.executable};
   for (uint32_t index = 0; const Contents::Kernel& kernel : contents.kernels)
@@ -129,7 +129,7 @@ void forget_graph(VulkanEngine& engine, CommandBuffer& buffer) {
     if (contents->executable != ExecutableId{})
       engine.recorder.write(
           record::ExecutableDestroyed{.stamp = stamp(), .executable = contents->executable});
-    engine.output.histograms.set_live(contents->executable, false);
+    engine.output.histograms.note_destroyed(contents->executable);
     engine.recorder.write(record::GraphDestroyed{.stamp = stamp(), .graph = contents->graphs.front()});
   }
   buffer.ends_suspended.reset();

@@ -72,6 +72,34 @@ std::vector<Period> between_waits(const Process& process, ThreadId thread) {
   return spans;
 }
 
+// The calls inside a recaptured graph's capture have no records, but the stamps at its ends have their sum.
+std::vector<std::pair<Period, Nanoseconds>> own_times_of(const Process& process, ThreadId thread) {
+  std::vector<std::pair<Period, Nanoseconds>> all;
+  const Moment* began = nullptr;
+  for (const Change& change : process.host.changes) {
+    const Moment& moment = change.moment;
+    if (moment.thread != thread) continue;
+    if (std::holds_alternative<record::CaptureBegan>(change.record)) began = &moment;
+    if (std::holds_alternative<record::Recaptured>(change.record) && began != nullptr)
+      all.emplace_back(Period{.start = began->time, .end = moment.time}, moment.own_time - began->own_time);
+  }
+  for (const Call& call : process.host.calls) {
+    if (call.thread == thread && call.own_time != 0)
+      all.emplace_back(Period{.start = call.start, .end = call.end()}, call.own_time);
+  }
+  std::ranges::sort(all, {}, [](const auto& one) { return one.first.start; });
+  std::vector<std::pair<Period, Nanoseconds>> disjoint;
+  for (const auto& [period, own] : all) {
+    if (!disjoint.empty() && period.end <= disjoint.back().first.end) continue;
+    const Nanoseconds start =
+        disjoint.empty() ? period.start : std::max(period.start, disjoint.back().first.end);
+    if (start < period.end)
+      disjoint.emplace_back(Period{.start = start, .end = period.end},
+                            std::clamp<Nanoseconds>(own, 0, period.end - start));
+  }
+  return disjoint;
+}
+
 std::vector<Period> ranges_named(const Process& process, const std::string& pattern) {
   std::vector<Period> spans;
   for (const record::Annotation& range : process.host.annotations) {
@@ -88,6 +116,7 @@ Steps::Steps(const Process& process, const std::string& range) : process_(proces
   std::vector<GpuRequest> requests = gpu_requests(process);
   std::ranges::sort(requests, {}, &GpuRequest::made);
   thread_ = busiest_thread(process, requests);
+  own_times_ = own_times_of(process, thread_);
 
   std::vector<Period> collectives;
   for (const Work* work : collective_work(process))
@@ -129,7 +158,8 @@ Steps::Steps(const Process& process, const std::string& range) : process_(proces
     step.collectives = covered(collectives, step.span);
     step.replay = covered(with_replays, step.span) - step.collectives;
     step.eager = covered(busy_, step.span) - step.replay - step.collectives;
-    step.idle = step.span.length() - step.eager - step.replay - step.collectives;
+    for (const Period& gap : gaps_in(step)) step.own_time += own_time_in(gap);
+    step.idle = step.time() - step.eager - step.replay - step.collectives;
   }
 }
 
@@ -142,6 +172,18 @@ std::vector<Period> Steps::gaps_in(const Step& step) const {
   }
   if (step.span.end > from) gaps.push_back({.start = from, .end = step.span.end});
   return gaps;
+}
+
+Nanoseconds Steps::own_time_in(const Period& gap) const {
+  double total = 0;
+  for (auto one = std::ranges::upper_bound(own_times_, gap.start, {},
+                                           [](const auto& each) { return each.first.end; });
+       one != own_times_.end() && one->first.start < gap.end; ++one) {
+    const auto& [period, own] = *one;
+    total += static_cast<double>(own) * static_cast<double>(overlap(period, gap)) /
+             static_cast<double>(period.length());
+  }
+  return static_cast<Nanoseconds>(total);
 }
 
 std::string Steps::host_during(const Period& gap) const {

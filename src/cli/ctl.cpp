@@ -43,7 +43,8 @@ std::vector<fs::path> await_answers(std::vector<fs::path> files, uint64_t positi
        !files.empty() && std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(20ms)) {
     std::erase_if(files, [&](const fs::path& file) {
       return !is_being_written(file) ||
-             (fs::file_size(file) != 0 && Reader(file).live_state().requests_read >= position);
+             (fs::file_size(file) != 0 &&
+              Reader(file).live_state().value_or(LiveState()).requests_read >= position);
     });
   }
   return files;

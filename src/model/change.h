@@ -7,6 +7,7 @@
 #include "recording/executable_records.h"
 #include "recording/graph_records.h"
 #include "recording/memory_records.h"
+#include "recording/rebuild_records.h"
 #include "recording/vulkan_records.h"
 
 namespace ctrace {
@@ -20,8 +21,10 @@ struct Change {
       record::CaptureEnded, record::CaptureDependenciesSet, record::CaptureEvent, record::Instantiated,
       record::Uploaded, record::Updated, record::NodeEnabled, record::ExecutableDestroyed, record::Allocated,
       record::Freed, record::ContextDestroyed, record::CaptureChecked, record::UncapturedWork,
-      record::PageableMemory, record::ModuleLoaded, record::FunctionLoaded>
+      record::PageableMemory, record::ModuleLoaded, record::FunctionLoaded, record::Recaptured>
       record;
+  bool is_evictable = false;
+  bool is_left_out = false;  // of the graphs and executables: it belongs to one of Process::built.rebuilds
 };
 
 }  // namespace ctrace

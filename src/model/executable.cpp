@@ -13,6 +13,11 @@ NodeState Executable::state_at(uint32_t slot, uint64_t sequence) const {
   return {.since = created.sequence, .node = layout.slots[slot].node};
 }
 
+uint64_t Executable::known_until(const NodeState& state) const {
+  const auto next = std::ranges::upper_bound(unknown_updates, state.since);
+  return next == unknown_updates.end() ? kAtTheEnd : *next;
+}
+
 GraphId Executable::update_at(uint64_t sequence) const {
   const auto later =
       std::ranges::upper_bound(updated_from, sequence, {}, &std::pair<uint64_t, GraphId>::first);
@@ -37,9 +42,12 @@ void Executable::for_each_state(
     const NodeState first{.since = created.sequence, .node = layout.slots[slot].node};
     const NodeState* state = &first;
     if (const auto history = changes.find(slot); history != changes.end()) {
-      for (const NodeState& next : history->second) visit(slot, *std::exchange(state, &next), next.since);
+      for (const NodeState& next : history->second) {
+        visit(slot, *state, std::min(next.since, known_until(*state)));
+        state = &next;
+      }
     }
-    visit(slot, *state, kAtTheEnd);
+    visit(slot, *state, known_until(*state));
   }
 }
 

@@ -26,9 +26,15 @@ struct Replays {
 Replays read_records(Process& process, Additions additions, const Progress& progress);
 // Finds the periods that the file holds whole, and drops what is left of the others.
 void trim_to_periods(Process& process, Replays& replays);
+// A part of that: what refers to a graph or an executable that the size limit has dropped.
+void drop_parts_of_evicted_rebuilds(Process& process);
+// Marks the changes of those recaptured graphs that are too many to spell out.
+void leave_out_rebuilds(Process& process);
 
 // Builds graphs, captures, executables and allocations from the changes.
 void replay_changes(Process& process);
+// The update that was in force where the recording begins may be gone.
+void mark_evicted_updates(Process& process, const Replays& replays);
 void find_failures(Process& process);
 // Ties GPU work to its launch and node, and gives launches their times.
 void join_work(Process& process, Replays replays);

@@ -1,6 +1,7 @@
 // When something happened in a traced process.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <utility>
@@ -18,6 +19,12 @@ inline constexpr Nanoseconds kNever = std::numeric_limits<Nanoseconds>::max();
 struct Moment : record::Stamp {
   ThreadId thread{};
 };
+
+// The program's own time between the two: without the tracer's, as far as both are of one thread.
+inline Nanoseconds time_between(const Moment& from, const Moment& to) {
+  const Nanoseconds own = from.thread == to.thread ? to.own_time - from.own_time : 0;
+  return std::max<Nanoseconds>(to.time - from.time - std::max<Nanoseconds>(own, 0), 0);
+}
 
 // A stream as calls name it. The handle of the per-thread default stream means another one in each thread.
 using Stream = std::pair<Address, ThreadId>;

@@ -42,6 +42,10 @@ void trim_older_edge(Process& process, Replays& replays) {
   const auto whole = std::ranges::find_if(
       process.host.calls, [&](const Call& call) { return call.start > replays.evicted_until; });
   const Correlation first = whole == process.host.calls.end() ? Correlation{UINT64_MAX} : whole->correlation;
+  std::erase_if(process.host.changes, [&](const Change& change) {
+    return change.is_evictable && change.moment.time <= replays.evicted_until;
+  });
+  drop_parts_of_evicted_rebuilds(process);
   std::unordered_set<Correlation> durable;
   for (const Change& change : process.host.changes) durable.insert(change.moment.correlation);
   std::erase_if(process.host.calls, [&](const Call& call) {

@@ -25,8 +25,16 @@ struct Call : record::Call {
   ThreadId thread{};
   bool returned = true;  // if not, the thread was still in it when the file was last written
   [[nodiscard]] Nanoseconds end() const { return start + duration; }
+  // Without the tracer's part.
+  [[nodiscard]] Nanoseconds net_duration() const { return duration - own_time; }
   [[nodiscard]] Correlation last_id() const { return Correlation{number(correlation) + more_ids}; }
 };
+
+// From the call to the replay's start, without the tracer's time in the call.
+inline Nanoseconds delay_of(const Launch& launch, const Call& call) {
+  const Nanoseconds delay = launch.start - call.start;
+  return delay - std::clamp<Nanoseconds>(delay, 0, call.own_time);
+}
 
 struct Capture {
   Moment began;
@@ -37,6 +45,16 @@ struct Capture {
   DriverResult result{};
   // The sequence number of its end or, if it had none, of the next capture on its handle.
   uint64_t until = kAtTheEnd;
+};
+
+// A capture that was like an earlier one and updated an executable, and whose nodes were not spelled out. A
+// recording can hold millions.
+struct Rebuild {
+  GraphId graph{};
+  ExecutableId executable{};
+  uint32_t nodes = 0;
+  Moment began;
+  Moment updated;
 };
 
 // A failed call: a recorded one, or one that only the driver's log named.
@@ -76,7 +94,8 @@ struct Process {
     std::vector<Period> periods;  // in which launches, eager work and ranges were kept
     bool windowed = false;
     uint64_t evicted_bytes = 0;
-    std::vector<record::Histogram> histograms;  // as written: some replace others
+    std::vector<record::Histogram> histograms;             // as written: some replace others
+    std::map<uint64_t, record::BuildTotals> build_totals;  // by the first build's sequence number
   } coverage;
 
   // Where in the program things were done.
@@ -102,6 +121,7 @@ struct Process {
     std::vector<Instantiation> instantiations;
     std::vector<Update> updates;
     Executables executables;
+    std::vector<Rebuild> rebuilds;  // in order; they are in none of the lists above
   } built;
 
   // What ran on the GPUs.

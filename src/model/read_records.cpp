@@ -15,8 +15,9 @@ class RecordSorter {
  public:
   explicit RecordSorter(Process& process) : process_(process) {}
 
-  void take(ThreadId thread, auto& record) {
-    thread_ = thread;
+  void take(const ChunkHeader& chunk, auto& record) {
+    thread_ = chunk.thread;
+    is_evictable_ = chunk.chunk_class == ChunkClass::kEvictable;
     std::visit([this](auto& alternative) { this->take(alternative); }, record);
   }
 
@@ -116,6 +117,10 @@ class RecordSorter {
     for (record::Replay& replay : histogram.slowest) bound(replay.start, replay.duration);
     process_.coverage.histograms.push_back(std::move(histogram));
   }
+  void take(record::BuildTotals& totals) {
+    record::BuildTotals& known = process_.coverage.build_totals[totals.first.sequence];
+    if (std::pair(totals.builds, totals.launches) > std::pair(known.builds, known.launches)) known = totals;
+  }
   void take(record::Thread& thread) {
     process_.host.threads[thread_] = std::move(thread.name);
     process_.host.thread_stacks[thread_] = {thread.stack, thread.stack_bytes};
@@ -158,6 +163,7 @@ class RecordSorter {
 
   void take(record::Call& call) {
     bound(call.start, call.duration);
+    call.own_time = std::clamp<Nanoseconds>(call.own_time, 0, call.duration);
     process_.host.calls.push_back({call, thread_});
   }
 
@@ -181,6 +187,10 @@ class RecordSorter {
 
   void take(record::KernelRan& ran) {
     if (!ran.span.start) replays.with_untimed_kernel.insert(ran.span.correlation);
+    if (ran.own_shape) {
+      ran.own_shape->id = ran.shape = ShapeId{UINT32_MAX - own_shapes_++};
+      take(*ran.own_shape);
+    }
     add_work(ran.span, {.bytes_or_shape = number(ran.shape)});
   }
 
@@ -217,11 +227,14 @@ class RecordSorter {
   template <class Stamped>
   void take(Stamped& change) {
     const Moment moment = moment_of(change.stamp);
-    process_.host.changes.push_back({.moment = moment, .record = std::move(change)});
+    process_.host.changes.push_back(
+        {.moment = moment, .record = std::move(change), .is_evictable = is_evictable_});
   }
 
   Process& process_;
   ThreadId thread_{};
+  bool is_evictable_ = false;
+  uint32_t own_shapes_ = 0;
   std::map<ThreadId, std::string> thread_names_;
   std::map<Address, std::string> stream_names_;
   std::vector<Launch> open_launches_;
@@ -239,11 +252,12 @@ Nanoseconds now_in(const Process& process) {
          process.identity.epoch;
 }
 
-// A live file can show a call in its slot and, a moment later, as returned.
+// A live file can show a call in its slot and, a moment later, as returned. And one that was evictable may
+// have been written again.
 void sort_calls(Process& process) {
   sort_runs(process.host.calls, [](const Call& call) { return std::pair(call.correlation, !call.returned); });
   const auto repeats = std::ranges::unique(process.host.calls, [](const Call& a, const Call& b) {
-    return a.correlation == b.correlation && !b.returned;
+    return a.correlation == b.correlation && (!b.returned || (a.start == b.start && a.name == b.name));
   });
   process.host.calls.erase(repeats.begin(), repeats.end());
   if (process.status.running)
@@ -251,6 +265,18 @@ void sort_calls(Process& process) {
   for (Call& call : process.host.calls) {
     if (!call.returned) call.duration = process.coverage.last_time - call.start;
   }
+}
+
+// Of one that was written twice, the copy that is kept for good counts.
+void sort_changes(std::deque<Change>& changes) {
+  const auto order = [](const Change& one) {
+    return std::tuple(one.moment.sequence, one.record.index(), one.is_evictable);
+  };
+  if (!std::ranges::is_sorted(changes, {}, order)) std::ranges::sort(changes, {}, order);
+  const auto repeats = std::ranges::unique(changes, [](const Change& a, const Change& b) {
+    return b.is_evictable && a.moment.sequence == b.moment.sequence && a.record.index() == b.record.index();
+  });
+  changes.erase(repeats.begin(), repeats.end());
 }
 
 }  // namespace
@@ -262,8 +288,8 @@ Replays read_records(Process& process, Additions additions, const Progress& prog
   RecordSorter sorter(process);
   if (process.status.running) sorter.replays.read_at = now_in(process);
   reader.for_each_record(
-      [&](const ChunkHeader& chunk, record::Record& record) { sorter.take(chunk.thread, record); });
-  for (auto& record : additions) sorter.take(ThreadId{}, record);
+      [&](const ChunkHeader& chunk, record::Record& record) { sorter.take(chunk, record); });
+  for (auto& record : additions) sorter.take(ChunkHeader{}, record);
   sort_calls(process);
   sorter.apply_names();
   sorter.name_gpu();
@@ -271,10 +297,8 @@ Replays read_records(Process& process, Additions additions, const Progress& prog
   std::ranges::sort(process.host.annotations, {}, [](const record::Annotation& one) {
     return std::tuple(one.thread, one.start, -one.duration);
   });
-  const auto by_sequence = [](const auto& item) { return item.moment.sequence; };
-  if (!std::ranges::is_sorted(process.host.changes, {}, by_sequence))
-    std::ranges::sort(process.host.changes, {}, by_sequence);
-  sort_runs(process.device.launches, by_sequence);
+  sort_changes(process.host.changes);
+  sort_runs(process.device.launches, [](const Launch& launch) { return launch.moment.sequence; });
   return std::move(sorter.replays);
 }
 

@@ -3,22 +3,73 @@
 #include "model/executable_editor.h"
 #include "model/graph_editor.h"
 #include "model/load_stages.h"
+#include "recording/node_words.h"
 
 namespace ctrace {
 namespace {
 
+record::NodeAdded counterpart(record::NodeAdded node, NodeId id, std::span<const int64_t> difference) {
+  node.node = id;
+  node.handle = {};
+  for (Dependency& dependency : node.dependencies)
+    dependency.node = node_of(graph_of(id), index_of(dependency.node));
+  if (difference.empty()) return node;
+  std::vector<uint64_t> words;
+  append_words(node.stamp.origin, *node.params, words);
+  for (size_t pair = 0; pair + 1 < difference.size(); pair += 2) {
+    if (const auto at = static_cast<size_t>(difference[pair]); at < words.size())
+      words[at] += static_cast<uint64_t>(difference[pair + 1]);
+  }
+  NodeParams params = *node.params;
+  set_words(words, node.stamp.origin, params);
+  node.params = share(std::move(params));
+  return node;
+}
+
 class Replayer {
  public:
   explicit Replayer(Process& process)
-      : process_(process), graphs_(process.built.graphs), executables_(process) {}
+      : process_(process), graphs_(process.built.graphs), executables_(process) {
+    for (const Change& change : process.host.changes) {
+      if (const auto* recaptured = std::get_if<record::Recaptured>(&change.record))
+        captured_[recaptured->like];
+    }
+  }
 
   void replay(const Change& change) {
+    if (change.is_left_out) return note_unknown_update(change);
     const bool known =
         std::visit([&](const auto& record) { return this->apply(record, change.moment); }, change.record);
     if (!known) process_.count(Counter::kUnmatchedIds);
   }
 
  private:
+  void note_unknown_update(const Change& change) {
+    const auto* updated = std::get_if<record::Updated>(&change.record);
+    const auto executable =
+        process_.built.executables.find(updated == nullptr ? ExecutableId{} : updated->executable);
+    if (updated == nullptr || executable == process_.built.executables.end()) return;
+    executable->second.updated_from.emplace_back(change.moment.sequence, updated->graph);
+    executable->second.unknown_updates.push_back(change.moment.sequence);
+  }
+
+  bool apply(const record::Recaptured& recaptured, const Moment& moment) {
+    const auto earlier = captured_.find(recaptured.like);
+    if (earlier == captured_.end() || earlier->second.size() != recaptured.nodes) return false;
+    std::unordered_map<uint64_t, std::span<const int64_t>> by_kind;
+    auto difference = recaptured.differences.begin();
+    for (uint32_t index = 0; const record::NodeAdded* like : earlier->second) {
+      std::span<const int64_t>& words = by_kind[kind_of(*like->params)];
+      if (difference != recaptured.differences.end() && difference->node == index)
+        words = (difference++)->words;
+      const record::NodeAdded added = counterpart(*like, node_of(recaptured.graph, index++), words);
+      Moment made = moment;
+      made.origin = added.stamp.origin;
+      graphs_.apply(added, made);
+    }
+    return difference == recaptured.differences.end();
+  }
+
   template <class Record>
   bool apply(const Record& record, const Moment& moment) {
     if constexpr (requires { graphs_.apply(record, moment); }) {
@@ -44,6 +95,8 @@ class Replayer {
                                             .allocated = moment,
                                             .freed = {}});
     }
+    if (const auto named = captured_.find(graph_of(added.node)); named != captured_.end())
+      named->second.push_back(&added);
     return graphs_.apply(added, moment);
   }
 
@@ -91,6 +144,7 @@ class Replayer {
   GraphEditor graphs_;
   ExecutableEditor executables_;
   std::map<Stream, size_t> open_captures_;
+  std::map<GraphId, std::vector<const record::NodeAdded*>> captured_;  // of the graphs that others are like
 };
 
 }  // namespace

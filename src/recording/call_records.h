@@ -16,11 +16,13 @@ struct Stamp {
   Correlation correlation{};  // 0 outside a recorded call
   Nanoseconds time = 0;
   OriginId origin{};
+  Nanoseconds own_time = 0;  // that the tracer has taken on this thread so far
   static void fields(auto& self, auto&& visit) {
     visit("sequence", self.sequence);
     visit("correlation", self.correlation);
     visit("time", self.time);
     visit("origin", self.origin);
+    visit("own time", self.own_time);
   }
 };
 
@@ -38,6 +40,7 @@ struct Call {
   OriginId origin{};      // of a call that failed, made something or may wait
   uint64_t sequence = 0;  // of a call that failed
   uint32_t more_ids = 0;  // the correlation ids after its own that it has too: one for each command buffer
+  Nanoseconds own_time = 0;    // the tracer's part of the duration, in a call that builds, replays or waits
   bool changed_state = false;  // another record has its stamp; not stored
   [[nodiscard]] Retention retention() const {
     if (is_failure(result)) return Retention::kFailure;
@@ -54,6 +57,7 @@ struct Call {
     visit("origin", self.origin);
     visit("sequence", self.sequence);
     visit("more ids", self.more_ids);
+    visit("own time", self.own_time);
   }
 };
 

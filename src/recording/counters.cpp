@@ -42,6 +42,11 @@ constexpr auto kRows = std::to_array<Row>({
      "recordings that left later graphs and allocations out, at --max-size"},
     {Counter::kUntimedVulkanKernels, "untimed-vulkan-kernels",
      "kernels that were submitted where no timestamp can be taken; they are listed without times"},
+    {Counter::kUnknownCalls, "unknown-calls", "kinds of graph call whose effect this version cannot follow"},
+    {Counter::kCuptiTaken, "cupti-taken",
+     "processes in which another profiler took over CUPTI's GPU records"},
+    {Counter::kTimingStopped, "timing-stopped",
+     "processes whose later GPU work was not timed, because CUPTI had no more room"},
 });
 
 constexpr auto kNames = [] {

@@ -29,6 +29,9 @@ enum class Counter : uint32_t {
   kRecordingStopped,
   kGraphBuildingDropped,
   kUntimedVulkanKernels,
+  kUnknownCalls,
+  kCuptiTaken,
+  kTimingStopped,
 };
 
 Enumeration enumeration(Counter);

@@ -1,13 +1,18 @@
 #include "recording/finished_writer.h"
 
+#include <unistd.h>
 #include <zstd.h>
 
 #include <memory>
 #include <stdexcept>
 
+#include "recording/checksum.h"
+#include "recording/chunk_buffers.h"
+
 namespace ctrace {
 
-FinishedWriter::FinishedWriter(const std::filesystem::path& path, int64_t epoch) : file_(path) {
+FinishedWriter::FinishedWriter(const std::filesystem::path& path, int64_t epoch)
+    : file_(path), buffer_file_(buffer_file_of(path)), epoch_(epoch) {
   file_.append(bytes_of(FileHeader{.epoch = epoch, .chunks_plus_one = 1}));
 }
 
@@ -25,6 +30,7 @@ void FinishedWriter::add_chunk(ChunkHeader header, std::string_view records) {
   header.compression = Compression::kZstd;
   header.stored = static_cast<uint32_t>(size);
   header.committed = static_cast<uint32_t>(records.size());
+  header.checksum = checksum_of(header, frame, epoch_);
   file_.append(bytes_of(header));
   file_.append(frame);
 }
@@ -32,6 +38,7 @@ void FinishedWriter::add_chunk(ChunkHeader header, std::string_view records) {
 void FinishedWriter::commit() {
   file_.overwrite(offsetof(FileHeader, chunks_plus_one), bytes_of(chunks_ + 1));
   file_.commit(/*durable=*/true);
+  unlink(buffer_file_.c_str());
 }
 
 }  // namespace ctrace

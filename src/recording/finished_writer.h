@@ -21,6 +21,8 @@ class FinishedWriter {
 
  private:
   ReplacementFile file_;
+  std::filesystem::path buffer_file_;
+  int64_t epoch_;
   uint32_t chunks_ = 0;
 };
 

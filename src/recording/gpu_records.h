@@ -60,9 +60,11 @@ struct KernelRan {
   static Retention retention() { return Retention::kEvictable; }
   GpuSpan span{};
   ShapeId shape{};
+  std::optional<KernelShape> own_shape{};  // instead, once the file has as many shapes as it keeps for good
   static void fields(auto& self, auto&& visit) {
     visit("span", self.span);
     visit("shape", self.shape);
+    visit("own shape", self.own_shape);
   }
 };
 

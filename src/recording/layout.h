@@ -13,7 +13,7 @@ namespace ctrace {
 static_assert(std::endian::native == std::endian::little);
 
 inline constexpr std::array<char, 8> kFileMagic = {'C', 'T', 'R', 'A', 'C', 'E', '\r', '\n'};
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 inline constexpr uint32_t kChunkMagic = 0x4b4e4843;  // "CHNK"
 inline constexpr uint32_t kLargestChunk = 256U << 20U;
 inline constexpr size_t kLongestVarint = 10;
@@ -38,8 +38,10 @@ struct LiveState {
   int64_t evicted_until = 0;
   uint64_t evicted_bytes = 0;
   uint64_t requests_read = 0;  // a position in the folder's file of control requests
+  uint64_t length = 0;         // that the file has at least; from version 2
+  uint64_t checksum = 0;       // from version 2
 };
-static_assert(sizeof(LiveState) == 24);
+static_assert(sizeof(LiveState) == 40);
 
 enum class ChunkClass : uint16_t {
   kDurable,    // definitions, graph building and failures
@@ -56,8 +58,8 @@ struct ChunkHeader {
   ThreadId thread{};
   uint32_t stored = 0;     // bytes between this header and the next
   uint32_t committed = 0;  // bytes of whole records, before compression
-  uint32_t reserved = 0;
-  uint64_t sequence = 0;  // the order in which chunks were begun
+  uint32_t checksum = 0;   // from version 2
+  uint64_t sequence = 0;   // the order in which chunks were begun
 };
 static_assert(sizeof(ChunkHeader) == 32);
 

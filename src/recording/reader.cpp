@@ -9,6 +9,8 @@
 #include <optional>
 #include <stdexcept>
 
+#include "recording/checksum.h"
+#include "recording/chunk_buffers.h"
 #include "recording/decoder.h"
 #include "recording/encoder.h"
 #include "recording/folder.h"
@@ -28,7 +30,8 @@ bool load(std::string_view bytes, T& value) {
 }
 
 bool is_plausible(const ChunkHeader& header) {
-  return header.magic == kChunkMagic && header.stored <= kLargestChunk && header.committed <= kLargestChunk &&
+  return header.magic == kChunkMagic && header.chunk_class <= ChunkClass::kCallSlot &&
+         header.stored <= kLargestChunk && header.committed <= kLargestChunk &&
          ((header.compression == Compression::kZstd &&
            header.committed <= std::max(kAnyFrameMayHold, kMostGrowth * header.stored)) ||
           (header.compression == Compression::kRaw && header.committed <= header.stored));
@@ -63,6 +66,20 @@ std::string decompress(std::string_view frame, size_t expected) {
   return records;
 }
 
+void visit_chunk(ChunkHeader header, std::string_view records, const Reader::ChunkVisitor& visit) {
+  if (header.chunk_class != ChunkClass::kCallSlot) {
+    if (!records.empty()) visit(header, records);
+  } else if (CallSlot slot; load(records, slot) && slot.name != 0) {
+    header.chunk_class = ChunkClass::kDurable;
+    visit(header, RecordEncoder().encode(record::OpenCall{.name = StringId{slot.name},
+                                                          .api = Api{slot.api},
+                                                          .correlation = Correlation{slot.correlation},
+                                                          .start = slot.start,
+                                                          .origin = OriginId{slot.origin},
+                                                          .executable = ExecutableId{slot.executable}}));
+  }
+}
+
 }  // namespace
 
 Reader::Reader(const std::filesystem::path& path, Progress progress)
@@ -82,18 +99,25 @@ Reader::Reader(const std::filesystem::path& path, Progress progress)
   }
 }
 
-LiveState Reader::live_state() const {
+std::optional<LiveState> Reader::live_state() const {
   LiveState state;
-  if (header_.first_chunk >= sizeof header_ + sizeof state)
-    load(file_.read_at(sizeof header_, sizeof state), state);
-  return state;
+  if (header_.is_finished() || lacks_header_) return state;
+  if (header_.first_chunk < sizeof header_ + sizeof state) return std::nullopt;
+  const bool loaded = load(file_.read_at(sizeof header_, sizeof state), state);
+  if (!has_checksums()) return state;
+  return loaded && state.checksum == checksum_of(state, header_.epoch) ? std::optional(state) : std::nullopt;
 }
 
-// A writer at its size limit may give a chunk's place to another while we read it.
-bool Reader::was_reused(uint64_t offset, const ChunkHeader& before) const {
-  ChunkHeader now;
-  return !header_.is_finished() && load(file_.read_at(offset, sizeof now), now) &&
-         now.sequence != before.sequence;
+// A writer adds to a chunk, and at its size limit gives its place to another, while we read it.
+ChunkHeader Reader::header_now(uint64_t offset, ChunkHeader before) const {
+  if (!header_.is_finished()) load(file_.read_at(offset, sizeof before), before);
+  return before;
+}
+
+// In version 1, the checksum's bytes are zero.
+bool Reader::is_intact(const ChunkHeader& header, std::string_view payload) const {
+  if (lacks_header_) return true;  // there is no epoch to check it with
+  return header.checksum == (has_checksums() ? checksum_of(header, payload, header_.epoch) : 0);
 }
 
 // Finds the chain of chunks again after damage. Returns `size` if there is no other chunk.
@@ -108,6 +132,10 @@ uint64_t Reader::next_chunk_after(uint64_t offset, uint64_t size) const {
 
 void Reader::for_each_chunk(const ChunkVisitor& visit) const {
   RecordEncoder encoder;
+  // In this order: what leaves the buffers goes into the file, which only grows.
+  auto buffered =
+      header_.is_finished() ? std::map<uint64_t, BufferedChunk>() : read_buffered_chunks(file_.path());
+  const std::optional<LiveState> state = live_state();
   const uint64_t size = file_.size();
   if (header_.stopped != 0)
     visit(ChunkHeader{}, encoder.encode(record::Count{.counter = Counter::kRecordingStopped, .amount = 1}));
@@ -129,8 +157,8 @@ void Reader::for_each_chunk(const ChunkVisitor& visit) const {
     ChunkHeader header;
     if (!load(file_.read_at(offset, sizeof header), header) || !is_plausible(header)) {
       offset = next_chunk_after(offset, size);
-      // Space that was reserved for a last chunk and never used is not damage.
-      if (header.magic != 0 || offset < size) note_damage();
+      // Version 1 reserved space for a last chunk, which a kill could leave unused.
+      if (header.magic != 0 || offset < size || has_checksums()) note_damage();
       continue;
     }
     const uint64_t payload = offset + sizeof header;
@@ -140,26 +168,26 @@ void Reader::for_each_chunk(const ChunkVisitor& visit) const {
     const uint64_t available = std::max(file_.size(), payload) - payload;
     std::string records =
         file_.read_at(payload, std::min<uint64_t>(compressed ? header.stored : header.committed, available));
-    if (was_reused(payload - sizeof header, header)) continue;
+    const ChunkHeader now = header_now(payload - sizeof header, header);
+    if (now.sequence != header.sequence) continue;
+    const bool intact = now.checksum != header.checksum || is_intact(header, records);
     if (compressed) records = decompress(records, header.committed);
-    if (records.size() < header.committed || (compressed && available < header.stored)) note_damage();
-
-    if (header.chunk_class != ChunkClass::kCallSlot) {
-      if (!records.empty()) visit(header, records);
-    } else if (CallSlot slot; load(records, slot) && slot.name != 0) {
-      header.chunk_class = ChunkClass::kDurable;
-      visit(header, encoder.encode(record::OpenCall{.name = StringId{slot.name},
-                                                    .api = Api{slot.api},
-                                                    .correlation = Correlation{slot.correlation},
-                                                    .start = slot.start,
-                                                    .origin = OriginId{slot.origin},
-                                                    .executable = ExecutableId{slot.executable}}));
+    if (!intact || records.size() < header.committed || (compressed && available < header.stored))
+      note_damage();
+    if (auto newer = buffered.extract(header.sequence);
+        newer && newer.mapped().records.size() >= records.size()) {
+      header = newer.mapped().header;
+      records = std::move(newer.mapped().records);
     }
+    visit_chunk(header, records, visit);
   }
-  if (!damaged && chunks + 1 < header_.chunks_plus_one) note_damage();
-  if (const LiveState state = live_state(); state.evicted_bytes != 0)
+  for (const auto& [sequence, chunk] : buffered) visit_chunk(chunk.header, chunk.records, visit);
+  if (!damaged &&
+      (chunks + 1 < header_.chunks_plus_one || header_.version == 0 || !state || size < state->length))
+    note_damage();
+  if (const LiveState last = live_state().value_or(LiveState()); last.evicted_bytes != 0)
     visit(ChunkHeader{},
-          encoder.encode(record::Evicted{.until = state.evicted_until, .bytes = state.evicted_bytes}));
+          encoder.encode(record::Evicted{.until = last.evicted_until, .bytes = last.evicted_bytes}));
 }
 
 void Reader::for_each_record(const RecordVisitor& visit) const {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "recording/file.h"
@@ -18,8 +19,8 @@ class Reader {
   explicit Reader(const std::filesystem::path& path, Progress progress = {});
 
   [[nodiscard]] const FileHeader& header() const { return header_; }
-  // As it is now. Empty for a finished file.
-  [[nodiscard]] LiveState live_state() const;
+  // As it is now. Empty for a finished file, and nothing if it is damaged.
+  [[nodiscard]] std::optional<LiveState> live_state() const;
 
   // Gives each chunk's records, still encoded. A call slot arrives as a durable OpenCall record, and
   // damage and eviction as durable records too, so that all survive being copied into another file.
@@ -32,7 +33,9 @@ class Reader {
   void for_each_record(const RecordVisitor& visit) const;
 
  private:
-  [[nodiscard]] bool was_reused(uint64_t offset, const ChunkHeader& before) const;
+  [[nodiscard]] bool has_checksums() const { return header_.version >= 2; }
+  [[nodiscard]] bool is_intact(const ChunkHeader& header, std::string_view payload) const;
+  [[nodiscard]] ChunkHeader header_now(uint64_t offset, ChunkHeader before) const;
   [[nodiscard]] uint64_t next_chunk_after(uint64_t offset, uint64_t size) const;
 
   File file_;

@@ -13,21 +13,24 @@
 #include "recording/memory_records.h"
 #include "recording/origin_records.h"
 #include "recording/process_records.h"
+#include "recording/rebuild_records.h"
 #include "recording/record_ref.h"
 #include "recording/vulkan_records.h"
 
 namespace ctrace::record {
 
 // An alternative's position is its kNumber, which stands for its type in the file format: append only.
-using Record = std::variant<
-    Unknown, String, Process, Cuda, Device, Thread, ClockAnchor, Count, Notice, End, Call, OpenCall,
-    DriverLog, KernelShape, KernelRan, CopyRan, MemsetRan, GraphRan, DeviceGraphRan, GraphCreated,
-    GraphDestroyed, GraphCloned, NodeAdded, NodeParamsSet, NodeAttributesSet, NodeAttributesCopied,
-    NodeDestroyed, EdgesChanged, ConditionalHandleCreated, UserObjectChanged, CaptureBegan, CaptureEnded,
-    CaptureDependenciesSet, CaptureEvent, Instantiated, Launched, Uploaded, Updated, NodeEnabled,
-    ExecutableDestroyed, Allocated, Freed, ContextDestroyed, Module, NativeStack, PythonStack, RangePath,
-    Origin, Symbol, SourceLine, Annotation, ThreadNamed, StreamNamed, CaptureChecked, UncapturedWork,
-    PageableMemory, Killed, Window, Evicted, Histogram, Titled, Vulkan, ModuleLoaded, FunctionLoaded>;
+using Record =
+    std::variant<Unknown, String, Process, Cuda, Device, Thread, ClockAnchor, Count, Notice, End, Call,
+                 OpenCall, DriverLog, KernelShape, KernelRan, CopyRan, MemsetRan, GraphRan, DeviceGraphRan,
+                 GraphCreated, GraphDestroyed, GraphCloned, NodeAdded, NodeParamsSet, NodeAttributesSet,
+                 NodeAttributesCopied, NodeDestroyed, EdgesChanged, ConditionalHandleCreated,
+                 UserObjectChanged, CaptureBegan, CaptureEnded, CaptureDependenciesSet, CaptureEvent,
+                 Instantiated, Launched, Uploaded, Updated, NodeEnabled, ExecutableDestroyed, Allocated,
+                 Freed, ContextDestroyed, Module, NativeStack, PythonStack, RangePath, Origin, Symbol,
+                 SourceLine, Annotation, ThreadNamed, StreamNamed, CaptureChecked, UncapturedWork,
+                 PageableMemory, Killed, Window, Evicted, Histogram, Titled, Vulkan, ModuleLoaded,
+                 FunctionLoaded, Recaptured, BuildTotals>;
 
 // Calls `use` with the record that `ref` stands for.
 template <class Use>

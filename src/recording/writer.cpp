@@ -1,205 +1,194 @@
 #include "recording/writer.h"
 
-#include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <new>
 #include <stdexcept>
-#include <tuple>
 #include <utility>
+#include <vector>
+
+#include "recording/checksum.h"
 
 namespace ctrace {
 namespace {
+
+// Of closed chunks that wait for sync(). A local file is then written by the thread that closes one.
+constexpr uint64_t kMostChunksBehind = 16;
+constexpr uint64_t kMostBytesBehind = 256U << 20U;
 
 size_t whole_pages(size_t bytes) {
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   return (bytes + page - 1) / page * page;
 }
 
-// Copy-on-write and network file systems can fault a mapping (SIGBUS) although its space was reserved.
-// An overlay does not say what lies under it; container engines put it on ext4 or XFS.
-bool is_safe_to_map(const File& file) {
-  struct statfs system{};
-  if (fstatfs(file.descriptor(), &system) != 0) return false;
-  return system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
-         system.f_type == TMPFS_MAGIC || system.f_type == OVERLAYFS_SUPER_MAGIC;
-}
-
-// Growing a file past the limit would raise SIGXFSZ.
-void check_size_limit(const File& file, uint64_t size) {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY && size > limit.rlim_cur) {
-    throw_file_error("extend", file.path(), EFBIG);
-  }
-}
-
-// Returns 0 or the error.
-int reserve(const File& file, uint64_t offset, size_t bytes) {
-  while (fallocate(file.descriptor(), 0, static_cast<off_t>(offset), static_cast<off_t>(bytes)) != 0) {
-    if (errno != EINTR) return errno;
-  }
-  return 0;
+CallSlot load_slot(CallSlot& slot) {
+  const auto load = [](auto& field) { return std::atomic_ref(field).load(std::memory_order_acquire); };
+  const uint32_t name = load(slot.name);
+  if (name == 0) return {};
+  return {.name = name,
+          .api = load(slot.api),
+          .correlation = load(slot.correlation),
+          .start = load(slot.start),
+          .origin = load(slot.origin),
+          .executable = load(slot.executable)};
 }
 
 }  // namespace
 
 Writer::Writer(const std::filesystem::path& path, int64_t epoch, Storage storage, SizeLimit limit)
-    : file_(path, O_RDWR | O_CREAT | O_EXCL),
+    : epoch_(epoch),
       now_(std::move(limit.now)),
+      file_(path),
       space_(whole_pages(sizeof(FileHeader)), limit.bytes) {
-  const size_t first_chunk = whole_pages(sizeof(FileHeader));
   try {
     // Where the file system has no locks, `finish` cannot get one either, and goes by the End record.
     flock(file_.descriptor(), LOCK_EX);
-    struct stat status{};
-    if (fstat(file_.descriptor(), &status) != 0) throw_file_error("examine", path, errno);
-    device_ = status.st_dev;
-    inode_ = status.st_ino;
-    check_size_limit(file_, first_chunk);
-    file_.write_at(0,
-                   bytes_of(FileHeader{.first_chunk = static_cast<uint32_t>(first_chunk), .epoch = epoch}));
-    mapped_ = storage == Storage::kAutomatic && is_safe_to_map(file_) && reserve(file_, 0, first_chunk) == 0;
+    const FileHeader header{.first_chunk = static_cast<uint32_t>(whole_pages(sizeof header)), .epoch = epoch};
+    state_.checksum = checksum_of(state_, epoch);
+    file_.write_at(0, std::string(bytes_of(header)).append(bytes_of(state_)));
+    if (storage == Storage::kAutomatic) buffers_.map_beside(path);
   } catch (const std::exception&) {
     unlink(path.c_str());
     throw;
   }
 }
 
-Writer::~Writer() {
-  for (const Chunk& chunk : open_chunks_) release(chunk);
-}
-
-// A program that closes all descriptors may have opened a file of its own under our number.
-void Writer::check_descriptor() {
-  struct stat status{};
-  if (fstat(file_.descriptor(), &status) != 0 || !is_our_file(status)) {
-    file_.disown();
-    throw_file_error("write", file_.path(), EBADF);
-  }
-  if (status.st_nlink == 0) throw_file_error("write", file_.path(), ENOENT);
-}
-
 void Writer::abandon() noexcept {
-  if (struct stat status{}; fstat(file_.descriptor(), &status) != 0 || !is_our_file(status)) file_.disown();
-  file_.close();
-}
-
-void Writer::write_state() {
-  check_size_limit(file_, sizeof(FileHeader) + sizeof state_);
-  file_.write_at(sizeof(FileHeader), bytes_of(state_));
-}
-
-void Writer::acknowledge(uint64_t requests_read) {
-  const std::scoped_lock lock(mutex_);
-  check_descriptor();
-  state_.requests_read = requests_read;
-  write_state();
-}
-
-// In an order that leaves a whole chain of chunks wherever a kill comes.
-void Writer::clear_for_reuse(const FileSpace::Grant& grant) {
-  state_.evicted_until = space_.evicted().until;
-  state_.evicted_bytes = space_.evicted().bytes;
-  write_state();
-  const auto make_empty = [&](uint64_t offset, uint64_t size) {
-    file_.write_at(offset, bytes_of(ChunkHeader{.chunk_class = ChunkClass::kEvictable,
-                                                .stored = static_cast<uint32_t>(size - sizeof(ChunkHeader)),
-                                                .sequence = chunks_begun_++}));
-  };
-  const auto [offset, size] = grant.extent;
-  make_empty(offset, grant.replaces);
-  if (size < grant.replaces) make_empty(offset + size, grant.replaces - size);
+  file_.abandon();
+  buffers_.abandon();
 }
 
 Writer::ChunkHandle Writer::open_chunk(ChunkClass chunk_class, ThreadId thread, size_t least, size_t wanted) {
   const size_t least_size = whole_pages(sizeof(ChunkHeader) + least);
   if (least_size > kLargestChunk) throw_file_error("fit a record into", file_.path(), EMSGSIZE);
 
-  // Headers are written in file order, under the lock, so a kill leaves no gap in the chain of chunks.
   const std::scoped_lock lock(mutex_);
-  check_descriptor();
+  if (closed_bytes_ > kMostBytesBehind && !is_mapped())
+    throw std::runtime_error("the file system of " + file_.path().string() + " does not keep up");
   const auto grant = space_.take(chunk_class, least_size,
                                  std::max(least_size, std::min(whole_pages(wanted), space_.usual_size())));
   if (!grant)
     throw std::runtime_error(file_.path().string() + " has reached --max-size, with nothing left to drop");
-  const auto [offset, size] = grant->extent;
   fullness_ = space_.fullness();
-  bytes_begun_ += size;
-  check_size_limit(file_, offset + std::max(size, grant->replaces));
-  if (grant->replaces != 0) {
-    clear_for_reuse(*grant);
-  } else if (const int error = mapped_ ? reserve(file_, offset, size) : 0) {
-    throw_file_error("extend", file_.path(), error);
-  }
-  const ChunkHeader header{.chunk_class = chunk_class,
-                           .thread = thread,
-                           .stored = static_cast<uint32_t>(size - sizeof(ChunkHeader)),
-                           .sequence = chunks_begun_++};
-  if (!mapped_) file_.write_at(offset, bytes_of(header));
-
-  constexpr int kAccess = PROT_READ | PROT_WRITE;
-  void* memory =
-      mapped_ ? mmap(nullptr, size, kAccess, MAP_SHARED, file_.descriptor(), static_cast<off_t>(offset))
-              : mmap(nullptr, size, kAccess, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw_file_error("map", file_.path(), errno);
-  madvise(memory, size, MADV_DONTFORK);  // a child's mapping would keep the file locked
-  return open_chunks_.insert(open_chunks_.end(),
-                             Chunk{.header = new (memory) ChunkHeader(header), .offset = offset});
+  bytes_begun_ += grant->extent.size;
+  ChunkHeader* header =
+      buffers_.take({.chunk_class = chunk_class,
+                     .thread = thread,
+                     .stored = static_cast<uint32_t>(grant->extent.size - sizeof(ChunkHeader)),
+                     .sequence = chunks_begun_++});
+  return chunks_.insert(chunks_.end(), Chunk{.header = header, .place = *grant, .evicted = space_.evicted()});
 }
 
 void Writer::close_chunk(ChunkHandle chunk) {
   const Nanoseconds now = now_();
-  const std::scoped_lock lock(mutex_);
-  sync_chunk(*chunk);
-  space_.give_back(chunk->header->chunk_class,
-                   {.offset = chunk->offset, .size = sizeof(ChunkHeader) + chunk->header->stored}, now);
-  release(*chunk);
-  open_chunks_.erase(chunk);
+  std::unique_lock lock(mutex_);
+  chunk->closed = true;
+  closed_bytes_ += chunk->place.extent.size;
+  space_.give_back(chunk->header->chunk_class, chunk->place.extent, now);
+  const bool is_behind = is_mapped() && closed_bytes_ > kMostChunksBehind * space_.usual_size();
+  lock.unlock();
+  if (is_behind) sync();
 }
 
-void Writer::release(const Chunk& chunk) const {
-  munmap(chunk.header, sizeof(ChunkHeader) + chunk.header->stored);
+void Writer::write_header(uint64_t offset, ChunkHeader header, std::string_view payload) {
+  header.checksum = checksum_of(header, payload, epoch_);
+  file_.write_at(offset, bytes_of(header));
+}
+
+void Writer::write_state() {
+  state_.length = file_.length();
+  const uint32_t checksum = checksum_of(state_, epoch_);
+  if (std::exchange(state_.checksum, checksum) != checksum)
+    file_.write_at(sizeof(FileHeader), bytes_of(state_));
+}
+
+// In an order that leaves a whole chain of chunks wherever a kill comes.
+void Writer::clear_for_reuse(const Chunk& chunk) {
+  state_.evicted_until = chunk.evicted.until;
+  state_.evicted_bytes = chunk.evicted.bytes;
+  write_state();
+  const auto make_empty = [&](uint64_t offset, uint64_t size) {
+    write_header(offset, {.chunk_class = ChunkClass::kEvictable,
+                          .stored = static_cast<uint32_t>(size - sizeof(ChunkHeader)),
+                          .sequence = chunk.header->sequence});
+  };
+  const auto [offset, size] = chunk.place.extent;
+  make_empty(offset, chunk.place.replaces);
+  if (size < chunk.place.replaces) make_empty(offset + size, chunk.place.replaces - size);
+}
+
+void Writer::copy_chunk(Chunk& chunk) {
+  ChunkHeader header{.chunk_class = chunk.header->chunk_class,
+                     .thread = chunk.header->thread,
+                     .stored = chunk.header->stored,
+                     .sequence = chunk.header->sequence};
+  const uint64_t offset = chunk.place.extent.offset;
+  if (!chunk.checksum) {
+    if (chunk.place.replaces != 0) clear_for_reuse(chunk);
+    write_header(offset, header);
+    chunk.checksum = 0;
+  }
+  header.committed = std::atomic_ref(chunk.header->committed).load(std::memory_order_acquire);
+  if (header.chunk_class == ChunkClass::kCallSlot && header.committed != 0) {
+    const CallSlot slot = load_slot(*reinterpret_cast<CallSlot*>(chunk.payload()));
+    header.checksum = checksum_of(header, bytes_of(slot), epoch_);
+    if (std::exchange(chunk.checksum, header.checksum) != header.checksum)
+      file_.write_at(offset, std::string(bytes_of(header)).append(bytes_of(slot)));
+  } else if (header.committed != chunk.synced) {
+    const std::string_view records(chunk.payload(), header.committed);
+    file_.write_at(offset + sizeof header + chunk.synced, records.substr(chunk.synced));
+    write_header(offset, header, records);
+    chunk.synced = header.committed;
+  }
+}
+
+// In the order in which they were begun, so that a kill leaves no gap in the chain of chunks, and a place is
+// reused only after its last chunk has been written.
+void Writer::copy_chunks() {
+  if (file_.was_truncated()) buffers_.remove_file();
+  state_.requests_read = requests_read_;
+  std::vector<std::pair<ChunkHandle, bool>> chunks;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (auto chunk = chunks_.begin(); chunk != chunks_.end(); ++chunk)
+      chunks.emplace_back(chunk, chunk->closed);
+  }
+  for (const auto& [chunk, closed] : chunks) {
+    copy_chunk(*chunk);
+    if (!closed) continue;
+    const std::scoped_lock lock(mutex_);
+    closed_bytes_ -= chunk->place.extent.size;
+    buffers_.give_back(chunk->header);
+    chunks_.erase(chunk);
+  }
+  write_state();
 }
 
 void Writer::sync() {
-  const std::scoped_lock lock(mutex_);
-  for (Chunk& chunk : open_chunks_) sync_chunk(chunk);
-}
-
-void Writer::sync_chunk(Chunk& chunk) {
-  if (mapped_) return;
-  const uint32_t committed = std::atomic_ref(chunk.header->committed).load(std::memory_order_acquire);
-  const uint32_t from = chunk.header->chunk_class == ChunkClass::kCallSlot ? 0 : chunk.synced;
-  if (from == committed) return;
-  check_descriptor();
-  const uint64_t payload = chunk.offset + sizeof(ChunkHeader);
-  check_size_limit(file_, payload + committed);
-  file_.write_at(payload + from, {chunk.payload() + from, committed - from});
-  file_.write_at(chunk.offset + offsetof(ChunkHeader, committed), bytes_of(committed));
-  chunk.synced = committed;
+  const std::scoped_lock lock(file_mutex_);
+  if (!handed_over_) copy_chunks();
 }
 
 void Writer::mark_stopped() const noexcept {
   constexpr uint32_t kStopped = 1;
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < sizeof(FileHeader)) return;
-  if (struct stat status{}; fstat(file_.descriptor(), &status) == 0 && is_our_file(status))
-    std::ignore = pwrite(file_.descriptor(), &kStopped, sizeof kStopped, offsetof(FileHeader, stopped));
+  file_.try_to_overwrite(offsetof(FileHeader, stopped), bytes_of(kStopped));
 }
 
-void Writer::unlock() {
-  const std::scoped_lock lock(mutex_);
-  check_descriptor();
+void Writer::hand_over() {
+  const std::scoped_lock lock(file_mutex_);
+  handed_over_ = true;
+  try {
+    copy_chunks();
+  } catch (const std::exception&) {
+    mark_stopped();
+    flock(file_.descriptor(), LOCK_UN);
+    throw;
+  }
+  buffers_.remove_file();
   flock(file_.descriptor(), LOCK_UN);
 }
 

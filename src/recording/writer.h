@@ -1,8 +1,6 @@
 // Writes a recording file from many threads, such that what was written outlives the process.
 #pragma once
 
-#include <sys/stat.h>
-
 #include <array>
 #include <atomic>
 #include <filesystem>
@@ -11,8 +9,8 @@
 #include <mutex>
 
 #include "recording/call_records.h"
+#include "recording/chunk_buffers.h"
 #include "recording/encoder.h"
-#include "recording/file.h"
 #include "recording/file_space.h"
 #include "recording/layout.h"
 
@@ -23,17 +21,20 @@ struct SizeLimit {
   std::function<Nanoseconds()> now = [] { return Nanoseconds{0}; };  // dates what is dropped
 };
 
-// Hands out chunks of one file. All failures throw; none raises a signal.
+// Hands out chunks of one file, which sync() copies into it. All failures throw; none raises a signal.
 class Writer {
  public:
   enum class Storage : uint8_t {
     kAutomatic,  // mapped, on the file systems where reserved space cannot fault
-    kBuffered,   // in memory until sync(), as on the others; for tests
+    kBuffered,   // in plain memory, as on the others; for tests
   };
 
   struct Chunk {
     ChunkHeader* header;  // the payload follows it
-    uint64_t offset;
+    FileSpace::Grant place;
+    record::Evicted evicted;  // up to and for this chunk
+    bool closed = false;
+    std::optional<uint32_t> checksum{};  // of what the file has of it
     uint32_t synced = 0;
     [[nodiscard]] char* payload() const { return reinterpret_cast<char*>(header + 1); }
   };
@@ -42,54 +43,55 @@ class Writer {
   // Creates the file, which must not exist, and locks it to show that it is being written.
   Writer(const std::filesystem::path& path, int64_t epoch, Storage storage = Storage::kAutomatic,
          SizeLimit limit = {});
-  ~Writer();
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
 
   // With room for `least` bytes of records, and as a rule for `wanted`.
   ChunkHandle open_chunk(ChunkClass chunk_class, ThreadId thread, size_t least, size_t wanted);
   void close_chunk(ChunkHandle chunk);
 
-  // Passes what has been committed to the operating system. Mapped chunks need none.
+  // Whether records outlive the process without sync(). If not, the file system may be a remote one, and
+  // only sync() and hand_over() ever wait for it.
+  [[nodiscard]] bool is_mapped() const { return buffers_.is_mapped(); }
+  // Copies what has been committed into the file. Call it often.
   void sync();
   [[nodiscard]] Fullness fullness() const { return fullness_.load(std::memory_order_relaxed); }
   // Of all chunks so far, dropped or not.
   [[nodiscard]] uint64_t bytes_begun() const { return bytes_begun_.load(std::memory_order_relaxed); }
 
-  // Tells `ctl` how far its requests have been carried out.
-  void acknowledge(uint64_t requests_read);
+  // Has the next sync() tell `ctl` how far its requests have been carried out.
+  void acknowledge(uint64_t requests_read) { requests_read_ = requests_read; }
 
   // Says in the header, which needs no new space, that records are missing from here on.
   void mark_stopped() const noexcept;
 
-  // Lets `finish` take the file.
-  void unlock();
-  // In a forked child: drops the share in the parent's file and lock. Nothing else may be called afterwards.
+  // Syncs for the last time, and lets `finish` take the file.
+  void hand_over();
+  // In a forked child: drops the share in the parent's files and lock. Nothing else may be called afterwards.
   void abandon() noexcept;
 
  private:
-  [[nodiscard]] bool is_our_file(const struct stat& status) const {
-    return status.st_dev == device_ && status.st_ino == inode_;
-  }
-  void check_descriptor();
+  void copy_chunks();
+  void copy_chunk(Chunk& chunk);
+  void write_header(uint64_t offset, ChunkHeader header, std::string_view payload = {});
+  void clear_for_reuse(const Chunk& chunk);
   void write_state();
-  void clear_for_reuse(const FileSpace::Grant& grant);
-  void sync_chunk(Chunk& chunk);
-  void release(const Chunk& chunk) const;
 
-  File file_;
-  dev_t device_ = 0;
-  ino_t inode_ = 0;
-  bool mapped_ = false;
-  std::function<Nanoseconds()> now_;
+  const int64_t epoch_;
+  const std::function<Nanoseconds()> now_;
   std::atomic<Fullness> fullness_ = Fullness::kRoomy;
   std::atomic<uint64_t> bytes_begun_ = 0;
+  std::atomic<uint64_t> requests_read_ = 0;
 
-  std::mutex mutex_;  // guards the members below
-  FileSpace space_;
+  std::mutex file_mutex_;  // guards these three, and is taken first
+  GuardedFile file_;
   LiveState state_;
+  bool handed_over_ = false;
+
+  std::mutex mutex_;  // guards the rest, and is not held while the file is written
+  FileSpace space_;
+  ChunkBuffers buffers_;
   uint64_t chunks_begun_ = 0;
-  std::list<Chunk> open_chunks_;
+  std::list<Chunk> chunks_;  // that are open or not yet copied, in the order in which they were begun
+  uint64_t closed_bytes_ = 0;
 };
 
 // One thread's way into the file: no lock, system call or allocation except when a chunk is full.

@@ -27,6 +27,24 @@ std::string types_text(const Layout& layout) {
   return text;
 }
 
+// From the graph's creation to its last node, less the tracer's own time on each thread that added nodes.
+std::optional<Nanoseconds> build_time(const Graph& graph, const Layout& layout) {
+  Nanoseconds last_node = -kNever;
+  std::map<ThreadId, Period> own_times = {
+      {graph.created.thread, {.start = graph.created.own_time, .end = graph.created.own_time}}};
+  for (const Layout::Slot& slot : layout.slots) {
+    const Moment& created = slot.node->created;
+    if (created.time < graph.created.time) continue;
+    last_node = std::max(last_node, created.time);
+    own_times.try_emplace(created.thread, kNoPeriod)
+        .first->second.extend({.start = created.own_time, .end = created.own_time});
+  }
+  if (last_node == -kNever) return std::nullopt;
+  Nanoseconds time = last_node - graph.created.time;
+  for (const auto& [thread, own] : own_times) time -= own.length();
+  return std::max<Nanoseconds>(time, 0);
+}
+
 // Of the executables in one row.
 struct Measures {
   ReplayDurations replays;
@@ -60,17 +78,14 @@ struct Measures {
       const Call* call =
           launch.timing != typical || launch.from_device ? nullptr : process.call(launch.moment.correlation);
       if (call == nullptr) continue;
-      host.push_back(call->duration);
-      delay.push_back(launch.start - call->start);
+      host.push_back(call->net_duration());
+      delay.push_back(delay_of(launch, *call));
     }
     if (const Call* call = process.call(executable.created.correlation))
-      instantiate.push_back(call->duration);
-    Nanoseconds last_node = -kNever;
-    for (const Layout::Slot& slot : executable.layout.slots)
-      last_node = std::max(last_node, slot.node->created.time);
-    if (const auto graph = process.built.graphs.find(executable.graph);
-        graph != process.built.graphs.end() && last_node >= graph->second.created.time)
-      build.push_back(last_node - graph->second.created.time);
+      instantiate.push_back(call->net_duration());
+    if (const auto graph = process.built.graphs.find(executable.graph); graph != process.built.graphs.end()) {
+      if (const auto time = build_time(graph->second, executable.layout)) build.push_back(*time);
+    }
   }
 };
 

@@ -8,6 +8,27 @@
 
 namespace ctrace {
 
+namespace {
+
+// The graphs that were built again and again.
+Table builds_table(const ReportInput& input) {
+  Table table{.name = "builds",
+              .columns = {{"process"},
+                          {"origin"},
+                          {"builds", Unit::kCount},
+                          {"launches", Unit::kCount},
+                          {"total", Unit::kTime}}};
+  for (const Process& process : input.trace.processes) {
+    for (const auto& [first, totals] : process.coverage.build_totals)
+      table.rows.push_back({input.process_cell(process), process.origin(totals.origin).text, totals.builds,
+                            totals.launches, totals.cost});
+  }
+  table.sort_by("total");
+  return table;
+}
+
+}  // namespace
+
 Report history_report(const ReportInput& input) {
   Table slowest{
       .name = "slowest",
@@ -57,7 +78,10 @@ Report history_report(const ReportInput& input) {
       table.rows.empty() ? "no replay was timed"
                          : fmt::format("the median and p99 are from a histogram, and right within 1.6%{}",
                                        input.choice.graph.empty() ? "; --graph shows it" : "");
-  return {.tables = {std::move(slowest), std::move(buckets), std::move(table)}, .notes = {note}};
+  Report report{.tables = {std::move(slowest), std::move(buckets), std::move(table)}, .notes = {note}};
+  if (Table builds = builds_table(input); !builds.rows.empty())
+    report.tables.insert(report.tables.end() - 1, std::move(builds));
+  return report;
 }
 
 }  // namespace ctrace

@@ -92,8 +92,8 @@ Report launches_report(const ReportInput& input) {
       table.rows.push_back(
           {input.process_cell(process), graph_label(process, executable.graph), number(executable.id),
            position++, process.identity.epoch - base + launch.moment.time,
-           call == nullptr ? Cell() : call->duration,
-           call == nullptr || !timed ? Cell() : launch.start - call->start, cell_if(timed, launch.duration),
+           call == nullptr ? Cell() : call->net_duration(),
+           call == nullptr || !timed ? Cell() : delay_of(launch, *call), cell_if(timed, launch.duration),
            cell_if(measured, ratio_of(launch.duration, peers.median)), timing_cell(launch),
            cell_if(outlier, "yes"),
            branches && launch.timing == Timing::kByNode ? branches_text(process, executable.layout, launch)

@@ -18,9 +18,10 @@ namespace {
 void add_gaps(Table& table, const Cell& process, const Steps& steps, const Step& step, const char* which) {
   constexpr size_t kMostGaps = 5;
   std::vector<Period> gaps = steps.gaps_in(step);
-  std::ranges::stable_sort(gaps, std::greater(), &Period::length);
+  const auto idle = [&](const Period& gap) { return gap.length() - steps.own_time_in(gap); };
+  std::ranges::stable_sort(gaps, std::greater(), idle);
   for (const Period& gap : gaps | std::views::take(kMostGaps))
-    table.rows.push_back({process, which, gap.start - step.span.start, gap.length(), steps.host_during(gap)});
+    table.rows.push_back({process, which, gap.start - step.span.start, idle(gap), steps.host_during(gap)});
 }
 
 // Returns how many steps it left out.
@@ -31,13 +32,13 @@ size_t add_comparison(Report& report, const Cell& process, const Steps& steps) {
   for (const Step& step : steps.all()) {
     if (all_sampled || !step.sampled) order.push_back(&step);
   }
-  std::ranges::stable_sort(order, {}, [](const Step* step) { return step->span.length(); });
+  std::ranges::stable_sort(order, {}, [](const Step* step) { return step->time(); });
   const Step& median = *order[(order.size() - 1) / 2];
   for (const auto& [which, step] : {std::pair("median", &median),
                                     {"p99", order[nearest_rank(order.size(), 99) - 1]},
                                     {"slowest", order.back()}}) {
-    report.tables[0].rows.push_back({process, which, step - steps.all().data(), step->span.length(),
-                                     step->replay, step->eager, step->collectives, step->idle, step->launches,
+    report.tables[0].rows.push_back({process, which, step - steps.all().data(), step->time(), step->replay,
+                                     step->eager, step->collectives, step->idle, step->launches,
                                      step->eager_operations});
   }
   add_gaps(report.tables[1], process, steps, *order.back(), "slowest");
@@ -93,7 +94,7 @@ Report steps_report(const ReportInput& input) {
     left_out += add_comparison(report, input.process_cell(process), steps);
     for (size_t number = 0; const Step& step : steps.all()) {
       each.rows.push_back({input.process_cell(process), number++,
-                           process.identity.epoch - base + step.span.start, step.span.length(), step.replay,
+                           process.identity.epoch - base + step.span.start, step.time(), step.replay,
                            step.eager, step.collectives, step.idle, step.launches, step.eager_operations,
                            cell_if(step.sampled, "yes")});
     }

@@ -50,6 +50,8 @@ std::string totals(const Trace& trace) {
       if (graph.parent == NodeId{}) ++graphs;
       nodes += graph.nodes.size();
     }
+    graphs += process.built.rebuilds.size();
+    for (const Rebuild& rebuild : process.built.rebuilds) nodes += rebuild.nodes;
     executables += process.built.executables.size();
     launches += static_cast<uint64_t>(std::ranges::count_if(process.device.launches, &Launch::succeeded));
     by_node +=

@@ -7,6 +7,7 @@
 
 #include "analysis/comparison.h"
 #include "analysis/graph_groups.h"
+#include "recording/checksum.h"
 #include "recording/reader.h"
 #include "report/comparison.h"
 #include "report/findings.h"
@@ -25,7 +26,9 @@ void write_recording(const fs::path& path, std::string_view bytes) {
   std::string file;
   if (!bytes.starts_with(bytes_of(kFileMagic))) {
     const auto size = static_cast<uint32_t>(bytes.size());
-    file.append(bytes_of(FileHeader{})).append(bytes_of(ChunkHeader{.stored = size, .committed = size}));
+    ChunkHeader chunk{.stored = size, .committed = size};
+    chunk.checksum = checksum_of(chunk, bytes, 0);
+    file.append(bytes_of(FileHeader{.chunks_plus_one = 2})).append(bytes_of(chunk));
   }
   File(path, O_WRONLY | O_CREAT | O_TRUNC).write_at(0, file.append(bytes));
 }

@@ -11,6 +11,24 @@ namespace {
 
 using testing::IsEmpty;
 
+TEST_F(Recorded, RebuiltGraphHasEachStepsArguments) {
+  const Process& process = recorded("rebuilds", scene("rebuilds")).process;
+  ASSERT_EQ(process.device.launches.size(), 60);
+  const auto is_recaptured = [](const Change& one) {
+    return std::holds_alternative<record::Recaptured>(one.record);
+  };
+  EXPECT_EQ(std::ranges::count_if(process.host.changes, is_recaptured), 41);
+  for (int step = 0; const Launch& launch : process.device.launches) {
+    const Layout layout = process.executable(launch.executable)->layout_at(launch.moment.sequence);
+    for (size_t slot = 0; slot < 6; ++slot) {
+      EXPECT_EQ(layout.slots.at(slot).node->as<KernelNode>()->arguments.value_or(std::vector<Bytes>()).at(1),
+                slot % 2 == 0 ? bytes_like(step) : bytes_like(0.5F));
+    }
+    ++step;
+  }
+  EXPECT_THAT(losses(process), IsEmpty());
+}
+
 TEST_F(OnGpu, CaptureRangesKeepTheWorkLaunchedInThemWheneverItRuns) {
   for (const std::string range : {"cudaProfilerApi", "nvtx:step"}) {
     const std::string mode = range == "nvtx:step" ? "node" : "sampled";

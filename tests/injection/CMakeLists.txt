@@ -1,6 +1,7 @@
 add_library(standin SHARED standin/standin.cpp)
 target_link_libraries(standin PUBLIC ctrace_settings ctrace_cuda_headers ${CMAKE_DL_LIBS})
-add_executable(standin_program standin/program.cpp)
+add_executable(standin_program standin/program.cpp standin/rebuild_scripts.cpp standin/rough_scripts.cpp)
+set_target_properties(standin_program PROPERTIES ENABLE_EXPORTS ON)
 target_link_libraries(standin_program PRIVATE standin)
 target_compile_options(standin_program PRIVATE -g -O1)
 set_target_properties(standin standin_program PROPERTIES
@@ -11,7 +12,7 @@ add_library(origin_probe MODULE origin_probe.cpp)
 target_link_libraries(origin_probe PRIVATE ctrace_tracer)
 
 add_executable(injection_tests annotations_test.cpp decode_test.cpp gate_test.cpp headers_test.cpp
-  library_test.cpp long_run_test.cpp python_test.cpp start_test.cpp)
+  library_test.cpp long_run_test.cpp python_test.cpp rebuild_test.cpp start_test.cpp surroundings_test.cpp)
 target_link_libraries(injection_tests PRIVATE ctrace_test_support ctrace_cuda ctrace_kernel_arguments ctrace_tracer)
 use_precompiled_headers(injection_tests test)
 target_compile_definitions(injection_tests PRIVATE

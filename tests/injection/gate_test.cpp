@@ -109,6 +109,30 @@ TEST_F(GateRules, FlushThatWouldSpoilAReplayIsMadeAtTheLastWait) {
   EXPECT_THAT(calls_to_cupti, ElementsAre("flush"));
 }
 
+TEST_F(GateRules, WaitForAStreamCoversTheLaunchesThatItHasJoined) {
+  constexpr Address kEvent{0x30};
+  cupti_.quirks.flush_spoils_running_replays = true;
+  for (const bool launches_again : {true, false}) {
+    launch(first_, Timing::kAny);
+    gate_.end_access(first_);
+    gate_.note_event(kEvent, kStream, /*awaited=*/false);
+    gate_.note_event(kEvent, kOtherStream, /*awaited=*/true);
+    if (launches_again) launch(first_, Timing::kAny);
+    gate_.end_access(first_);
+    flush();
+    gate_.note_wait(first_, kOtherStream);
+    EXPECT_EQ(calls_to_cupti.size(), launches_again ? 0 : 1);
+  }
+}
+
+TEST_F(GateRules, SampleIsFlushedAtTheNextWaitOnly) {
+  gate_.note_wait(first_, kStream);
+  gate_.flush_at_next_wait();
+  gate_.note_wait(first_, kStream);
+  gate_.note_wait(first_, kStream);
+  EXPECT_THAT(calls_to_cupti, ElementsAre("flush"));
+}
+
 TEST_F(GateRules, FlushAtAWaitGivesWayToAWriter) {
   cupti_.quirks.flush_spoils_running_replays = true;
   gate_.require_table_lock();

@@ -219,7 +219,7 @@ TEST_F(Library, CuptiOutsideTheKnownLayoutsIsNotUsed) {
 }
 
 TEST_F(Library, UntriedCuptiIsNeverSwitched) {
-  const Process process = trace("basic", {"STANDIN_VERSION=130400"});
+  const Process process = trace("basic", {"STANDIN_VERSION=24"});
   EXPECT_EQ(sampled_launches(process).size(), 50);
   expect_one_notice("untried CUPTI", process);
 }

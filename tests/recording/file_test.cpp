@@ -74,7 +74,7 @@ TEST_P(RecordingFile, CallUnderWayIsLeftBehindAndAFinishedOneIsNot) {
 
 TEST_P(RecordingFile, IsLockedUntilItIsHandedOver) {
   EXPECT_TRUE(is_being_written(file_));
-  writer_.unlock();
+  writer_.hand_over();
   EXPECT_FALSE(is_being_written(file_));
 }
 
@@ -107,6 +107,35 @@ TEST_P(RecordingFile, ChunksAfterADamagedOneAreStillRead) {
   EXPECT_EQ(contents.damage, 1);
 }
 
+TEST_P(RecordingFile, AnyByteThatMattersIsNoticedIfItChanges) {
+  write_strings(writer_, 1, 10);
+  writer_.hand_over();
+  FinishedWriter finished(folder_ / "finished.rec", 1000);
+  Reader(file_).for_each_chunk(
+      [&](const ChunkHeader& header, std::string_view records) { finished.add_chunk(header, records); });
+  finished.commit();
+  fs::create_directory(folder_ / "a.ctrace");
+  const fs::path damaged = folder_ / "a.ctrace/a.rec";
+  const auto all_of = [](const fs::path& file) {
+    const Reader reader(file);
+    std::string all(bytes_of(reader.header().epoch));
+    reader.for_each_chunk([&](const ChunkHeader& header, std::string_view records) {
+      all.append(bytes_of(header.thread)).append(bytes_of(header.chunk_class)).append(records);
+    });
+    return all;
+  };
+  for (const fs::path& file : {file_, folder_ / "finished.rec"}) {
+    const std::string whole = read_file(file);
+    for (size_t at = offsetof(FileHeader, first_chunk); at < whole.size(); ++at) {
+      for (const char byte : {static_cast<char>(whole[at] ^ 4), '\0'}) {
+        if (byte == whole[at]) continue;
+        write_file(damaged, std::string(whole).replace(at, 1, 1, byte));
+        ASSERT_TRUE(contents_of(damaged).damage != 0 || all_of(damaged) == all_of(file)) << file << " " << at;
+      }
+    }
+  }
+}
+
 TEST_P(RecordingFile, AtItsLimitKeepsAllDurableRecordsAndTheNewestOthers) {
   constexpr uint64_t kLimit = 4U << 20U;
   constexpr Nanoseconds kRecords = 1'000'000;
@@ -123,6 +152,7 @@ TEST_P(RecordingFile, AtItsLimitKeepsAllDurableRecordsAndTheNewestOthers) {
     short_lived.close();
   }
   output.close();
+  limited.sync();
 
   size_t notices = 0;
   Nanoseconds until = 0;

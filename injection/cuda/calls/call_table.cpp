@@ -77,6 +77,19 @@ bool takes_origin_early(std::string_view written) {
       {"Synchronize", "Free", "Malloc", "MemAlloc", "GraphAdd", "GraphInstantiate", "GraphExecUpdate",
        "GraphExecDestroy", "EndCapture", "cuMemcpyDtoH", "StreamDestroy", "CtxDestroy", "DeviceReset",
        "Unload"});
+  return written == "cudaMemcpy" || (holds_any(written, kParts) && !written.ends_with("Async"));
+}
+
+bool may_change_graphs(std::string_view written) {
+  static constexpr auto kParts = std::to_array<std::string_view>({"Graph", "Captur", "Recaptur"});
+  static constexpr auto kHarmless =
+      std::to_array<std::string_view>({"Get", "FindInClone", "DebugDotPrint", "Graphics", "IsCapturing",
+                                       "CaptureMode", "GraphMemAttribute", "ToCig"});
+  return holds_any(written, kParts) && !holds_any(written, kHarmless);
+}
+
+bool counts_own_time(std::string_view written) {
+  static constexpr auto kParts = std::to_array<std::string_view>({"Graph", "apture", "Synchronize", "DtoH"});
   return written == "cudaMemcpy" || holds_any(written, kParts);
 }
 

@@ -32,6 +32,13 @@ bool is_watched_call(std::string_view written);
 // anyway.
 bool takes_origin_early(std::string_view written);
 
+// For a call without a handler, which is then newer than we are.
+bool may_change_graphs(std::string_view written);
+
+// Whether our time in it is measured even while no capture is open: it builds, replays, or may be where we
+// flush.
+bool counts_own_time(std::string_view written);
+
 // One file each.
 std::span<const CallHandler> node_calls();
 std::span<const CallHandler> graph_calls();

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "injection/cuda/calls/call_table.h"
+#include "injection/cuda/calls/evidence.h"
 #include "injection/cuda/calls/new_node.h"
 #include "injection/cuda/decode/nodes.h"
 
@@ -14,20 +15,46 @@ void begin(DriverCall& call, const Params& params) {
   if constexpr (requires { params.mode; }) began.mode = static_cast<CaptureMode>(params.mode);
   if constexpr (requires { params.hGraph; }) {
     began.graph = call.id_of(params.hGraph);
-  } else if (!call.built->copies().graphs.empty()) {
-    began.graph = call.built->copies().graphs.front();
+    call.cuda->has_edge_data = true;
+    call.write(began);
+  } else {
+    if (!call.built->copies().graphs.empty()) began.graph = call.built->copies().graphs.front();
+    SharedRebuild rebuild = call.cuda->rebuilds.begin_capture(began, call.cuda->origins.current_stacks());
+    call.write(rebuild, began);
+    *call.capture = {.stream = began.stream, .graph = began.graph, .rebuild = std::move(rebuild)};
   }
-  call.write(began);
   call.cuda->captures.open(call.stream(), address_of(call.site.context));
 }
 
+// The headers lack this struct before 13.3.
+struct RecaptureParams {
+  CUstream hStream;
+  CUstreamCaptureMode mode;
+  CUgraph hGraph;
+};
+
+// The graph's nodes stay, and take parameters that no callback is known to give.
+void begin_again(DriverCall& call) {
+  const auto& params = params_at_exit<RecaptureParams>(call);
+  if (!call.succeeded()) return;
+  begin(call, params);
+  if (!call.cuda->has_recaptured.exchange(true))
+    note_unknown_call(*call.cuda, "cuStreamBeginRecaptureToGraph");
+}
+
 void end(DriverCall& call, const cuStreamEndCapture_params& /*params*/) {
-  call.write(record::CaptureEnded{
-      .stamp = call.stamp_with_origin(), .stream = call.stream(), .result = call.result});
-  if (closes_capture(call.result)) call.cuda->captures.close(call.stream());
+  const record::CaptureEnded ended{
+      .stamp = call.stamp_with_origin(), .stream = call.stream(), .result = call.result};
+  const bool is_threads = call.capture->stream == call.stream();
+  call.write(is_threads && call.succeeded() ? call.capture->rebuild : nullptr, ended);
+  if (!closes_capture(call.result)) return;
+  call.cuda->captures.close(call.stream());
+  if (is_threads && !call.succeeded()) call.cuda->rebuilds.destroy(call.capture->graph);
+  if (is_threads) *call.capture = {};
 }
 
 void before_destroy(DriverCall& call, const cuStreamDestroy_v2_params& params) {
+  ++call.cuda->stream_settings;  // its handle may come back
   call.cuda->captures.close(address_of(params.hStream));
 }
 
@@ -35,6 +62,7 @@ template <class Params>
 void set_dependencies(DriverCall& call, const Params& params) {
   const CUgraphEdgeData* data = nullptr;
   if constexpr (requires { params.dependencyData; }) data = params.dependencyData;
+  if (data != nullptr) call.cuda->has_edge_data = true;
   call.write(record::CaptureDependenciesSet{
       .stamp = call.stamp(),
       .stream = call.stream(),
@@ -46,14 +74,17 @@ void set_dependencies(DriverCall& call, const Params& params) {
 // An external event becomes a node. Any other forks or joins streams.
 template <class Node>
 void use_event(DriverCall& call, const auto& params) {
-  const Address event = address_of(params.hEvent);
+  const Address event = call.event = address_of(params.hEvent);
+  call.effect = std::is_same_v<Node, EventWaitNode> ? Effect::kAwaitedEvent : Effect::kRecordedEvent;
   if (captured_node(call) != nullptr) return record_captured_node(call, Node{event});
   if (!call.cuda->captures.any()) return;
-  call.write(record::CaptureEvent{.stamp = call.stamp_with_origin(),
-                                  .stream = call.stream(),
-                                  .event = event,
-                                  .wait = std::is_same_v<Node, EventWaitNode>});
+  call.write_in_capture(record::CaptureEvent{.stamp = call.stamp_with_origin(),
+                                             .stream = call.stream(),
+                                             .event = event,
+                                             .wait = std::is_same_v<Node, EventWaitNode>});
 }
+
+void change_stream(DriverCall& call) { ++call.cuda->stream_settings; }
 
 }  // namespace
 
@@ -64,6 +95,9 @@ std::span<const CallHandler> capture_calls() {
       CTRACE_ON_SUCCESS(cuStreamBeginCapture, begin),
       CTRACE_ON_SUCCESS(cuStreamBeginCapture_v2, begin),
       CTRACE_ON_SUCCESS(cuStreamBeginCaptureToGraph, begin),
+      CallHandler{"cuStreamBeginRecaptureToGraph", begin_again},
+      CallHandler{"cuStreamSetAttribute", change_stream},
+      CallHandler{"cuStreamCopyAttributes", change_stream},
       CTRACE_ON_SUCCESS(cuStreamUpdateCaptureDependencies, set_dependencies),
       CTRACE_ON_SUCCESS(cuStreamUpdateCaptureDependencies_v2, set_dependencies),
       CTRACE_ON_SUCCESS(cuEventRecord, use_event<EventRecordNode>),

@@ -5,6 +5,7 @@
 
 #include <string_view>
 
+#include "injection/cuda/calls/own_time.h"
 #include "injection/cuda/new_objects.h"
 #include "injection/cuda/state.h"
 
@@ -14,6 +15,10 @@ namespace ctrace::injection {
 struct OutermostCall {
   record::Call record{};
   bool kept = true;  // it began inside a window
+  const OwnTime* clock = nullptr;
+  Nanoseconds own_time_before = 0;
+  SharedRebuild rebuild{};  // that its record belongs to
+  Rebuild::Part part{};
 
   OriginId origin(Origins& origins) {
     if (record.origin == OriginId{}) record.origin = origins.current();
@@ -30,11 +35,25 @@ struct OutermostCall {
                          .executable = launching});
   }
 
+  [[nodiscard]] record::Stamp evictable_stamp(Recorder& recorder) const {
+    const OwnTime::Reading now = clock->recent();
+    return {.sequence = recorder.next_sequence(),
+            .correlation = record.correlation,
+            .time = now.time,
+            .own_time = now.own_time};
+  }
   // For a record of what the call has changed, which the call's own record is then kept with.
   record::Stamp stamp(Recorder& recorder) {
     record.changed_state = true;
-    return {.sequence = recorder.next_sequence(), .correlation = record.correlation, .time = recorder.now()};
+    return evictable_stamp(recorder);
   }
+};
+
+// The capture that a thread began last, while it is open.
+struct ThreadCapture {
+  Address stream{};
+  GraphId graph{};
+  SharedRebuild rebuild{};
 };
 
 // What the engine knows of a call.
@@ -44,7 +63,7 @@ struct CallSite {
   const char* symbol = nullptr;  // of the kernel, in cuLaunchKernel and cuLaunchKernelEx
 };
 
-// What a handler tells the engine of its call. The last two are told at the exit, and the others at the
+// What a handler tells the engine of its call. The last four are told at the exit, and the others at the
 // entry.
 enum class Effect : uint8_t {
   kNone,
@@ -56,12 +75,15 @@ enum class Effect : uint8_t {
   kDestroysNodes,
   kWaitedForStream,
   kWaitedForAny,  // for the device, or for work of which the stream is not known
+  kRecordedEvent,
+  kAwaitedEvent,  // by a stream
 };
 
 struct DriverCall {
   CudaState* cuda = nullptr;
   OutermostCall* outermost = nullptr;
   NewObjects* built = nullptr;
+  ThreadCapture* capture = nullptr;
   CallSite site{};
   bool per_thread_stream = false;
   DriverResult result{};  // at the exit
@@ -71,7 +93,9 @@ struct DriverCall {
   SharedExecutable executable{};
   GraphId graph{};
   uint64_t sequence = 0;
+  Address event{};
   bool memory_allows_launch = false;
+  bool frees_unreferenced = false;
 
   [[nodiscard]] bool succeeded() const { return result == DriverResult{}; }
   [[nodiscard]] record::Stamp stamp() const { return outermost->stamp(cuda->recorder); }
@@ -81,7 +105,25 @@ struct DriverCall {
     made.origin = outermost->origin(cuda->origins);
     return made;
   }
-  void write(const auto& record) const { cuda->recorder.write(record); }
+  // A record that stays may refer to any graph or executable, so those must stay too.
+  void write(const auto& record) const {
+    if (record.retention() != Retention::kEvictable) cuda->rebuilds.keep_all();
+    cuda->recorder.write(record);
+  }
+  // As a part of the rebuild, if there is one.
+  template <class Record>
+  void write(const SharedRebuild& rebuild, Record record, Rebuild::Part part = Rebuild::Part::kOther) const {
+    if (!rebuild) return write(record);
+    rebuild->add(std::move(record), part);
+    outermost->rebuild = rebuild;
+    outermost->part = part;
+  }
+  // For a record that refers to no graph, and belongs to the thread's capture if it has one.
+  template <class Record>
+  void write_in_capture(Record record) const {
+    if (!capture->rebuild) return cuda->recorder.write(record);
+    write(capture->rebuild, std::move(record), Rebuild::Part::kContents);
+  }
   [[nodiscard]] auto id_of(auto handle) const { return cuda->ids.of(handle); }
   [[nodiscard]] Address stream() const { return outermost->record.stream; }
 
@@ -120,6 +162,10 @@ const Params& params_at_exit(const DriverCall& call) {
       if (call.succeeded()) handler(call, params);                  \
     }                                                               \
   }
+
+// The same, for a call that is newer than the headers and has the parameters of `function`.
+#define CTRACE_LIKE(name, function, handler) \
+  CallHandler { name, (CTRACE_ON_SUCCESS(function, handler)).on_exit }
 
 // A table row with a handler for the call's entry, and one for its exit whatever the result.
 #define CTRACE_AROUND(function, entry, exit)                                                  \

@@ -20,8 +20,15 @@ void note_pageable_memory(const DriverCall& call, const NodeParams& params) {
     void* answer = &type;
     if (end->memory == MemoryType::kUnified &&
         query(call.cuda->driver.pointer_attributes, 1U, &wanted, &answer, number(end->address)) && type == 0)
-      call.write(record::PageableMemory{.stamp = call.stamp(), .address = end->address});
+      call.write_in_capture(record::PageableMemory{.stamp = call.stamp(), .address = end->address});
   }
+}
+
+void note_unknown_call(CudaState& cuda, const std::string& name) {
+  cuda.has_edge_data = true;
+  cuda.rebuilds.keep_all();
+  cuda.recorder.count(Counter::kUnknownCalls);
+  cuda.recorder.note("this version cannot follow what " + name + " does to a graph");
 }
 
 // Another thread's stream could be destroyed while we ask.

@@ -14,4 +14,7 @@ void note_pageable_memory(const DriverCall& call, const NodeParams& params);
 // After any call that failed: which of this thread's captures have survived it.
 void note_capture_states(CudaState& cuda, OutermostCall& call);
 
+// Once for each such call that succeeds.
+void note_unknown_call(CudaState& cuda, const std::string& name);
+
 }  // namespace ctrace::injection

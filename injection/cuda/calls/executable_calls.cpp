@@ -45,15 +45,17 @@ void before_instantiate(DriverCall& call, const auto& params) {
   call.built->begin_instantiation();
 }
 
-void register_executable(const DriverCall& call, CUgraphExec handle, record::Instantiated& made) {
+SharedRebuild register_executable(const DriverCall& call, CUgraphExec handle, record::Instantiated& made) {
   made.executable = call.id_of(handle);
   made.nodes = call.built->running_nodes(made.executable);
   std::vector<GraphId> sources;
   for (const record::NodeCopy& copy : call.built->copies().nodes) sources.push_back(graph_of(copy.original));
   std::ranges::sort(sources);
   sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
-  call.cuda->graphs.add_executable(handle, made.executable, made.flags, sources);
-  call.cuda->output.histograms.set_live(made.executable, true);
+  const SharedExecutable executable =
+      call.cuda->graphs.add_executable(handle, made.executable, made.flags, sources);
+  call.cuda->output.histograms.note_instantiated(made.executable);
+  return call.cuda->rebuilds.instantiate(*executable, made.graph, made.stamp);
 }
 
 template <class Params>
@@ -68,8 +70,9 @@ void after_instantiate(DriverCall& call, const Params& params) {
       if (!call.succeeded()) made.error_node = address_of(details->hErrNode_out);
     }
   }
-  if (call.succeeded()) register_executable(call, *params.phGraphExec, made);
-  call.write(made);
+  const SharedRebuild rebuild =
+      call.succeeded() ? register_executable(call, *params.phGraphExec, made) : nullptr;
+  call.write(rebuild, std::move(made));
 }
 
 void before_launch(DriverCall& call, const cuGraphLaunch_params& params) {
@@ -89,6 +92,7 @@ void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
     launched.stamp = call.stamp();
     return call.write(launched);
   }
+  if (call.executable) call.executable->all_launches.fetch_add(1, std::memory_order_relaxed);
   const record::Call& outermost = call.outermost->record;
   launched.stamp = {.sequence = call.cuda->recorder.next_sequence(),
                     .correlation = outermost.correlation,
@@ -105,7 +109,8 @@ void before_upload(DriverCall& call, const cuGraphUpload_params& params) {
 
 void after_upload(DriverCall& call, const cuGraphUpload_params& /*params*/) {
   if (call.succeeded() && call.executable)
-    call.write(record::Uploaded{.stamp = call.stamp(), .executable = call.executable->id});
+    call.write(call.cuda->rebuilds.upload(call.executable->id),
+               record::Uploaded{.stamp = call.stamp(), .executable = call.executable->id});
 }
 
 void before_update(DriverCall& call, const auto& params) {
@@ -130,9 +135,9 @@ void after_update(DriverCall& call, const Params& params) {
       updated.result = result_if_written<UpdateResult>(call, *result);
     updated.error_node = read_error_node(call, params.hErrorNode_out);
   }
-  if (call.succeeded() && call.executable)
-    call.cuda->graphs.update_executable(params.hGraphExec, *call.executable, updated.graph);
-  call.write(updated);
+  if (!call.succeeded() || !call.executable) return call.write(updated);
+  call.cuda->graphs.update_executable(params.hGraphExec, *call.executable, updated.graph);
+  call.write(call.cuda->rebuilds.update(*call.executable, updated.graph, updated.stamp), updated);
 }
 
 void set_enabled(DriverCall& call, const cuGraphNodeSetEnabled_params& params) {
@@ -152,9 +157,11 @@ void before_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
 void after_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
   if (!call.succeeded() || !call.executable) return;
   call.cuda->graphs.remove_executable(params.hGraphExec, call.executable);
-  call.cuda->output.histograms.set_live(call.executable->id, false);
-  call.write(
-      record::ExecutableDestroyed{.stamp = call.stamp_with_origin(), .executable = call.executable->id});
+  const SharedRebuild rebuild = call.cuda->rebuilds.destroy(*call.executable);
+  call.cuda->output.histograms.note_destroyed(call.executable->id,
+                                              /*is_evictable=*/rebuild && !rebuild->is_kept());
+  call.write(rebuild, record::ExecutableDestroyed{.stamp = call.stamp_with_origin(),
+                                                  .executable = call.executable->id});
 }
 
 }  // namespace

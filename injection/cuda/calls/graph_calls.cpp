@@ -23,7 +23,9 @@ void before_destroy(DriverCall& call, const cuGraphDestroy_params& params) {
 }
 
 void after_destroy(DriverCall& call, const cuGraphDestroy_params& /*params*/) {
-  if (call.succeeded()) call.write(record::GraphDestroyed{.stamp = call.stamp(), .graph = call.graph});
+  if (call.succeeded())
+    call.write(call.cuda->rebuilds.destroy(call.graph),
+               record::GraphDestroyed{.stamp = call.stamp(), .graph = call.graph});
 }
 
 void before_destroy_node(DriverCall& call, const cuGraphDestroyNode_params& params) {

@@ -11,8 +11,13 @@ namespace {
 
 template <MemoryKind Kind, class Params>
 void allocate(DriverCall& call, const Params& params) {
-  record::Allocated allocated{
-      .stamp = call.stamp_with_origin(), .kind = Kind, .context = address_of(call.site.context)};
+  CudaState& cuda = *call.cuda;
+  // A mapping may take the place of one that a graph refers to, and so keep that graph valid.
+  constexpr bool kStays = Kind == MemoryKind::kMapped;
+  record::Allocated allocated{.stamp = kStays ? call.stamp() : call.outermost->evictable_stamp(cuda.recorder),
+                              .kind = Kind,
+                              .context = address_of(call.site.context)};
+  allocated.stamp.origin = call.outermost->origin(cuda.origins);
   if constexpr (requires { params.dptr; }) allocated.address = address_of(*params.dptr);
   if constexpr (requires { params.pp; }) allocated.address = address_of(*params.pp);
   if constexpr (requires { params.p; }) allocated.address = address_of(params.p);
@@ -20,7 +25,9 @@ void allocate(DriverCall& call, const Params& params) {
   if constexpr (requires { params.bytesize; }) allocated.bytes = params.bytesize;
   if constexpr (requires { params.size; }) allocated.bytes = params.size;
   if constexpr (requires { params.pPitch; }) allocated.bytes = *params.pPitch * params.Height;
-  call.write(allocated);
+  if (kStays) return cuda.recorder.write(allocated);
+  cuda.allocations.add(allocated);
+  if (call.outermost->kept) cuda.recorder.write_evictable(allocated);
 }
 
 void allocate_in_stream(DriverCall& call, const auto& params) {
@@ -32,14 +39,8 @@ void allocate_in_stream(DriverCall& call, const auto& params) {
   record_captured_node(call, AllocationNode{.address = address_of(*params.dptr), .bytes = params.bytesize});
 }
 
-// Another thread may be given the address before this call's exit, so its place in the order is taken now.
-void before_free(DriverCall& call, const auto& /*params*/) {
-  call.sequence = call.cuda->recorder.next_sequence();
-}
-
 template <class Params>
-void after_free(DriverCall& call, const Params& params) {
-  if (!call.succeeded()) return;
+record::Freed freed_by(const Params& params) {
   record::Freed freed;
   if constexpr (requires { params.dptr; }) freed.address = address_of(params.dptr);
   if constexpr (requires { params.p; }) freed.address = address_of(params.p);
@@ -47,12 +48,32 @@ void after_free(DriverCall& call, const Params& params) {
     freed.address = address_of(params.ptr);
     freed.bytes = params.size;
   }
+  return freed;
+}
+
+// Another thread may be given the address before this call's exit, so its place in the order is taken now.
+void before_free(DriverCall& call, const auto& params) {
+  call.sequence = call.cuda->recorder.next_sequence();
+  call.frees_unreferenced = call.cuda->allocations.is_unreferenced(freed_by(params).address);
+}
+
+void after_free(DriverCall& call, const auto& params) {
+  if (!call.succeeded()) return;
+  CudaState& cuda = *call.cuda;
+  record::Freed freed = freed_by(params);
   if (captured_node(call) != nullptr) return record_captured_node(call, FreeNode{freed.address});
   if (freed.address == Address{}) return;
-  call.cuda->memory.note_free(freed.address);
-  freed.stamp = call.stamp_with_origin();
+  if (call.frees_unreferenced) {
+    cuda.allocations.remove(freed.address, call.sequence);
+    if (!call.outermost->kept) return;
+    freed.stamp = call.outermost->evictable_stamp(cuda.recorder);
+    freed.stamp.origin = call.outermost->record.origin;
+  } else {
+    cuda.memory.note_free(freed.address);
+    freed.stamp = call.stamp_with_origin();
+  }
   freed.stamp.sequence = call.sequence;
-  call.write(freed);
+  call.frees_unreferenced ? cuda.recorder.write_evictable(freed) : cuda.recorder.write(freed);
 }
 
 void unload(DriverCall& call, const auto& /*params*/) { call.cuda->functions.forget_all(); }

@@ -6,23 +6,32 @@
 namespace ctrace::injection {
 namespace {
 
-void record_node(const DriverCall& call, record::NodeAdded added, NodeParams params) {
-  if (std::holds_alternative<ConditionalNode>(params)) call.cuda->gpu_launches_work = true;
+void record_node(const DriverCall& call, record::NodeAdded&& added, NodeParams&& params) {
+  if (std::holds_alternative<ConditionalNode>(params) || std::holds_alternative<UnknownNode>(params))
+    call.cuda->gpu_launches_work = true;
   // The driver hands out an address again only when nothing holds it, as after a device reset.
   if (const auto* allocation = std::get_if<AllocationNode>(&params))
     call.cuda->memory.note_free(allocation->address);
   call.cuda->graphs.note_node(graph_of(added.node), params);
+  call.cuda->allocations.note_node(params);
   note_pageable_memory(call, params);
+  const bool is_of_threads_capture = added.captured && graph_of(added.node) == call.capture->graph;
+  if (is_of_threads_capture && call.capture->rebuild) {
+    if (const auto origin = call.capture->rebuild->assume_origin(added.node, params)) call.outermost->record.origin = *origin;
+  }
   added.stamp = call.stamp_with_origin();
   added.params = share(std::move(params));
   added.nested = call.built->copies();
-  call.write(added);
+  if (!is_of_threads_capture || !added.nested.graphs.empty())
+    return call.write(added);
+  call.write(call.capture->rebuild, std::move(added), Rebuild::Part::kContents);
 }
 
-// The callbacks give a captured node's edges, but only the driver knows which are programmatic.
-void record_captured(const DriverCall& call, const NewObjects::NewNode& node, NodeParams params) {
+// The callbacks give a captured node's edges, but only the driver knows their order, and which are
+// programmatic.
+void record_captured(const DriverCall& call, const NewObjects::NewNode& node, NodeParams&& params) {
   std::vector<Dependency> dependencies = call.built->dependencies_of(node.id);
-  if (size_t count = dependencies.size(); count != 0) {
+  if (size_t count = dependencies.size(); count > (call.cuda->has_edge_data ? 0 : 1)) {
     std::vector<CUgraphNode> nodes(count);
     std::vector<CUgraphEdgeData> data(count);
     if (query(call.cuda->driver.node_dependencies, node.handle, nodes.data(), data.data(), &count) &&

@@ -53,6 +53,7 @@ void add(DriverCall& call, const Params& params) {
 template <class Event = void, class Params>
 void set(DriverCall& call, const Params& params) {
   const SharedParams set = share(params_of<Event>(call, params, {.node = params.hNode, .replaces = true}));
+  call.cuda->allocations.note_node(*set);
   note_pageable_memory(call, *set);
   call.write(record::NodeParamsSet{.stamp = call.stamp(),
                                    .node = call.id_of(params.hNode),
@@ -66,6 +67,7 @@ void set_in_executable(DriverCall& call, const Params& params) {
   const SharedExecutable executable = call.cuda->graphs.find_executable(params.hGraphExec);
   if (!executable) return call.cuda->recorder.count(Counter::kUnmatchedIds);
   const SharedParams set = share(params_of<Event>(call, params, {}));
+  call.cuda->allocations.note_node(*set);
   note_pageable_memory(call, *set);
   call.write(record::NodeParamsSet{
       .stamp = call.stamp(), .executable = executable->id, .node = call.id_of(params.hNode), .params = set});
@@ -89,6 +91,7 @@ std::span<const CallHandler> node_calls() {
   static constexpr std::array kCalls = {
       CTRACE_ON_SUCCESS(cuGraphAddNode, add),
       CTRACE_ON_SUCCESS(cuGraphAddNode_v2, add),
+      CTRACE_LIKE("cuGraphAddNode_v3", cuGraphAddNode_v2, add),
       CTRACE_ON_SUCCESS(cuGraphAddKernelNode, add),
       CTRACE_ON_SUCCESS(cuGraphAddKernelNode_v2, add),
       CTRACE_ON_SUCCESS(cuGraphAddMemcpyNode, add),
@@ -104,6 +107,7 @@ std::span<const CallHandler> node_calls() {
       CTRACE_ON_SUCCESS(cuGraphAddEventRecordNode, add<EventRecordNode>),
       CTRACE_ON_SUCCESS(cuGraphAddEventWaitNode, add<EventWaitNode>),
       CTRACE_ON_SUCCESS(cuGraphNodeSetParams, set),
+      CTRACE_LIKE("cuGraphNodeSetParams_v2", cuGraphNodeSetParams, set),
       CTRACE_ON_SUCCESS(cuGraphKernelNodeSetParams, set),
       CTRACE_ON_SUCCESS(cuGraphKernelNodeSetParams_v2, set),
       CTRACE_ON_SUCCESS(cuGraphMemcpyNodeSetParams, set),

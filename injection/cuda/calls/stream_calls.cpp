@@ -39,7 +39,13 @@ void launch(DriverCall& call, const Params& params) {
   } else {
     kernel.symbol = call.site.symbol;
   }
-  record_captured_node(call, decode_kernel(*call.cuda, std::move(kernel), node));
+  const LaunchAttributes& given = kernel.attributes;
+  if (given.programmatic_stream_serialization || given.programmatic_event || given.launch_completion_event ||
+      !given.unknown.empty())
+    call.cuda->has_edge_data = true;
+  const NewObjects::NewNode& made = call.built->new_nodes().front();
+  record_captured_node(call,
+                       decode_captured_kernel(*call.cuda, kernel, node, graph_of(made.id), call.stream()));
 }
 
 template <class Params>

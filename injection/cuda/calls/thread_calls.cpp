@@ -12,7 +12,9 @@ bool KnownCall::look_up(Api which, std::string_view full_name) {
   api = which;
   if (api == Api::kDriver) handler = find_handler(parsed.versioned);
   only_watched = api == Api::kDriver ? handler == nullptr : !is_recorded_runtime_call(parsed.written);
-  if (only_watched && !is_watched_call(parsed.written)) return false;
+  is_unknown = api == Api::kDriver && handler == nullptr && may_change_graphs(parsed.written);
+  if (only_watched && !is_unknown && !is_watched_call(parsed.written)) return false;
+  counts_own_time = injection::counts_own_time(parsed.written);
   takes_origin_early = injection::takes_origin_early(parsed.written);
   name = parsed.written;
   per_thread_stream = parsed.per_thread_stream;
@@ -27,11 +29,14 @@ DriverCall* ThreadCalls::enter(KnownCall& known, Correlation correlation, const 
       known.interned.store(recorder.intern(known.name), std::memory_order_relaxed);
     outermost_ = &known;
     only_watched_ = true;
+    const OwnTime::Reading began = own_time.recent();
     call_ = {.record = {.name = known.interned.load(std::memory_order_relaxed),
                         .api = known.api,
                         .correlation = correlation,
-                        .start = recorder.now()},
-             .kept = cuda_.output.windows.keeps_call(correlation)};
+                        .start = began.time},
+             .kept = cuda_.output.windows.keeps_call(correlation),
+             .clock = &own_time,
+             .own_time_before = began.own_time};
   }
   if (known.takes_origin_early) call_.origin(cuda_.origins);
   if (is_outermost || known.takes_origin_early) call_.announce(recorder);
@@ -42,6 +47,7 @@ DriverCall* ThreadCalls::enter(KnownCall& known, Correlation correlation, const 
   driver_call_ = {.cuda = &cuda_,
                   .outermost = &call_,
                   .built = &built_,
+                  .capture = &capture_,
                   .site = site,
                   .per_thread_stream = known.per_thread_stream};
   if (known.handler->on_entry != nullptr) known.handler->on_entry(driver_call_);
@@ -56,21 +62,27 @@ const DriverCall& ThreadCalls::finish_handled(const CallSite& site, uint32_t res
   return driver_call_;
 }
 
-void ThreadCalls::leave(const KnownCall& known, uint32_t result) {
+void ThreadCalls::leave(KnownCall& known, uint32_t result) {
+  if (known.is_unknown && result == 0 && !known.was_reported.exchange(true))
+    note_unknown_call(cuda_, known.name);
   if (outermost_ != &known) return;
   outermost_ = nullptr;
   Recorder& recorder = cuda_.recorder;
   record::Call& call = call_.record;
   if ((only_watched_ || !call_.kept) && !call.changed_state && !is_failure(result))
     return recorder.leave_call();
-  call.duration = recorder.now() - call.start;
+  const OwnTime::Reading ended = own_time.now();
+  call.duration = ended.time - call.start;
+  call.own_time = ended.own_time - call_.own_time_before;
   call.result = result;
   if (is_failure(result)) {
     call.sequence = recorder.next_sequence();
     call_.origin(cuda_.origins);
     note_capture_states(cuda_, call_);
+    cuda_.rebuilds.keep_all();
   }
-  recorder.write(call);
+  const SharedRebuild rebuild = std::move(call_.rebuild);
+  rebuild && !is_failure(result) ? rebuild->add(call, call_.part) : recorder.write(call);
   recorder.leave_call();
   if (is_failure(result)) recorder.sync();  // the program may be about to abort
 }
@@ -84,6 +96,8 @@ record::Stamp ThreadCalls::stamp() {
 void ThreadCalls::record_stray_nodes() {
   if (strays_.new_nodes().empty()) return;
   const NewObjects::NewNode& node = strays_.new_nodes().back();
+  cuda_.gpu_launches_work = true;  // it may be a conditional one
+  cuda_.rebuilds.keep_all();
   Recorder& recorder = cuda_.recorder;
   recorder.write(record::NodeAdded{.stamp = {.sequence = recorder.next_sequence(), .time = recorder.now()},
                                    .node = node.id,

@@ -21,12 +21,15 @@ struct KnownCall {
   bool per_thread_stream = false;
   bool only_watched = false;
   bool takes_origin_early = false;
+  bool counts_own_time = false;
+  bool is_unknown = false;  // and may change a graph
+  std::atomic<bool> was_reported = false;
   std::atomic<StringId> interned{};
 };
 
 class ThreadCalls {
  public:
-  explicit ThreadCalls(CudaState& cuda) : cuda_(cuda), built_(cuda.ids) {}
+  explicit ThreadCalls(CudaState& cuda) : own_time(cuda.recorder.clock), cuda_(cuda), built_(cuda.ids) {}
 
   [[nodiscard]] bool is_in_call() const { return outermost_ != nullptr; }
   [[nodiscard]] bool is_in_handled(const KnownCall& known) const { return handled_ == &known; }
@@ -36,7 +39,7 @@ class ThreadCalls {
   // Runs the handler's exit, if is_in_handled().
   const DriverCall& finish_handled(const CallSite& site, uint32_t result);
   // An exit can come without its entry: the call that loads this library is already under way.
-  void leave(const KnownCall& known, uint32_t result);
+  void leave(KnownCall& known, uint32_t result);
 
   // For the engine to announce what the driver makes. Call record_stray_nodes() after each announcement.
   NewObjects& new_objects() { return handled_ != nullptr ? built_ : strays_; }
@@ -44,6 +47,8 @@ class ThreadCalls {
 
   void record_context_destroyed(CUcontext context);
   void record_driver_log(LogLevel level, std::string text);
+
+  OwnTime own_time;
 
  private:
   record::Stamp stamp();
@@ -54,6 +59,7 @@ class ThreadCalls {
   OutermostCall call_;
   const KnownCall* handled_ = nullptr;
   DriverCall driver_call_;
+  ThreadCapture capture_;
   NewObjects built_;
   NewObjects strays_{cuda_.ids};
 };

@@ -41,6 +41,7 @@ std::shared_ptr<const Function> Functions::find(CUfunction handle) {
 void Functions::forget_all() {
   const std::scoped_lock lock(mutex_);
   known_.clear();
+  ++forgotten_;
 }
 
 }  // namespace ctrace::injection

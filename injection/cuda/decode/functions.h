@@ -19,10 +19,12 @@ class Functions {
 
   // Handles are reused after code is unloaded, and a stale layout would make us read past an argument.
   void forget_all();
+  [[nodiscard]] uint64_t times_forgotten() const { return forgotten_; }
 
  private:
   const Driver& driver_;
   Recorder& recorder_;
+  std::atomic<uint64_t> forgotten_ = 0;
   Mutex<Lock::kLeaf> mutex_;  // not held while the driver is asked
   std::unordered_map<CUfunction, std::shared_ptr<const Function>> known_;
 };

@@ -45,6 +45,9 @@ KernelLaunch kernel_launch(const Params& params, CUcontext current) {
 
 // For a call that succeeded. If `node` is given, the driver is asked for what it resolved or the node
 // inherited.
-KernelNode decode_kernel(CudaState& cuda, KernelLaunch launch, CUgraphNode node);
+KernelNode decode_kernel(CudaState& cuda, const KernelLaunch& launch, CUgraphNode node);
+// The same, for a launch that was captured from that stream into that graph.
+KernelNode decode_captured_kernel(CudaState& cuda, const KernelLaunch& launch, CUgraphNode node,
+                                  GraphId graph, Address stream);
 
 }  // namespace ctrace::injection

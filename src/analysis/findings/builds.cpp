@@ -50,10 +50,22 @@ std::vector<Series> series_of(const Process& process) {
         !seen.insert(attempt.graph).second)
       return;
     by_origin[process.origin(graph->second.created.origin).text].builds.push_back(
-        {.ready = attempt.moment, .executable = executable, .graph = attempt.graph});
+        {.began = graph->second.created,
+         .ready = attempt.moment,
+         .executable = executable,
+         .graph = attempt.graph});
   };
   std::ranges::for_each(process.built.instantiations, add);
   std::ranges::for_each(process.built.updates, add);
+  for (const Rebuild& rebuild : process.built.rebuilds) {
+    if (const Executable* executable = process.executable(rebuild.executable)) {
+      by_origin[process.origin(rebuild.began.origin).text].builds.push_back({.began = rebuild.began,
+                                                                             .ready = rebuild.updated,
+                                                                             .executable = executable,
+                                                                             .graph = rebuild.graph,
+                                                                             .has_nodes = false});
+    }
+  }
 
   std::vector<Series> all;
   for (auto& [origin, series] : by_origin) {
@@ -63,24 +75,48 @@ std::vector<Series> series_of(const Process& process) {
       for (const uint32_t launch : build.executable->launches)
         series.launches.push_back(process.device.launches[launch].moment.sequence);
     }
+    series.origin = origin;
     std::ranges::sort(series.launches);
     all.push_back(std::move(series));
   }
   return all;
 }
 
-Nanoseconds cost_of(const Process& process, const Build& build) {
-  return std::max<Nanoseconds>(build.ready.time - process.built.graphs.at(build.graph).created.time, 0);
+std::optional<SeriesTotals> totals_of(const Process& process, const Series& series) {
+  SeriesTotals totals;
+  uint64_t counted_until = 0;
+  for (const auto& [first, stored] : process.coverage.build_totals) {
+    if (process.has_all_launches() || process.origin(stored.origin).text != series.origin) continue;
+    totals = {.builds = totals.builds + stored.builds,
+              .launches = totals.launches + stored.launches,
+              .cost = totals.cost + stored.cost,
+              .span = std::max(totals.span, stored.span)};
+    counted_until = std::max(counted_until, stored.last.sequence);
+  }
+  if (!process.has_all_launches() && counted_until == 0) return std::nullopt;
+  const Build* previous = nullptr;
+  for (const Build& build : series.builds) {
+    const Build* before = std::exchange(previous, &build);
+    if (build.ready.sequence <= counted_until) continue;
+    ++totals.builds;
+    if (before == nullptr) continue;
+    totals.cost += time_between(build.began, build.ready);
+    totals.span += time_between(before->ready, build.ready);
+  }
+  totals.launches +=
+      static_cast<uint64_t>(series.launches.end() - std::ranges::lower_bound(series.launches, counted_until));
+  return totals;
 }
 
 std::optional<std::vector<std::string>> recent_differences(const Process& process, const Series& series) {
   constexpr size_t kFurthestBack = 64;
   const auto layout_of = [](const Build& build) { return build.executable->layout_at(build.ready.sequence); };
-  const Layout last = layout_of(series.builds.back());
+  auto newest_first = series.builds | std::views::reverse | std::views::filter(&Build::has_nodes);
+  if (newest_first.empty()) return std::nullopt;
+  const Layout last = layout_of(newest_first.front());
   const GraphView after{process, last};
   const Ingredients ingredients(after);
-  for (const Build& build :
-       series.builds | std::views::reverse | std::views::drop(1) | std::views::take(kFurthestBack)) {
+  for (const Build& build : newest_first | std::views::drop(1) | std::views::take(kFurthestBack)) {
     const Layout earlier = layout_of(build);
     const GraphView before{process, earlier};
     if (!ingredients.is_near(Ingredients(before))) continue;

@@ -10,12 +10,23 @@ namespace ctrace {
 
 // A graph that was made ready to run, by an instantiation or an update.
 struct Build {
+  Moment began;  // the graph's creation
   Moment ready;
   const Executable* executable;
   GraphId graph;
+  bool has_nodes = true;  // if not, it is one of Process::built.rebuilds
+};
+
+// Over the whole run, and without the tracer's own time.
+struct SeriesTotals {
+  uint64_t builds = 0;
+  uint64_t launches = 0;
+  Nanoseconds cost = 0;  // of all builds but the first, from the graph's creation until it was ready
+  Nanoseconds span = 0;  // from the first to the last
 };
 
 struct Series {
+  std::string origin;
   std::vector<Build> builds;       // in order; each graph once
   std::vector<uint64_t> launches;  // their sequence numbers, in order
 
@@ -25,8 +36,8 @@ struct Series {
 
 std::vector<Series> series_of(const Process& process);
 
-// From the graph's creation to the end of the call that made it ready.
-Nanoseconds cost_of(const Process& process, const Build& build);
+// Nothing if the size limit has dropped launches, and the recording has no totals that count them.
+std::optional<SeriesTotals> totals_of(const Process& process, const Series& series);
 
 // What differs between the last builds and earlier ones like them. Nothing if none are alike.
 std::optional<std::vector<std::string>> recent_differences(const Process& process, const Series& series);

@@ -18,7 +18,8 @@ struct Check {
   [[nodiscard]] bool can_judge(const Process& process) const {
     if (needs == Needs::kFailures) return true;
     if (process.identity.vulkan ||
-        (needs >= Needs::kNoDamage && process.status.counters.contains(Counter::kDamagedChunks)))
+        (needs >= Needs::kNoDamage && (process.status.counters.contains(Counter::kDamagedChunks) ||
+                                       process.status.counters.contains(Counter::kUnknownCalls))))
       return false;
     return !process.status.counters.contains(Counter::kGraphBuildingDropped) &&
            (needs != Needs::kAllLaunches || process.has_all_launches());
@@ -41,7 +42,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"memory-node-race", find_memory_node_races, Needs::kNoDamage},
     {"graph-memory-leak", find_graph_memory_leaks, Needs::kAllLaunches},
     {"graph-cache-growth", find_growing_caches, Needs::kAllLaunches},
-    {"recapture-churn", find_recapture_churn, Needs::kAllLaunches},
+    {"recapture-churn", find_recapture_churn, Needs::kNoDamage},
     {"gpu-fault", find_gpu_fault, Needs::kFailures},
     {"unfinished-call", find_unfinished_calls, Needs::kFailures},
 });
@@ -56,9 +57,9 @@ void note_obstacles(const Process& process, std::vector<std::string>& lines) {
     return add_once(
         lines, has_said_why ? process.status.notices.front() : "a process ended before tracing had begun");
   }
-  for (const Counter counter :
-       {Counter::kRecordingStopped, Counter::kGraphBuildingDropped, Counter::kDamagedChunks,
-        Counter::kUnknownRecords, Counter::kUnmatchedIds, Counter::kCuptiErrors, Counter::kDroppedRecords}) {
+  for (const Counter counter : {Counter::kRecordingStopped, Counter::kGraphBuildingDropped,
+                                Counter::kDamagedChunks, Counter::kUnknownRecords, Counter::kUnmatchedIds,
+                                Counter::kCuptiErrors, Counter::kDroppedRecords, Counter::kCuptiTaken}) {
     if (process.status.counters.contains(counter))
       add_once(lines, fmt::format("{}: there are {}", name_of(counter), meaning(counter)));
   }
@@ -78,11 +79,18 @@ void note_unchecked(const Process& process, std::vector<std::string>& lines) {
         });
   };
   add(process.built.graphs.empty() && process.built.captures.empty(), "graphs, in a process that made none");
+  const bool has_totals = !process.coverage.windowed && !process.coverage.build_totals.empty();
   add(!process.has_all_launches(),
-      "launches outside the period that was kept, and so graph-memory-leak, graph-cache-growth and "
-      "recapture-churn");
+      has_totals
+          ? "launches outside the period that was kept, and so graph-memory-leak and graph-cache-growth"
+          : "launches outside the period that was kept, and so graph-memory-leak, graph-cache-growth and "
+            "recapture-churn");
+  add(process.status.counters.contains(Counter::kUnknownCalls),
+      "mistakes that made no call fail, since graphs were changed by calls that this version cannot follow");
   add(process.status.counters.contains(Counter::kDamagedChunks),
       "mistakes that made no call fail, since a lost record can look like one");
+  add(process.status.counters.contains(Counter::kTimingStopped),
+      "what ran on the GPU after timing had stopped");
   add(process.status.running, "what a process that is still running does from now on");
   add(!process.status.running && !process.status.ended, "the last GPU work of a process that was cut short");
   add(process.source.stacks.origins.empty() && !process.built.graphs.empty(),

@@ -27,8 +27,7 @@ void find_growing_caches(Inquiry& inquiry) {
       unused += process.first_launch(executable, halfway) == nullptr ? 1 : 0;
     }
     if (live < kFewestLive || 4 * live < 5 * live_halfway || 2 * unused < old) continue;
-    Finding* finding =
-        inquiry.report(Severity::kWarning, process.built.graphs.at(series.builds.back().graph).created);
+    Finding* finding = inquiry.report(Severity::kWarning, series.builds.back().began);
     if (finding == nullptr) continue;
     finding->message =
         fmt::format("{} executables made here are alive, with {}, and their number keeps growing",

@@ -7,26 +7,24 @@ namespace {
 void check_rebuilding(Inquiry& inquiry, const Series& series) {
   constexpr size_t kLaunchesWorthABuild = 20;
   const Process& process = inquiry.process;
-  const size_t builds = series.builds.size();
-  if (series.launches.size() >= kLaunchesWorthABuild * builds || !series.never_settles()) return;
-  const uint64_t made = process.built.graphs.at(series.builds.back().graph).created.sequence;
+  const std::optional<SeriesTotals> totals = totals_of(process, series);
+  if (!totals || totals->launches >= kLaunchesWorthABuild * totals->builds || !series.never_settles()) return;
+  const uint64_t made = series.builds.back().began.sequence;
   if (std::ranges::any_of(inquiry.findings, [&](const Finding& other) {
         return other.id == "graph-cache-growth" && other.moment().sequence == made;
       }))
     return;
   const auto differences = recent_differences(process, series);
   if (!differences) return;
-  Finding* finding =
-      inquiry.report(Severity::kWarning, process.built.graphs.at(series.builds.back().graph).created);
+  Finding* finding = inquiry.report(Severity::kWarning, series.builds.back().began);
   if (finding == nullptr) return;
-  Nanoseconds lost = 0;
-  for (const Build& build : series.builds | std::views::drop(1)) lost += cost_of(process, build);
   finding->message =
-      fmt::format("a graph was built {} times, and launched {:.1f} times a build", count_text(builds),
-                  static_cast<double>(series.launches.size()) / static_cast<double>(builds));
-  finding->note(fmt::format(
-      "all builds but the first took {}, of the {} from the first to the last", duration_text(lost),
-      duration_text(series.builds.back().ready.time - series.builds.front().ready.time)));
+      fmt::format("a graph was built {} times, and launched {:.1f} times a build", count_text(totals->builds),
+                  static_cast<double>(totals->launches) / static_cast<double>(totals->builds));
+  finding->note(fmt::format("all builds but the first took {}, of the {} from the first to the last",
+                            duration_text(totals->cost), duration_text(totals->span)));
+  if (series.builds.back().ready.own_time != 0)
+    finding->note("both times are without cupti-trace's own, but with CUPTI's, which cannot be measured");
   for (const std::string& line : *differences) finding->note(line);
   finding->help =
       "build it once: copy inputs into fixed buffers, pad sizes to a few steps, and keep changing values in "
@@ -78,8 +76,9 @@ void check_return_to_eager(Inquiry& inquiry) {
 }  // namespace
 
 void find_recapture_churn(Inquiry& inquiry) {
+  if (inquiry.process.coverage.windowed) return;
   for (const Series& series : inquiry.series) check_rebuilding(inquiry, series);
-  check_return_to_eager(inquiry);
+  if (inquiry.process.has_all_launches()) check_return_to_eager(inquiry);
 }
 
 }  // namespace ctrace

@@ -75,7 +75,7 @@ void find_failed_updates(Inquiry& inquiry) {
         rebuild != nullptr && rebuild->moment.sequence > update.moment.sequence) {
       const Call* call = process.call(rebuild->moment.correlation);
       ++count;
-      time += call == nullptr ? 0 : call->duration;
+      time += call == nullptr ? 0 : call->net_duration();
     }
     if (finding == nullptr) continue;
     const Meaning meaning = meaning_of(update.result);

@@ -3,8 +3,7 @@
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
 
-#include <fstream>
-
+#include "benchmark.cuh"
 #include "scene.cuh"
 
 // Three ranges of five launches and one eager kernel, with two launches before each. Nothing waits in
@@ -38,12 +37,6 @@ SCENE(one_rank_lags) {
   const unsigned microseconds = rank != nullptr && *rank == '1' ? 300 : 100;
   cudaStream_t stream = new_stream();
   launch_and_wait(instantiate(capture(stream, [&] { spin<<<1, 1, 0, stream>>>(microseconds); })), stream, 50);
-}
-
-static void print_memory() {
-  size_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  fact("resident_mib", pages * sysconf(_SC_PAGESIZE) >> 20U);
 }
 
 SCENE(thirty_million_nodes) {

@@ -1,28 +1,8 @@
 // Workloads for scripts/overhead.py. Each prints lines of "NAME MICROSECONDS".
-#include <algorithm>
-#include <chrono>
 #include <thread>
 
+#include "benchmark.cuh"
 #include "scene.cuh"
-
-template <class Step>
-static std::vector<double> sorted_times(int warm_up, int steps, Step step) {
-  std::vector<double> times;
-  for (int i = -warm_up; i < steps; ++i) {
-    const auto start = std::chrono::steady_clock::now();
-    step();
-    if (i >= 0)
-      times.push_back(
-          std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count());
-  }
-  std::sort(times.begin(), times.end());
-  return times;
-}
-
-static void print(const char* name, const std::vector<double>& times, size_t percentile = 50,
-                  double per = 1) {
-  std::printf("%s %.3f\n", name, times[times.size() * percentile / 100] / per);
-}
 
 static cudaGraph_t row_of(cudaStream_t stream, int kernels, unsigned microseconds) {
   return capture(stream, [&] {

@@ -18,24 +18,9 @@
 #include <string>
 #include <thread>
 
-#include "tests/injection/standin/standin.h"
-
-namespace {
+#include "tests/injection/standin/program.h"
 
 using standin::call;
-
-template <class T>
-T* bad_pointer() {
-  return reinterpret_cast<T*>(16);  // NOLINT(performance-no-int-to-ptr)
-}
-
-template <class Params, class Body>
-void succeed(std::string_view name, const Params& params, Body body) {
-  call(name, &params, [&] {
-    body();
-    return CUDA_SUCCESS;
-  });
-}
 
 CUgraph create() {
   CUgraph graph = nullptr;
@@ -43,7 +28,7 @@ CUgraph create() {
   return graph;
 }
 
-CUgraphNode add_kernel(CUgraph graph, const std::vector<CUgraphNode>& after, int value) {
+static CUgraphNode add_kernel(CUgraph graph, const std::vector<CUgraphNode>& after, int value) {
   uint64_t pointer = 0x7000;
   std::array<void*, 2> arguments = {&pointer, &value};
   const CUDA_KERNEL_NODE_PARAMS kernel{standin::fill_kernel(), 1,       1,       1,      1, 1, 1, 0,
@@ -55,13 +40,13 @@ CUgraphNode add_kernel(CUgraph graph, const std::vector<CUgraphNode>& after, int
   return node;
 }
 
-void add_generic(CUgraph graph, CUgraphNodeParams params) {
+static void add_generic(CUgraph graph, CUgraphNodeParams params) {
   CUgraphNode node = nullptr;
   succeed("cuGraphAddNode_v2", cuGraphAddNode_v2_params{&node, graph, nullptr, nullptr, 0, &params},
           [&] { node = standin::make_node(graph, {}, false, params.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC); });
 }
 
-CUgraphExec instantiate(CUgraph graph, uint64_t flags = 0) {
+CUgraphExec instantiate(CUgraph graph, uint64_t flags) {
   CUgraphExec executable = nullptr;
   CUDA_GRAPH_INSTANTIATE_PARAMS details{};
   details.flags = flags;
@@ -76,7 +61,7 @@ CUgraphExec two_kernels() {
   return instantiate(graph);
 }
 
-CUresult launch(CUgraphExec executable, int times = 1, uint64_t duration = 0) {
+CUresult launch(CUgraphExec executable, int times, uint64_t duration) {
   const cuGraphLaunch_params params{executable, nullptr};
   CUresult result = CUDA_SUCCESS;
   for (int i = 0; i < times; ++i) {
@@ -85,6 +70,13 @@ CUresult launch(CUgraphExec executable, int times = 1, uint64_t duration = 0) {
     });
   }
   return result;
+}
+
+namespace {
+
+template <class T>
+T* bad_pointer() {
+  return reinterpret_cast<T*>(16);  // NOLINT(performance-no-int-to-ptr)
 }
 
 void basic() {
@@ -224,7 +216,7 @@ void outgrows_file_size_limit() {
 
 void closes_all_descriptors() {
   CUgraphExec executable = two_kernels();
-  closefrom(STDERR_FILENO + 1);
+  for (int descriptor = STDERR_FILENO + 1; descriptor < 1024; ++descriptor) close(descriptor);
   for (int i = 0; i < 8; ++i) open("own-file", O_RDWR | O_CREAT, 0600);
   int status = 0;
   if (fork() == 0) _exit(fcntl(STDERR_FILENO + 1, F_GETFD));
@@ -373,37 +365,38 @@ void names_itself() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> scripts = {
-      {"basic", basic},
-      {"three-kernels", three_kernels},
-      {"threads", threads},
-      {"asks-for-cupti", [] { std::puts(standin::is_cupti_in_use() ? "in use" : "free"); }},
-      {"churns-after-a-conditional", churns_after_a_conditional},
-      {"churns-for-device-launch", churns_for_device_launch},
-      {"queues-for-long", queues_for_long},
-      {"launch-awaits-an-instantiation", launch_awaits_an_instantiation},
-      {"unfreed-allocation", unfreed_allocation},
-      {"bad-pointers", bad_pointers},
-      {"from-the-future", from_the_future},
-      {"marks-ranges", marks_ranges},
-      {"serves", serves},
-      {"launches-for-long", launches_for_long},
-      {"launches-until-killed", launches_until_killed},
-      {"builds-for-long", builds_for_long},
-      {"serves-many-sizes", serves_many_sizes},
-      {"forks-among-threads", forks_among_threads},
-      {"exits-in-a-launch", exits_in_a_launch},
-      {"loses-its-folder", loses_its_folder},
-      {"names-itself", names_itself},
-      {"thread-for-each-request", starts_a_thread_for_each_request},
-      {"joins-a-worker-at-exit", joins_a_worker_at_exit},
-      {"forks", forks},
-      {"hangs", hangs},
-      {"outgrows-file-size-limit", outgrows_file_size_limit},
-      {"closes-all-descriptors", closes_all_descriptors},
-      {"changes-folder", changes_folder},
-      {"chains-through-one-variable", chains_through_one_variable},
-      {"dies-with-its-children", dies_with_its_children}};
+  Scripts scripts = {{"basic", basic},
+                     {"three-kernels", three_kernels},
+                     {"threads", threads},
+                     {"asks-for-cupti", [] { std::puts(standin::is_cupti_in_use() ? "in use" : "free"); }},
+                     {"churns-after-a-conditional", churns_after_a_conditional},
+                     {"churns-for-device-launch", churns_for_device_launch},
+                     {"queues-for-long", queues_for_long},
+                     {"launch-awaits-an-instantiation", launch_awaits_an_instantiation},
+                     {"unfreed-allocation", unfreed_allocation},
+                     {"bad-pointers", bad_pointers},
+                     {"from-the-future", from_the_future},
+                     {"marks-ranges", marks_ranges},
+                     {"serves", serves},
+                     {"launches-for-long", launches_for_long},
+                     {"launches-until-killed", launches_until_killed},
+                     {"builds-for-long", builds_for_long},
+                     {"serves-many-sizes", serves_many_sizes},
+                     {"forks-among-threads", forks_among_threads},
+                     {"exits-in-a-launch", exits_in_a_launch},
+                     {"loses-its-folder", loses_its_folder},
+                     {"names-itself", names_itself},
+                     {"thread-for-each-request", starts_a_thread_for_each_request},
+                     {"joins-a-worker-at-exit", joins_a_worker_at_exit},
+                     {"forks", forks},
+                     {"hangs", hangs},
+                     {"outgrows-file-size-limit", outgrows_file_size_limit},
+                     {"closes-all-descriptors", closes_all_descriptors},
+                     {"changes-folder", changes_folder},
+                     {"chains-through-one-variable", chains_through_one_variable},
+                     {"dies-with-its-children", dies_with_its_children}};
+  scripts.merge(rebuild_scripts());
+  scripts.merge(rough_scripts());
   if (argc != 2 || !scripts.contains(argv[1])) return 2;
   (void)std::setvbuf(stdout, nullptr, _IOLBF, 0);
   standin::initialise();

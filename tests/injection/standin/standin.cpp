@@ -41,7 +41,7 @@ struct CUgraphExec_st {
 
 namespace {
 
-constexpr std::array<std::string_view, 21> kNames = {"INVALID",
+constexpr std::array<std::string_view, 28> kNames = {"INVALID",
                                                      "cuGraphCreate",
                                                      "cuGraphAddKernelNode_v2",
                                                      "cuGraphAddMemAllocNode",
@@ -61,7 +61,14 @@ constexpr std::array<std::string_view, 21> kNames = {"INVALID",
                                                      "cuProfilerStop",
                                                      "cudaLaunchKernel_v7000",
                                                      "cuEventQuery",
-                                                     "cuGraphExecDestroy"};
+                                                     "cuGraphExecDestroy",
+                                                     "cuGraphExecUpdate_v2",
+                                                     "cuGraphDestroy",
+                                                     "cuMemAllocAsync",
+                                                     "cuMemFreeAsync",
+                                                     "cuGraphAddNode_v3",
+                                                     "cuGraphFromTheFuture",
+                                                     "cuStreamBeginRecaptureToGraph"};
 
 union Activity {
   CUpti_ActivityKernel9 kernel;
@@ -84,6 +91,9 @@ struct State {
   std::atomic<uint32_t> graphs = 0;
   std::atomic<bool> whole = false;
   std::atomic<uint64_t> switches = 0;
+  const bool counts_from_boot = setting("STANDIN_MONOTONIC", 0) != 0;
+  std::atomic<bool> has_other_profiler = false;
+  bool subscribed_by_v2 = false;
   std::atomic<unsigned> table_write_milliseconds = 0;  // 0 while there is no table
   std::atomic<int> table_readers = 0;
   std::atomic<int> table_writers = 0;
@@ -113,7 +123,11 @@ CUpti_GraphData about(CUgraph graph, CUgraphNode node = nullptr, CUgraphNode oth
   return data;
 }
 
-uint64_t now() { return static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count()); }
+uint64_t now() {
+  if (state.counts_from_boot || state.has_other_profiler)
+    return static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
+  return static_cast<uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());
+}
 
 void add_kernel_record(const CUgraphNode_st& node, uint64_t start, uint64_t end) {
   CUpti_ActivityKernel9& kernel = state.pending.emplace_back().kernel;
@@ -127,9 +141,12 @@ void add_kernel_record(const CUgraphNode_st& node, uint64_t start, uint64_t end)
 }
 
 CUptiResult set_activity(CUpti_ActivityKind kind, bool on) {
+  if (state.subscribed_by_v2 && setting("STANDIN_VERSION", 0) >= 130300)
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   if (kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
     if (state.whole.exchange(on) != on && on) ++state.switches;
   } else if (!on) {
+    const std::scoped_lock lock(state.mutex);
     state.kinds.erase(kind);
   } else if (kind == setting("STANDIN_REFUSED_KIND", 0)) {
     return CUPTI_ERROR_NOT_COMPATIBLE;
@@ -248,16 +265,29 @@ CUresult launch(CUgraphExec executable, uint64_t duration) {
     return CUDA_SUCCESS;
   }
   for (const CUgraphNode_st& node : executable->clone->nodes) {
-    if (node.is_kernel) add_kernel_record(node, start, start + 1);
+    if (node.is_kernel && !state.kinds.empty()) add_kernel_record(node, start, start + 1);
   }
   return CUDA_SUCCESS;
 }
+
+void run_eagerly(int grid) {
+  const std::scoped_lock lock(state.mutex);
+  add_kernel_record({}, now(), now() + 1);
+  state.pending.back().kernel.gridX = grid;
+}
+
+void start_another_profiler() { state.has_other_profiler = true; }
 
 void run_work_launched_by_gpu(unsigned milliseconds_to_make_or_destroy) {
   state.table_write_milliseconds = milliseconds_to_make_or_destroy;
 }
 
 bool is_cupti_in_use() { return state.callback != nullptr || !state.kinds.empty(); }
+
+bool times_kernels() {
+  const std::scoped_lock lock(state.mutex);
+  return state.kinds.contains(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
 
 CUfunction fill_kernel() { return reinterpret_cast<CUfunction>(&state.graphs); }
 
@@ -301,6 +331,11 @@ CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream /*stream*/, uint8
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*stream*/, size_t* dropped) {
   return answer(dropped, 0);
 }
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attribute, size_t* /*size*/, void* value) {
+  return answer(static_cast<size_t*>(value), attribute == CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE
+                                                 ? 3'200'000
+                                                 : setting("STANDIN_BUFFERS", 250));
+}
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute /*attribute*/, size_t* /*size*/,
                                       void* /*value*/) {
   return CUPTI_SUCCESS;
@@ -316,6 +351,19 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*subscriber*/, CUpti_Callbac
   if (setting("STANDIN_TAKEN", 0) != 0) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   state.user = user;
   return answer(&state.callback, callback);
+}
+
+#if CUDA_VERSION < 13000
+extern "C"
+    __attribute__((visibility("default"))) CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber,
+                                                                         CUpti_CallbackFunc callback,
+                                                                         void* user, void* /*params*/) {
+#else
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback, void* user,
+                              CUpti_SubscriberParams* /*params*/) {
+#endif
+  state.subscribed_by_v2 = true;
+  return cuptiSubscribe(subscriber, callback, user);
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
@@ -344,6 +392,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t forced) {
   while (forced != 0 && setting("STANDIN_FLUSH_HANGS", 0) != 0) pause();
   use_unlocked_table(state.table_readers, 1);
   const std::scoped_lock lock(state.mutex);
+  if (state.has_other_profiler) state.pending.clear();
   for (size_t done = 0; done < state.pending.size();) {
     uint8_t* buffer = nullptr;
     size_t size = 0;

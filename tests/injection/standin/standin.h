@@ -1,8 +1,8 @@
 // A scripted stand-in for the driver and CUPTI, in one library. Its callbacks come in the order seen on a
 // real GPU, and it aborts where CUPTI crashes. It proves nothing about a GPU.
 //
-// STANDIN_VERSION (130001), STANDIN_FIRST_CORRELATION, STANDIN_TAKEN, STANDIN_REFUSED_KIND (of activity) and
-// STANDIN_FLUSH_HANGS steer it.
+// STANDIN_VERSION (130001), STANDIN_FIRST_CORRELATION, STANDIN_TAKEN, STANDIN_REFUSED_KIND (of activity),
+// STANDIN_BUFFERS (in its pool), STANDIN_MONOTONIC (its clock, as on WSL) and STANDIN_FLUSH_HANGS steer it.
 #pragma once
 
 #include <cupti.h>
@@ -31,6 +31,10 @@ CUgraphExec make_executable(CUgraph graph);
 void destroy_executable();
 // A whole replay is said to take `duration`, if that is given.
 CUresult launch(CUgraphExec executable, uint64_t duration = 0);
+void run_eagerly(int grid);
+
+// It does not subscribe, but takes the records and replaces the clock.
+void start_another_profiler();
 
 // From here on, as where the GPU launches work itself, an executable must be made or destroyed while no other
 // is, and while there is no launch or flush. The latter take a millisecond.
@@ -38,6 +42,7 @@ void run_work_launched_by_gpu(unsigned milliseconds_to_make_or_destroy);
 
 // Whether there is a subscriber, or some activity is enabled.
 bool is_cupti_in_use();
+bool times_kernels();
 
 // A kernel "_Z4fillPii" that takes a pointer and an int.
 CUfunction fill_kernel();

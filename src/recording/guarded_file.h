@@ -1,0 +1,46 @@
+// A new file of ours inside another program's process, which may close our descriptor, limit the size of
+// files or remove this one. All failures throw; none raises a signal.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+
+#include "recording/file.h"
+
+namespace ctrace {
+
+class GuardedFile {
+ public:
+  // The file must not exist.
+  explicit GuardedFile(const std::filesystem::path& path);
+  ~GuardedFile() { abandon(); }
+  GuardedFile(const GuardedFile&) = delete;
+  GuardedFile& operator=(const GuardedFile&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
+  // Throws if the descriptor is no longer this file's, or if the file was removed or cut.
+  [[nodiscard]] int descriptor() const;
+  // That it has been given.
+  [[nodiscard]] uint64_t length() const { return length_; }
+  [[nodiscard]] bool was_truncated() const;
+
+  void write_at(uint64_t offset, std::string_view bytes);
+  // Within length(), from any thread. It fails in silence.
+  void try_to_overwrite(uint64_t offset, std::string_view bytes) const noexcept;
+  // Appends zeros for which the file system has set space aside.
+  void extend(size_t bytes);
+
+  // In a forked child: drops the share in the parent's file and its lock.
+  void abandon() noexcept;
+
+ private:
+  [[nodiscard]] std::optional<struct stat> status_if_ours() const noexcept;
+
+  File file_;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+  uint64_t length_ = 0;
+};
+
+}  // namespace ctrace

@@ -1,0 +1,20 @@
+// A node's words: the numbers in which it commonly differs from one capture to the next. They are its origin,
+// its sizes and addresses, and its arguments in pieces of eight bytes. Their order is part of the file
+// format.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "recording/node_params.h"
+
+namespace ctrace {
+
+void append_words(OriginId origin, const NodeParams& params, std::vector<uint64_t>& words);
+// There must be as many as append_words() gives for these parameters.
+void set_words(std::span<const uint64_t> words, OriginId& origin, NodeParams& params);
+
+// The same for nodes of one type and, if they are kernels, one function.
+uint64_t kind_of(const NodeParams& params);
+
+}  // namespace ctrace

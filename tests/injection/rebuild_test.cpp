@@ -1,0 +1,160 @@
+// Programs that capture, allocate or change their grid at every step, against the stand-in.
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "analysis/findings/builds.h"
+#include "analysis/findings/diagnosis.h"
+#include "model/trace.h"
+#include "tests/support/standin.h"
+
+namespace ctrace::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::UnorderedElementsAre;
+
+class EveryStep : public Library {
+ protected:
+  Process play(const std::string& script, int steps, const std::string& limit = "1G") {
+    return trace(script, {"STEPS=" + std::to_string(steps), "CUPTI_TRACE_MAX_SIZE=" + limit,
+                          "CUPTI_TRACE_FINISH=off"});
+  }
+
+  std::vector<std::string> found() {
+    const Trace trace = load(folder_ / "out");
+    const Diagnosis diagnosis = diagnose(trace);
+    EXPECT_THAT(diagnosis.obstacles, IsEmpty());
+    std::vector<std::string> ids;
+    for (const Finding& finding : diagnosis.findings) ids.emplace_back(finding.id);
+    return ids;
+  }
+
+  static SeriesTotals totals(const Process& process) {
+    return totals_of(process, series_of(process).at(0)).value_or(SeriesTotals());
+  }
+
+  static void expect_arguments_of_step(const Executable& executable, uint64_t sequence, int step) {
+    ASSERT_EQ(executable.layout.slots.size(), 100);
+    for (int i = 0; i < 100; ++i) {
+      ASSERT_EQ(
+          executable.state_at(static_cast<uint32_t>(i), sequence).node->as<KernelNode>()->arguments,
+          (std::vector{bytes_like(uint64_t{0x7f0000000000}), bytes_like(i % 10 == 0 ? step * i : step + i)}))
+          << "step " << step << ", node " << i;
+    }
+  }
+};
+
+TEST_F(EveryStep, EachLaunchHasItsOwnStepsArguments) {
+  const Process process = play("updates", 100);
+  ASSERT_EQ(process.device.launches.size(), 100);
+  for (int step = 0; const Launch& launch : process.device.launches)
+    expect_arguments_of_step(*process.executable(launch.executable), launch.moment.sequence, step++);
+  EXPECT_EQ(process.built.graphs.size(), 100);
+  EXPECT_EQ(edges_of(process.built.graphs.at(process.built.updates.at(50).graph)),
+            edges_of(instantiated(process, 0)));
+  EXPECT_THAT(losses(process), IsEmpty());
+  EXPECT_THAT(found(), ElementsAre("recapture-churn"));
+}
+
+TEST_F(EveryStep, RebuildTakesRoomOnlyForWhatChanged) {
+  const Process process = play("updates", 5000);
+  EXPECT_LT(fs::file_size(process.identity.file), 5000 * 800);  // in full, each takes 10,000 bytes
+  EXPECT_EQ(process.built.graphs.size() + process.built.rebuilds.size(), 5000);
+  EXPECT_LT(process.built.graphs.size(), 1100);
+  for (const size_t step : sampled_launches(process)) {
+    const Launch& launch = process.device.launches.at(step);
+    expect_arguments_of_step(*process.executable(launch.executable), launch.moment.sequence,
+                             static_cast<int>(step));
+  }
+  EXPECT_EQ(totals(process).builds, 5000);
+  EXPECT_THAT(losses(process), IsEmpty());
+}
+
+TEST_F(EveryStep, OldRebuildsGiveWayAndTheirTotalsAndFindingsStay) {
+  const Process process = play("updates-and-fails-early", 15'000, "4M");
+  EXPECT_LT(process.device.launches.size(), 12'000);
+  EXPECT_THAT(losses(process), IsEmpty());
+  EXPECT_EQ(totals(process).builds, 14'998);
+  EXPECT_EQ(totals(process).launches, 14'999);
+  EXPECT_THAT(found(), UnorderedElementsAre("capture-unjoined", "update-failed", "recapture-churn"));
+  const auto refused = std::ranges::find_if(process.built.updates,
+                                            [](const Update& one) { return one.code != DriverResult{}; });
+  EXPECT_EQ(refused->refused.slots.size(), 101);
+  const auto history =
+      nlohmann::json::parse(command({"report", "out", "--report=history", "--format=json"}).out);
+  EXPECT_EQ(history.at("builds").at(0).at("builds"), 14'998);
+}
+
+TEST_F(EveryStep, OldExecutablesGiveWayToo) {
+  const Process process = play("instantiates", 2000, "4M");
+  EXPECT_LT(process.built.executables.size(), 1000);
+  EXPECT_THAT(losses(process), IsEmpty());
+  EXPECT_EQ(totals(process).builds, 2000);
+  EXPECT_EQ(totals(process).launches, 2000);
+  EXPECT_THAT(found(), ElementsAre("recapture-churn"));
+}
+
+TEST_F(EveryStep, FewShortLivedExecutablesAreSampled) {
+  EXPECT_EQ(sampled_launches(play("instantiates", 200)).size(), 16 + 4);
+}
+
+TEST_F(EveryStep, StalePointerIsFoundInTheOneRebuildThatHasIt) {
+  play("updates-with-new-buffers", 3000);
+  const Trace trace = load(folder_ / "out");
+  const Diagnosis diagnosis = diagnose(trace);
+  ASSERT_EQ(diagnosis.findings.size(), 2);
+  const auto stale = std::ranges::find(diagnosis.findings, "stale-pointer", &Finding::id);
+  ASSERT_NE(stale, diagnosis.findings.end());
+  EXPECT_EQ(stale->count, 100);  // its nodes
+}
+
+TEST_F(EveryStep, LastUpdateOutlastsTheLimitAndAKill) {
+  Subprocess program(injected("updates-and-then-only-launches", {"CUPTI_TRACE_MAX_SIZE=4M"}));
+  program.await_output("waiting");
+  kill(program.pid(), SIGKILL);
+  program.wait();
+  const Process process = load_one(folder_ / "out");
+  EXPECT_GT(process.coverage.evicted_bytes, 0);
+  expect_arguments_of_step(process.built.executables.begin()->second, kAtTheEnd, 99);
+  EXPECT_THAT(found(), IsEmpty());
+}
+
+TEST_F(EveryStep, BuildTimesLeaveTheTracersOwnOut) {
+  const Process process = play("updates", 100);
+  const Series series = series_of(process).at(0);
+  Nanoseconds with_ours = 0;
+  Nanoseconds ours = 0;
+  for (const Build& build : series.builds | std::views::drop(1)) {
+    with_ours += build.ready.time - build.began.time;
+    ours += build.ready.own_time - build.began.own_time;
+  }
+  EXPECT_GT(ours, 0);
+  EXPECT_EQ(totals(process).cost, with_ours - ours);
+  EXPECT_EQ(process.coverage.build_totals.begin()->second.cost, with_ours - ours);
+  const Call& call = *process.call(process.built.executables.begin()->second.created.correlation);
+  EXPECT_GT(call.own_time, 0);
+  const auto graphs =
+      nlohmann::json::parse(command({"report", "out", "--report=graphs", "--format=json"}).out);
+  EXPECT_EQ(graphs.at("graphs").at(0).at("instantiate ns"), call.duration - call.own_time);
+}
+
+TEST_F(EveryStep, OnlyMemoryThatAGraphRefersToIsKeptForGood) {
+  const Process process = play("allocates", 100'000, "4M");
+  EXPECT_LT(process.memory.allocations.all().size(), 60'000);
+  EXPECT_THAT(losses(process), IsEmpty());
+  EXPECT_THAT(found(), ElementsAre("stale-pointer"));
+}
+
+TEST_F(EveryStep, LaunchesWithNewGridsGiveWay) {
+  const Process process = play("changes-grid", 200'000, "4M");
+  EXPECT_TRUE(process.status.ended);
+  EXPECT_GT(process.coverage.evicted_bytes, 0);
+  EXPECT_THAT(losses(process), IsEmpty());
+  EXPECT_EQ(process.shape_of(process.device.work.back()).grid.x, 200'000);
+}
+
+}  // namespace
+}  // namespace ctrace::test
