@@ -31,10 +31,11 @@ for version in 12.8 13.2; do
 done
 
 pythons=()
-for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.13t 3.14t; do
-  package=python
-  [[ $version == *t ]] && package=python-freethreading
-  conda_environment "python-$version" "$package=${version%t}"
+# Free-threaded 3.14.3 is one of the releases whose own line lookup crashes on a detached thread.
+for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.13t 3.14.3t 3.14t; do
+  package=python=$version
+  [[ $version == *t ]] && package="python=${version%t}.*=*_cp3*t"
+  conda_environment "python-$version" "$package"
   pythons+=("$cache/python-$version/bin/python3")
 done
 

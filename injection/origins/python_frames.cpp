@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <optional>
@@ -38,7 +39,8 @@ struct Interpreter {
   int (*is_finalizing)() = nullptr;
   const char* (*this_thread)() = nullptr;
   int (*line_of_frame)(const void* frame) = nullptr;
-  int (*line_of_offset)(const void* code, int offset) = nullptr;
+  int (*instruction_offset)(const void* frame) = nullptr;
+  int (*location_of)(const void* code, int offset, int* line, int* column, int* end_line, int* end_column) = nullptr;
 };
 
 namespace {
@@ -56,21 +58,25 @@ const char* pointer(const char* object, size_t offset) { return field<const char
 std::optional<Offsets> published_offsets(int minor) {
   const auto* table = static_cast<const char*>(dlsym(RTLD_DEFAULT, "_PyRuntime"));
   if (table == nullptr || std::string_view(table, 8) != "xdebugpy") return std::nullopt;
-  const auto at = [&](size_t in_13, size_t in_14) {
-    return field<size_t>(table, minor == 13 ? in_13 : in_14);
+  // The layout also changes from one alpha or beta to the next.
+  constexpr uint64_t kReleaseCandidate = 0xC0;
+  if ((field<uint64_t>(table, 8) & 0xF0U) < kReleaseCandidate) return std::nullopt;
+  const bool free_threaded = field<uint64_t>(table, 16) != 0;
+  const auto at = [&](size_t in_13, size_t in_14, size_t in_15) {
+    return field<size_t>(table, std::array{in_13, in_14, in_15}.at(static_cast<size_t>(minor - 13)));
   };
-  const bool free_threaded = at(16, 16) != 0;
-  return Offsets{.thread_frame = at(184, 208),
-                 .frame_previous = at(232, 256),
-                 .frame_code = at(240, 264),
-                 .frame_owner = at(264, 288),
-                 .code_file = at(280, 320),
-                 .code_name = at(288, 328),
-                 .text_length = at(552, 632),
-                 .text_state = at(544, 624),
-                 .ascii_size = at(560, 640),
-                 .compact_size = at(560, 640) + 16,
-                 .kind_shift = free_threaded && minor == 14 ? 8U : 2U};
+  const size_t ascii_size = at(560, 640, 736);
+  return Offsets{.thread_frame = at(184, 208, 208),
+                 .frame_previous = at(232, 256, 320),
+                 .frame_code = at(240, 264, 328),
+                 .frame_owner = at(264, 288, 352),
+                 .code_file = at(280, 320, 384),
+                 .code_name = at(288, 328, 392),
+                 .text_length = at(552, 632, 728),
+                 .text_state = at(544, 624, 720),
+                 .ascii_size = ascii_size,
+                 .compact_size = ascii_size + 16,
+                 .kind_shift = free_threaded && minor >= 14 ? 8U : 2U};
 }
 
 std::optional<Offsets> offsets_for(int minor) {
@@ -105,6 +111,7 @@ std::optional<Offsets> offsets_for(int minor) {
                      .compact_size = 56};
     case 13:
     case 14:
+    case 15:
       return published_offsets(minor);
     default:
       return std::nullopt;
@@ -125,12 +132,28 @@ PythonText text_of(const Offsets& offsets, const char* text) {
           .hash = cached != UINT64_MAX ? cached : std::hash<std::string_view>()(bytes)};
 }
 
-int line_of(const Interpreter& found, const char* frame, const char* code) {
-  if (found.minor != 11) return found.line_of_frame(frame);
+int instruction_offset_in_3_11(const char* frame, const char* code) {
   constexpr size_t kLastInstruction = 56;
   constexpr size_t kInstructions = 184;
-  const ptrdiff_t offset = pointer(frame, kLastInstruction) - (code + kInstructions);
-  return offset < 0 ? 0 : found.line_of_offset(code, static_cast<int>(offset));
+  return static_cast<int>(pointer(frame, kLastInstruction) - (code + kInstructions));
+}
+
+// PyCode_Addr2Location only reads the code's line table. PyCode_Addr2Line, and all that calls it, takes a
+// lock in free-threaded 3.14.2 to 3.14.4, and crashes on a thread that has left the interpreter.
+int line_of(const Interpreter& found, const char* frame, const char* code) {
+  if (found.minor <= 10) return found.line_of_frame(frame);
+  const int offset = found.minor == 11 ? instruction_offset_in_3_11(frame, code) : found.instruction_offset(frame);
+  int line = 0;
+  int unused = 0;
+  if (offset >= 0) found.location_of(code, offset, &line, &unused, &unused, &unused);
+  return line;
+}
+
+bool find_line_functions(Interpreter& found) {
+  if (found.minor <= 10) return find_function(RTLD_DEFAULT, "PyFrame_GetLineNumber", found.line_of_frame);
+  return find_function(RTLD_DEFAULT, "PyCode_Addr2Location", found.location_of) &&
+         (found.minor == 11 ||
+          find_function(RTLD_DEFAULT, "PyUnstable_InterpreterFrame_GetLasti", found.instruction_offset));
 }
 
 }  // namespace
@@ -148,11 +171,8 @@ std::string PythonFrames::find_interpreter() {
       !find_function(RTLD_DEFAULT, "PyGILState_GetThisThreadState", found.this_thread) ||
       !find_function(RTLD_DEFAULT, found.minor >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing",
                      found.is_finalizing) ||
-      !find_function(RTLD_DEFAULT, "PyCode_Addr2Line", found.line_of_offset) ||
-      !find_function(RTLD_DEFAULT,
-                     found.minor >= 12 ? "PyUnstable_InterpreterFrame_GetLine" : "PyFrame_GetLineNumber",
-                     found.line_of_frame)) {
-    return "Python stacks are off: this cupti-trace reads CPython 3.9 to 3.14, and the program runs " +
+      !find_line_functions(found)) {
+    return "Python stacks are off: this cupti-trace reads CPython 3.9 to 3.15, and the program runs " +
            version;
   }
   found.offsets = *offsets;

@@ -1,4 +1,4 @@
-// Reads the calling thread's Python frames, on CPython 3.9 to 3.14.
+// Reads the calling thread's Python frames, on CPython 3.9 to 3.15, free-threaded or not.
 //
 // The interpreter's lock is never taken: that stalls, and deadlocks against the program's own locks. The
 // thread is parked in our callback, so its frames cannot change. Nothing here counts references or allocates

@@ -6,8 +6,9 @@ import os
 import sys
 import threading
 
-probe = ctypes.CDLL(sys.argv[1])  # CDLL gives up the interpreter's lock during a call, as PyTorch does
-probe.python_stack.restype = ctypes.c_char_p
+# A call through CDLL detaches the thread from the interpreter, as PyTorch's do. One through PyDLL does not.
+probe, attached = ctypes.CDLL(sys.argv[1]), ctypes.PyDLL(sys.argv[1])
+probe.python_stack.restype = attached.python_stack.restype = ctypes.c_char_p
 probe.start()
 checked = []
 
@@ -21,8 +22,8 @@ def own_stack():
 
 
 def check():
-    ours, theirs = probe.python_stack(), own_stack()
-    if ours != theirs:
+    ours, theirs = {probe.python_stack(), attached.python_stack()}, own_stack()
+    if ours != {theirs}:
         print("ours:", ours, "\ntheirs:", theirs, flush=True)
         os._exit(1)
     checked.append(True)
