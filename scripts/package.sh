@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Makes the tarball, the .deb and the wheel in build/packages. They run wherever glibc is 2.34 or later.
+# Makes the tarball, the .deb and the wheel in build/packages. They run wherever glibc is 2.28 or later, because they
+# are built with conda-forge's compiler, libraries and copy of that glibc.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
@@ -7,23 +8,35 @@ cd "$root"
 install_build_packages
 install_packages binutils
 install_dagre
+install_package_toolchain
 find_cuda
 conda_environment packaging python=3.12 pip scikit-build-core wheel
 python=$cache/packaging/bin/python3
 packages=$root/build/packages
-rm -rf "$packages"
+inputs=$root/build/bundle-inputs
+rm -rf "$packages" "$inputs" build/bundle
+mkdir -p "$inputs/include"
+
+# conda-forge has no protozero, which is only headers.
+ln -s /usr/include/protozero "$inputs/include/"
+cp -r "$toolchain/notices" "$inputs/"
+cp -L /usr/share/doc/libprotozero-dev/copyright "$inputs/notices/protozero"
+cp -L /usr/share/common-licenses/{GPL-2,GPL-3} "$toolchain/share/licenses/gcc/RUNTIME.LIBRARY.EXCEPTION" "$inputs/notices/"
+# GCC's own rules for linking. conda-forge's put the toolchain's folder into every run path.
+"$toolchain_cxx" -dumpspecs >"$inputs/specs"
 
 say "building the wheel"
-# With the settings of the dev preset, so that ccache has most of the objects.
-"$python" -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir "$packages" -C build-dir=build/bundle \
-  -C cmake.define.CMAKE_UNITY_BUILD_BATCH_SIZE=6 -C cmake.define.CTRACE_WERROR=ON \
-  -C cmake.define.CTRACE_BUNDLE=ON -C cmake.define.CTRACE_CUDA_ROOT="$CUDA_HOME" -C search.site-packages=false .
+settings=(
+  CMAKE_CXX_COMPILER="$toolchain_cxx" CMAKE_PREFIX_PATH="$toolchain" CMAKE_IGNORE_PREFIX_PATH="/;/usr;/usr/local"
+  CTRACE_BUNDLE=ON CTRACE_NOTICES="$inputs/notices" CTRACE_PROTOZERO_INCLUDE="$inputs/include"
+  CTRACE_CUDA_ROOT="$CUDA_HOME" CTRACE_NVCC=OFF CTRACE_WERROR=ON
+)
+PKG_CONFIG_LIBDIR=$toolchain/lib/pkgconfig LDFLAGS="-specs='$inputs/specs'" \
+  "$python" -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir "$packages" -C build-dir=build/bundle \
+  -C search.site-packages=false "${settings[@]/#/-Ccmake.define.}" .
 
 say "packing the same build as a tarball and a .deb"
 cpack --config build/bundle/CPackConfig.cmake -B "$packages"
-newest=$(find "$packages/_CPack_Packages" -type f \( -name '*.so*' -o -path '*/bin/*' \) -exec objdump -T {} + |
-  grep -o 'GLIBC_[0-9.]*' | sort -V | tail -1)
-[[ $(printf '%s\n' "$newest" GLIBC_2.34 | sort -V | tail -1) == GLIBC_2.34 ]] ||
-  fail "the packages need $newest; make them on Debian 12 or Ubuntu 22.04"
+scripts/check-portable.sh "$packages/_CPack_Packages"
 rm -r "$packages/_CPack_Packages"
-"$python" -m wheel tags --remove --platform-tag "manylinux_2_34_$(uname -m)" "$packages"/*.whl
+"$python" -m wheel tags --remove --platform-tag "manylinux_2_28_$(uname -m)" "$packages"/*.whl

@@ -4,6 +4,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/cupti-trace
 PATH=$PATH:$cache/bin
+platform=linux-64 # as conda-forge names it
+[[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 # Many tests spend most of their time waiting for a timer of the library's.
 export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$((2 * $(nproc)))}
@@ -32,13 +34,11 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ ccache cmake ninja-build pkg-config libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev \
-    libdw-dev libprotozero-dev libunwind8 libvulkan-dev libzstd-dev zlib1g-dev
+    libdw-dev libprotozero-dev libunwind8 libvulkan-dev libxxhash-dev libzstd-dev zlib1g-dev
 }
 
 install_micromamba() {
   command -v micromamba >/dev/null && return
-  local platform=linux-64
-  [[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
   install_packages ca-certificates curl
   say "installing micromamba, a conda-forge client, into $cache/bin"
   mkdir -p "$cache/bin"
@@ -65,10 +65,29 @@ conda_environment() {
 
 # cuda_environment NAME VERSION [PACKAGE...]: CUDA's, CUPTI's and NVTX's headers, and CUPTI itself.
 cuda_environment() {
-  local platform=linux-64
-  [[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
   conda_environment "$1" "cuda-version=$2" cuda-cupti-dev "cuda-cudart-dev_$platform" "cuda-crt-dev_$platform" \
     cuda-nvtx-dev "${@:3}"
+}
+
+# Sets toolchain to a prefix with glibc 2.28, the libraries that the packages need and their licences, and toolchain_cxx
+# to its compiler. Versions are near those of Debian 12, with which the tests run.
+install_package_toolchain() {
+  local package unpacked
+  toolchain=$cache/glibc-2.28
+  # shellcheck disable=SC2034
+  toolchain_cxx=$toolchain/bin/$(uname -m)-conda-linux-gnu-g++
+  conda_environment glibc-2.28 "sysroot_$platform=2.28" "gxx_impl_$platform=12" cli11=2.3 elfutils fmt=9 liblzma-devel \
+    libunwind=1.6 libvulkan-headers libvulkan-loader nlohmann_json=3.11 patchelf spdlog=1.11 xxhash zlib zstd
+  [[ -d $toolchain/notices ]] && return
+  # Licences are not installed. They stay where micromamba unpacked the package.
+  rm -rf "$toolchain/notices.part"
+  mkdir "$toolchain/notices.part"
+  for package in bzip2 cli11 elfutils fmt liblzma libunwind libzlib nlohmann_json spdlog xxhash zstd; do
+    unpacked=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$toolchain/conda-meta/$package"-[0-9]*.json)
+    cp -r "$unpacked/info/licenses" "$toolchain/notices.part/${unpacked##*/}" ||
+      fail "cannot find the licence of $package; remove $toolchain, and run this again"
+  done
+  mv "$toolchain/notices.part" "$toolchain/notices"
 }
 
 use_node() {
