@@ -40,7 +40,8 @@ struct Interpreter {
   const char* (*this_thread)() = nullptr;
   int (*line_of_frame)(const void* frame) = nullptr;
   int (*instruction_offset)(const void* frame) = nullptr;
-  int (*location_of)(const void* code, int offset, int* line, int* column, int* end_line, int* end_column) = nullptr;
+  int (*location_of)(const void* code, int offset, int* line, int* column, int* end_line,
+                     int* end_column) = nullptr;
 };
 
 namespace {
@@ -142,7 +143,8 @@ int instruction_offset_in_3_11(const char* frame, const char* code) {
 // lock in free-threaded 3.14.2 to 3.14.4, and crashes on a thread that has left the interpreter.
 int line_of(const Interpreter& found, const char* frame, const char* code) {
   if (found.minor <= 10) return found.line_of_frame(frame);
-  const int offset = found.minor == 11 ? instruction_offset_in_3_11(frame, code) : found.instruction_offset(frame);
+  const int offset =
+      found.minor == 11 ? instruction_offset_in_3_11(frame, code) : found.instruction_offset(frame);
   int line = 0;
   int unused = 0;
   if (offset >= 0) found.location_of(code, offset, &line, &unused, &unused, &unused);
