@@ -31,7 +31,8 @@ settings=(
   CTRACE_BUNDLE=ON CTRACE_NOTICES="$inputs/notices" CTRACE_PROTOZERO_INCLUDE="$inputs/include"
   CTRACE_CUDA_ROOT="$CUDA_HOME" CTRACE_NVCC=OFF CTRACE_WERROR=ON
 )
-PKG_CONFIG_LIBDIR=$toolchain/lib/pkgconfig LDFLAGS="-specs='$inputs/specs'" \
+# The last two linker flags are Debian's defaults, with which the tests run.
+PKG_CONFIG_LIBDIR=$toolchain/lib/pkgconfig LDFLAGS="-specs='$inputs/specs' -Wl,--enable-new-dtags,--build-id" \
   "$python" -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir "$packages" -C build-dir=build/bundle \
   -C search.site-packages=false "${settings[@]/#/-Ccmake.define.}" .
 

@@ -37,7 +37,7 @@ expect_notices() {
 # A copy of the command and a new build of the stand-in get the old glibc's loader. Running the loader as a command
 # would not do, because cupti-trace finds its libraries through /proc/self/exe.
 expect_trace_on_old_glibc() {
-  local target glibc loader compile library
+  local target glibc loader compile sources library
   install_package_toolchain
   target=$toolchain/$("$toolchain_cxx" -dumpmachine)
   glibc=$target/sysroot/lib64
@@ -48,12 +48,12 @@ expect_trace_on_old_glibc() {
   compile=("$toolchain_cxx" -std=c++20 -g -pthread -I"$root"
     -I"$CUDA_HOME"/{include,extras/CUPTI/include,targets/{x86_64,sbsa}-linux/include})
   "${compile[@]}" -shared -fPIC "$root/tests/injection/standin/standin.cpp" -ldl -Wl,-soname,libcuda.so.1 -o standin/libcuda.so.1
-  "${compile[@]}" "$root/tests/injection/standin/program.cpp" standin/libcuda.so.1 -Wl,--dynamic-linker,"$loader" \
-    -o standin/standin_program
+  mapfile -t sources < <(find "$root/tests/injection/standin" -name '*.cpp' ! -name standin.cpp)
+  "${compile[@]}" "${sources[@]}" standin/libcuda.so.1 -ldl -rdynamic -Wl,--dynamic-linker,"$loader" -o standin/standin_program
 
   expect_trace "$work/old" LD_LIBRARY_PATH="$work/standin:$glibc:$target/lib" LD_BIND_NOW=1 \
     LD_PRELOAD="$work/old/lib/libVkLayer_cupti_trace.so" LD_DEBUG=files LD_DEBUG_OUTPUT="$work/loader"
-  sed -n 's/.*calling init: //p' loader.* | sort -u >loaded
+  sed -nE 's/.*(calling init: |opening file=)//p' loader.* | sort -u >loaded
   grep -E '^(/usr)?/lib' loaded && fail "those libraries are this machine's"
   for library in "$glibc/libc.so.6" libcupti_trace.so libVkLayer_cupti_trace.so injected/libunwind.so.8 libdw.so.1; do
     grep -qF "$library" loaded || fail "$library was not loaded"
