@@ -47,9 +47,9 @@ void parse_capture_range_end(std::string_view value, WindowOptions& window) {
 }
 
 uint64_t parse_max_size(std::string_view value) {
-  constexpr uint64_t kSmallest = 4U << 20U;
+  constexpr uint64_t kSmallest = 4'000'000;  // so that both 4M and 4MB will do
   if (value == "0" || lower_case(value) == "none") return UINT64_MAX;
-  if (parse_size(value) < kSmallest) throw std::invalid_argument("expected at least 4M, or none");
+  if (parse_size(value) < kSmallest) throw std::invalid_argument("expected at least 4MB, or none");
   return parse_size(value);
 }
 

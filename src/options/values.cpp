@@ -18,17 +18,26 @@ struct Unit {
   double worth;
 };
 
+// Several terms add up, as in 1m30s. Each then needs its unit, since 1m30 could mean either.
 int64_t parse_quantity(std::string_view value, std::span<const Unit> units, const char* expected) {
   constexpr double kLargest = 1e18;
-  double amount = 0;
-  const auto [stop, error] = std::from_chars(value.begin(), value.end(), amount, std::chars_format::fixed);
-  std::string name = lower_case({stop, value.end()});
-  std::erase(name, ' ');
-  const auto unit = std::ranges::find(units, name, &Unit::name);
-  if (error != std::errc() || unit == units.end() || !std::isfinite(amount) || amount < 0 ||
-      amount * unit->worth > kLargest)
-    throw std::invalid_argument(expected);
-  return std::llround(amount * unit->worth);
+  double total = 0;
+  const char* next = value.begin();
+  do {
+    const bool is_first = next == value.begin();
+    double amount = 0;
+    const auto [stop, error] = std::from_chars(next, value.end(), amount, std::chars_format::fixed);
+    next = std::find_if(stop, value.end(), [](char c) { return c >= '0' && c <= '9'; });
+    std::string name = lower_case({stop, next});
+    std::erase(name, ' ');
+    const auto unit = std::ranges::find(units, name, &Unit::name);
+    if (error != std::errc() || unit == units.end() || !std::isfinite(amount) || amount < 0 ||
+        (name.empty() && (!is_first || next != value.end())))
+      throw std::invalid_argument(expected);
+    total += amount * unit->worth;
+  } while (next != value.end());
+  if (total > kLargest) throw std::invalid_argument(expected);
+  return std::llround(total);
 }
 
 }  // namespace
@@ -96,7 +105,7 @@ std::chrono::nanoseconds parse_time(std::string_view value) {
                                                       {"min", 60e9},
                                                       {"h", 3600e9}});
   return std::chrono::nanoseconds(
-      parse_quantity(value, kUnits, "expected a time, such as 10s, 500ms or 1.5h"));
+      parse_quantity(value, kUnits, "expected a time, such as 10s, 500ms or 1m30s"));
 }
 
 uint64_t parse_size(std::string_view value) {

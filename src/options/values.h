@@ -28,7 +28,7 @@ bool parse_switch(std::string_view value);
 // Above 0.
 uint64_t parse_count(std::string_view value);
 
-// 10s, 500ms, 1.5h; seconds without a unit.
+// 10s, 500ms, 1.5h, 1m30s; seconds without a unit.
 std::chrono::nanoseconds parse_time(std::string_view value);
 
 // 2G and 2GiB count in 1024s, 2GB in 1000s; bytes without a unit.

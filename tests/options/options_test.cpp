@@ -49,6 +49,20 @@ TEST(Values, TimesAndSizesTakeTheUnitsThatPeopleWrite) {
   }
 }
 
+TEST(Values, TimeInSeveralUnitsIsTheirSum) {
+  using namespace std::chrono_literals;
+  EXPECT_EQ(parse_time("1m30s"), 90s);
+  EXPECT_EQ(parse_time("1H 2min 3.5s"), 1h + 2min + 3500ms);
+  for (const char* bad : {"1m30", "1 30s", "1m-30s", "1m.5s", "1.2.3s", "1m30x"})
+    EXPECT_THROW(parse_time(bad), std::invalid_argument) << bad;
+}
+
+TEST(Options, SmallestSizeIsTakenInBothOfItsSpellings) {
+  EXPECT_EQ(read({"CUPTI_TRACE_MAX_SIZE=4MB"}).options.max_size, 4'000'000);
+  EXPECT_EQ(read({"CUPTI_TRACE_MAX_SIZE=4M"}).options.max_size, 4U << 20U);
+  EXPECT_EQ(read({"CUPTI_TRACE_MAX_SIZE=3.9MB"}).errors.size(), 1);
+}
+
 TEST(Options, WindowsThatCannotWorkAreRefusedWithTheRemedy) {
   const EnvironmentOptions read_back = read({"CUPTI_TRACE_CAPTURE_RANGE_END=stop-shutdown",
                                              "CUPTI_TRACE_MAX_SIZE=1M", "CUPTI_TRACE_CAPTURE_RANGE=NVTX"});
