@@ -3,14 +3,21 @@
 #include "model/wait_calls.h"
 
 #include <csignal>
-#include <cstring>
 
 namespace ctrace {
 namespace {
 
-bool crashed(const Process& process) {
-  constexpr std::array kCrashes = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-  return std::ranges::find(kCrashes, process.status.killed_by) != kCrashes.end();
+// The name of the signal, or "" if the process did not crash.
+std::string_view crash_of(const Process& process) {
+  constexpr auto kCrashes = std::to_array<std::pair<int, std::string_view>>({{SIGSEGV, "SIGSEGV"},
+                                                                             {SIGBUS, "SIGBUS"},
+                                                                             {SIGILL, "SIGILL"},
+                                                                             {SIGFPE, "SIGFPE"},
+                                                                             {SIGABRT, "SIGABRT"}});
+  for (const auto& [signal, name] : kCrashes) {
+    if (signal == process.status.killed_by) return name;
+  }
+  return "";
 }
 
 // Longer than this program's waits usually are.
@@ -47,7 +54,7 @@ void find_unfinished_calls(Inquiry& inquiry) {
   for (const Call& call : process.host.calls) {
     if (call.returned) continue;
     const bool stuck = is_stuck(process, call);
-    if (!stuck && (!crashed(process) || is_wait(process.strings.raw(call.name)))) continue;
+    if (!stuck && (crash_of(process).empty() || is_wait(process.strings.raw(call.name)))) continue;
     const Launch* last = process.device.launches.empty() ? nullptr : &process.device.launches.back();
     const Executable* launching = last != nullptr && last->moment.correlation == call.correlation
                                       ? process.executable(last->executable)
@@ -65,8 +72,8 @@ void find_unfinished_calls(Inquiry& inquiry) {
                                 at_place(process, launching->created)));
     const std::string thread = thread_phrase(process, call.thread);
     if (!stuck) {
-      finding->message = fmt::format("the process died of SIG{} while {} was in {}",
-                                     sigabbrev_np(process.status.killed_by), thread, finding->call);
+      finding->message =
+          fmt::format("the process died of {} while {} was in {}", crash_of(process), thread, finding->call);
       finding->help =
           "check the pointers and handles that this call is given, and those that a launched graph holds. "
           "Another thread may be the one that crashed";
