@@ -18,12 +18,15 @@ Waits::Waits(const Process& process) : process_(process) {
 
 Nanoseconds Waits::over_by(const Launch& launch) const {
   const Call* call = process_.call(launch.moment.correlation);
-  if (call == nullptr) return kNever;
+  return call == nullptr ? kNever : over_by(*call);
+}
+
+Nanoseconds Waits::over_by(const Call& call) const {
   Nanoseconds earliest = kNever;
-  for (const Stream& stream : {stream_of(call->stream, call->thread), Stream{Address{}, call->thread}}) {
+  for (const Stream& stream : {stream_of(call.stream, call.thread), Stream{Address{}, call.thread}}) {
     const auto calls = calls_.find(stream);
     if (calls == calls_.end()) continue;
-    const auto next = std::ranges::lower_bound(calls->second, call->end(), {}, &Call::start);
+    const auto next = std::ranges::lower_bound(calls->second, call.end(), {}, &Call::start);
     if (next != calls->second.end()) earliest = std::min(earliest, (*next)->end());
   }
   return earliest;

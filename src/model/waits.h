@@ -14,6 +14,8 @@ class Waits {
 
   // When the first successful wait that covered the launch returned, or kNever.
   [[nodiscard]] Nanoseconds over_by(const Launch& launch) const;
+  // The same for any call that put work into a stream.
+  [[nodiscard]] Nanoseconds over_by(const Call& call) const;
 
  private:
   const Process& process_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_set>
 
 #include "analysis/naming.h"
 #include "analysis/units.h"
@@ -24,6 +25,34 @@ bool lacks_work(const Process& process, const Launch& launch) {
     if (!ran[slot] && executable->is_sure_to_give_work(slot, launch.moment.sequence)) return true;
   }
   return false;
+}
+
+// A wait for one stream or event says nothing of the kernels that still ran in others.
+uint64_t unfinished_eager_kernels(const Process& process, Nanoseconds fault_time) {
+  const auto succeeded_before = [&](const Call& call) {
+    return call.returned && call.result == 0 && call.start <= fault_time;
+  };
+  Nanoseconds last_good_wait = -kNever;
+  for (const Call& call : process.host.calls) {
+    if (succeeded_before(call) && is_wait(process.strings.raw(call.name)))
+      last_good_wait = std::max(last_good_wait, call.start);
+  }
+  std::unordered_set<Correlation> innocent;
+  for (const Change& change : process.host.changes) {
+    if (std::holds_alternative<record::NodeAdded>(change.record)) innocent.insert(change.moment.correlation);
+  }
+  // Any wait would have failed, had a kernel that was over by then faulted.
+  for (const Work& work : process.device.work) {
+    if (!work.replayed() && work.end() < last_good_wait) innocent.insert(work.correlation);
+  }
+  const Waits waits(process);
+  return static_cast<uint64_t>(std::ranges::count_if(process.host.calls, [&](const Call& call) {
+    const std::string& name = process.strings.raw(call.name);
+    return succeeded_before(call) &&
+           (name.find("LaunchKernel") != std::string::npos ||
+            name.find("LaunchCooperativeKernel") != std::string::npos) &&
+           !innocent.contains(call.correlation) && waits.over_by(call) > fault_time;
+  }));
 }
 
 // A few nodes by name, or their number.
@@ -60,15 +89,9 @@ std::vector<uint32_t> unfinished_launches(const Process& process, uint64_t befor
 std::optional<Fault> fault_of(const Process& process) {
   const auto first = std::ranges::find_if(process.host.failures, is_sticky, &Failure::result);
   if (first == process.host.failures.end()) return std::nullopt;
-  Fault fault{.first = &*first,
-              .in_flight = unfinished_launches(process, first->moment.sequence),
-              .last_good_wait = -kNever};
-  for (const Call& call : process.host.calls) {
-    if (call.returned && call.result == 0 && call.start < first->moment.time &&
-        is_wait(process.strings.raw(call.name)))
-      fault.last_good_wait = std::max(fault.last_good_wait, call.start);
-  }
-  return fault;
+  return Fault{.first = &*first,
+               .in_flight = unfinished_launches(process, first->moment.sequence),
+               .eager_in_flight = unfinished_eager_kernels(process, first->moment.time)};
 }
 
 std::vector<std::string> launch_lines(const Process& process, const std::vector<uint32_t>& launches,

@@ -13,7 +13,7 @@ bool is_sticky(uint32_t result);
 struct Fault {
   const Failure* first;             // the call that told the program
   std::vector<uint32_t> in_flight;  // launches before it that are not known to have ended
-  Nanoseconds last_good_wait;       // or -kNever
+  uint64_t eager_in_flight;         // and the number of such eager kernels
 };
 
 std::optional<Fault> fault_of(const Process& process);

@@ -13,22 +13,10 @@ void find_gpu_fault(Inquiry& inquiry) {
                                 thread_phrase(process, fault.first->moment.thread));
   finding.evidence.clear();
   for (std::string& line : launch_lines(process, fault.in_flight, "in flight")) finding.note(std::move(line));
-  std::unordered_set<Correlation> captured;
-  for (const Change& change : process.host.changes) {
-    if (change.moment.time >= fault.last_good_wait &&
-        std::holds_alternative<record::NodeAdded>(change.record))
-      captured.insert(change.moment.correlation);
-  }
-  const auto eager = std::ranges::count_if(process.host.calls, [&](const Call& call) {
-    if (call.result != 0 || call.start < fault.last_good_wait || call.start > fault.first->moment.time)
-      return false;
-    return process.strings.raw(call.name).find("LaunchKernel") != std::string::npos &&
-           !captured.contains(call.correlation);
-  });
   if (fault.in_flight.empty()) finding.note("no graph launch was in flight");
-  if (eager != 0)
-    finding.note("launched since the last good synchronisation: " +
-                 count_text(static_cast<uint64_t>(eager), "eager kernel"));
+  if (fault.eager_in_flight != 0)
+    finding.note("launched and not known to have ended: " +
+                 count_text(fault.eager_in_flight, "eager kernel"));
 
   std::unordered_set<ExecutableId> suspects;
   for (const uint32_t launch : fault.in_flight) suspects.insert(process.device.launches[launch].executable);

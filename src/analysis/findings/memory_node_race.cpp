@@ -51,13 +51,28 @@ std::vector<Life> lives_in(const Layout& layout) {
   return lives;
 }
 
+// The allocation of which a kernel's argument may be the end pointer, though the next one starts there; or
+// null.
+const Allocation* allocation_ending_at(const Process& process, const Node& node, Address address) {
+  if (node.as<KernelNode>() == nullptr) return nullptr;
+  const Allocation* before =
+      process.memory.allocations.find(Address{number(address) - 1}, node.params_set.sequence);
+  return before != nullptr && number(before->address) + before->bytes == number(address) ? before : nullptr;
+}
+
+bool points_into(std::span<const PointerField> pointers, const Allocation& allocation) {
+  return std::ranges::any_of(pointers, [&](const PointerField& pointer) {
+    return number(pointer.address) - number(allocation.address) < allocation.bytes;
+  });
+}
+
 void report(Inquiry& inquiry, const Executable& executable, const Node& node, const PointerField& pointer,
-            const Life& life, bool early) {
+            const Life& life, bool early, bool may_be_end) {
   const Process& process = inquiry.process;
   const Layout& layout = executable.layout;
   const bool in_struct = pointer.offset != kNone;
-  Finding* finding = inquiry.report(in_struct ? Severity::kWarning : Severity::kError, node.params_set,
-                                    early ? "early" : "late");
+  Finding* finding = inquiry.report(in_struct || may_be_end ? Severity::kWarning : Severity::kError,
+                                    node.params_set, early ? "early" : "late");
   inquiry.blame(executable);
   if (finding == nullptr) return;
   finding->message = fmt::format("a node of {} can run {}", graph_phrase(process, executable.graph),
@@ -68,6 +83,9 @@ void report(Inquiry& inquiry, const Executable& executable, const Node& node, co
                     : "no edges lead from it to " + node_phrase(process, *layout.slots[life.free].node));
   if (in_struct)
     finding->note("this is weak evidence: the word lies inside a struct, where it may be padding");
+  if (may_be_end)
+    finding->note(
+        "this is weak evidence: the address is also the end of other memory, which the node may use");
   finding->help = early ? "make it depend on the allocation node; in a capture, have its stream wait for "
                           "an event recorded after the allocation"
                         : "make the free node depend on it; in a capture, have the freeing stream wait "
@@ -91,29 +109,36 @@ void check(Inquiry& inquiry, const Executable& executable) {
   const Order after_allocation(precedence, slots_of(&Life::allocation), /*backwards=*/false);
   const Order before_free(precedence, slots_of(&Life::free), /*backwards=*/true);
 
+  // The life outside which a slot may use an address, if there is none within which it is sure to.
+  const auto violated_life = [&](uint32_t slot, const Node& node, Address address) -> std::optional<size_t> {
+    const Allocation* known = process.memory.allocations.find(address, node.params_set.sequence);
+    if (known == nullptr || known->kind != MemoryKind::kGraph) return std::nullopt;
+    std::optional<size_t> violated;
+    for (const size_t i : lives_at[known->address]) {
+      const Node& maker = *layout.slots[lives[i].allocation].node;
+      if (number(address) - number(maker.as<AllocationNode>()->address) >= maker.as<AllocationNode>()->bytes)
+        continue;
+      if (after_allocation.holds(slot, i) &&
+          (lives[i].free == lives[i].allocation || before_free.holds(slot, i)))
+        return std::nullopt;
+      if (!violated || maker.created.sequence < node.params_set.sequence) violated = i;
+    }
+    return violated;
+  };
+
   executable.for_each_state([&](uint32_t slot, const NodeState& state, uint64_t until) {
     const Launch* launch = process.first_launch(executable, state.since);
     const bool can_run = until == kAtTheEnd || (launch != nullptr && launch->moment.sequence < until);
     if (!state.enabled || !can_run) return;
     const Node& node = *state.node;
-    for (const PointerField& pointer : pointers_in(*node.params)) {
-      const Allocation* known = process.memory.allocations.find(pointer.address, node.params_set.sequence);
-      if (known == nullptr || known->kind != MemoryKind::kGraph) continue;
-      std::optional<size_t> violated;
-      for (const size_t i : lives_at[known->address]) {
-        const Node& maker = *layout.slots[lives[i].allocation].node;
-        if (number(pointer.address) - number(maker.as<AllocationNode>()->address) >=
-            maker.as<AllocationNode>()->bytes)
-          continue;
-        if (after_allocation.holds(slot, i) &&
-            (lives[i].free == lives[i].allocation || before_free.holds(slot, i))) {
-          violated.reset();
-          break;
-        }
-        if (!violated || maker.created.sequence < node.params_set.sequence) violated = i;
-      }
+    const std::vector<PointerField> pointers = pointers_in(*node.params);
+    for (const PointerField& pointer : pointers) {
+      const std::optional<size_t> violated = violated_life(slot, node, pointer.address);
       if (!violated) continue;
-      report(inquiry, executable, node, pointer, lives[*violated], !after_allocation.holds(slot, *violated));
+      const Allocation* before = allocation_ending_at(process, node, pointer.address);
+      if (before != nullptr && points_into(pointers, *before)) continue;  // the begin and end of a range
+      report(inquiry, executable, node, pointer, lives[*violated], !after_allocation.holds(slot, *violated),
+             before != nullptr && !violated_life(slot, node, before->address));
     }
   });
 }

@@ -6,17 +6,48 @@ namespace ctrace {
 namespace {
 
 // A cluster of one block is none.
-std::string cluster_text(const Dim3& cluster) { return cluster.volume() <= 1 ? "none" : size_text(cluster); }
+std::string cluster_text(const KernelNode& kernel) {
+  const Dim3 cluster = kernel.attributes->cluster_dimension.value_or(Dim3());
+  return cluster.volume() <= 1 ? "none" : size_text(cluster);
+}
 
-std::optional<FieldChange> mismatch(const Process& process, const KernelNode& asked,
-                                    const record::KernelShape& ran) {
-  if (asked.function != StringId{} && ran.name != asked.function)
+// A kernel that is declared with __block_size__ is launched with a block of 1, and a grid that counts
+// clusters.
+bool grid_fits(const KernelNode& kernel, const record::KernelShape& ran) {
+  const Dim3 blocks{.x = kernel.grid.x * ran.cluster.x,
+                    .y = kernel.grid.y * ran.cluster.y,
+                    .z = kernel.grid.z * ran.cluster.z};
+  return ran.grid == kernel.grid || (kernel.block.volume() == 1 && ran.grid == blocks);
+}
+
+// What ran as it was before the update. Any other difference is not the update's doing.
+std::optional<FieldChange> kept_field(const Process& process, const KernelNode& older,
+                                      const KernelNode& asked, const record::KernelShape& ran,
+                                      bool name_is_reliable) {
+  if (name_is_reliable && asked.function != StringId{} && ran.name != asked.function &&
+      ran.name == older.function)
     return FieldChange{"function", process.strings.short_name(ran.name),
                        process.strings.short_name(asked.function)};
-  if (ran.grid != asked.grid) return FieldChange{"grid", size_text(ran.grid), size_text(asked.grid)};
-  if (ran.block != asked.block) return FieldChange{"block", size_text(ran.block), size_text(asked.block)};
-
+  if (!grid_fits(asked, ran) && grid_fits(older, ran))
+    return FieldChange{"grid", size_text(older.grid), size_text(asked.grid)};
+  if (asked.block.volume() != 1 && ran.block != asked.block && ran.block == older.block)
+    return FieldChange{"block", size_text(ran.block), size_text(asked.block)};
   return std::nullopt;
+}
+
+// Once code has been unloaded, CUPTI before 13.4 Update 1 may give a kernel the name of one that is gone.
+Nanoseconds names_are_reliable_until(const Process& process) {
+  if (!process.has_all_launches()) return -kNever;  // such a call may not have been kept
+  Nanoseconds first = kNever;
+  for (const Call& call : process.host.calls) {
+    const std::string& name = process.strings.raw(call.name);
+    if (call.result == 0 && name.ends_with("Unload")) first = std::min(first, call.start);
+  }
+  for (const Change& change : process.host.changes) {
+    if (std::holds_alternative<record::ContextDestroyed>(change.record))
+      first = std::min(first, change.moment.time);
+  }
+  return first;
 }
 
 class UpdateCheck {
@@ -24,7 +55,7 @@ class UpdateCheck {
   UpdateCheck(Inquiry& inquiry, const Executable& executable)
       : inquiry_(inquiry), process_(inquiry.process), executable_(executable) {}
 
-  void compare_with_timed_replays() {
+  void compare_with_timed_replays(Nanoseconds reliable_until) {
     for (const uint32_t index : executable_.launches) {
       const Launch& launch = process_.device.launches[index];
       for (const Work& work : process_.work_of(launch)) {
@@ -35,8 +66,16 @@ class UpdateCheck {
             asked->attributes->device_updatable || !process_.device.shapes.contains(work.shape()) ||
             !seen_.insert(state.node.get()).second)
           continue;
-        if (const auto wrong = mismatch(process_, *asked, process_.shape_of(work)))
-          report(Severity::kError, state, *wrong, "a later replay was timed by node, and shows it");
+        for (const SharedNode& before : {executable_.state_at(work.slot, state.since - 1).node,
+                                         executable_.layout.slots[work.slot].node}) {
+          const auto* older = before->as<KernelNode>();
+          if (older == nullptr) continue;
+          if (const auto kept = kept_field(process_, *older, *asked, process_.shape_of(work),
+                                           launch.moment.time < reliable_until)) {
+            report(Severity::kError, state, *kept, "a later replay was timed by node, and shows it");
+            break;
+          }
+        }
       }
     }
   }
@@ -46,16 +85,20 @@ class UpdateCheck {
     const bool tried = process_.identity.cuda && process_.identity.cuda->driver_version == "13.0";
     for (const auto& [slot, states] : executable_.changes) {
       const auto* first = executable_.layout.slots[slot].node->as<KernelNode>();
+      if (first == nullptr) continue;
+      FieldChange change{"cluster size", cluster_text(*first), cluster_text(*first)};
+      const NodeState* asking = nullptr;  // the update that asked for the size in force
       for (const NodeState& state : states) {
         const auto* asked = state.node->as<KernelNode>();
-        if (first == nullptr || asked == nullptr || asked->function != first->function ||
-            process_.first_launch(executable_, state.since) == nullptr)
+        if (asked == nullptr) continue;
+        if (cluster_text(*asked) != change.after) asking = &state;
+        change.after = cluster_text(*asked);
+        if (asking == nullptr || change.after == change.before || asked->function != first->function)
           continue;
-        const FieldChange change{"cluster size",
-                                 cluster_text(first->attributes->cluster_dimension.value_or(Dim3())),
-                                 cluster_text(asked->attributes->cluster_dimension.value_or(Dim3()))};
-        if (change.before == change.after) continue;
-        report(tried ? Severity::kError : Severity::kWarning, state, change,
+        const Launch* launch = process_.first_launch(executable_, state.since);
+        const uint64_t until = &state == &states.back() ? kAtTheEnd : std::next(&state)->since;
+        if (!state.enabled || launch == nullptr || launch->moment.sequence > until) continue;
+        report(tried ? Severity::kError : Severity::kWarning, *asking, change,
                "inferred: the driver for CUDA 13.0 is known to keep the old size, though profilers show the "
                "new one");
       }
@@ -88,10 +131,11 @@ class UpdateCheck {
 }  // namespace
 
 void find_ignored_updates(Inquiry& inquiry) {
+  const Nanoseconds reliable_until = names_are_reliable_until(inquiry.process);
   for (const auto& [id, executable] : inquiry.process.built.executables) {
     if (executable.changes.empty()) continue;
     UpdateCheck check(inquiry, executable);
-    check.compare_with_timed_replays();
+    check.compare_with_timed_replays(reliable_until);
     check.look_for_changed_clusters();
   }
 }
