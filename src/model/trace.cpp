@@ -1,6 +1,8 @@
 #include "model/trace.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <optional>
 #include <set>
 #include <stdexcept>
@@ -9,6 +11,7 @@
 #include "recording/file.h"
 #include "recording/folder.h"
 #include "recording/layout.h"
+#include "recording/reader.h"
 
 namespace ctrace {
 
@@ -46,6 +49,28 @@ static std::optional<fs::path> file_exported_as(const std::string& name) {
   return std::nullopt;
 }
 
+static void refuse_archive(const std::string& file) {
+  // The first that matches counts.
+  constexpr auto kTools =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{".tar", "tar -xf"},
+                                                                    {".tar.gz", "tar -xf"},
+                                                                    {".tar.bz2", "tar -xf"},
+                                                                    {".tar.xz", "tar -xf"},
+                                                                    {".tar.zst", "tar -xf"},
+                                                                    {".tgz", "tar -xf"},
+                                                                    {".zip", "unzip"},
+                                                                    {".7z", "7z x"},
+                                                                    {".gz", "gunzip"},
+                                                                    {".bz2", "bunzip2"},
+                                                                    {".xz", "unxz"},
+                                                                    {".zst", "unzstd"}});
+  for (const auto& [ending, tool] : kTools) {
+    if (has_ending(file, ending) && !has_ending(file, ".json.gz"))
+      throw std::runtime_error(file + " is an archive; unpack it with `" + std::string(tool) +
+                               "`, and give the .ctrace folder or .rec file that it holds");
+  }
+}
+
 fs::path resolve_recording(const fs::path& argument) {
   std::string name = argument.string();
   while (name.size() > 1 && name.ends_with('/')) name.pop_back();
@@ -58,7 +83,9 @@ fs::path resolve_recording(const fs::path& argument) {
   if (fs::is_directory(folder_for(name), error)) return folder_for(name);
   if (const auto file = file_exported_as(name)) return *file;
   if (!fs::exists(argument, error)) throw_file_error("open", argument, error ? error.value() : ENOENT);
-  if (!ending.empty() && fs::is_regular_file(argument, error))
+  if (!fs::is_regular_file(argument, error)) return argument;
+  refuse_archive(argument.string());
+  if (!ending.empty())
     throw std::runtime_error(
         argument.string() +
         " is an export, with no recording of the same name beside it; give a .ctrace folder");
@@ -103,6 +130,33 @@ static Process load_process(const fs::path& file, const LoadOptions& options, co
   return process;
 }
 
+// Of two copies of a file, one may have been made while the process ran, or before it was finished.
+static auto completeness_of(const Process& process) {
+  return std::tuple(process.status.ended, !process.status.counters.contains(Counter::kDamagedChunks),
+                    process.coverage.last_time, Reader(process.identity.file).header().is_finished());
+}
+
+static void leave_out_copies(std::vector<Process>& processes) {
+  std::vector<Process> kept;
+  kept.reserve(processes.size());
+  std::map<std::tuple<int64_t, std::string, uint32_t, std::optional<uint32_t>>, size_t> positions;
+  for (Process& process : processes) {
+    const record::Process& info = process.identity.info;
+    const auto [entry, added] =
+        positions.try_emplace({process.identity.epoch, info.host, info.pid, info.rank}, kept.size());
+    // Without an epoch, too little is left of a file to tell.
+    if (added || process.identity.epoch == 0) {
+      kept.push_back(std::move(process));
+      continue;
+    }
+    Process& best = kept[entry->second];
+    if (completeness_of(process) > completeness_of(best)) std::swap(process, best);
+    best.status.notices.push_back(process.identity.file.string() + " is left out: it is a copy of " +
+                                  best.identity.file.string());
+  }
+  processes = std::move(kept);
+}
+
 Trace load_trace(std::span<const fs::path> arguments, const LoadOptions& options) {
   Trace trace;
   const std::vector<fs::path> files = recording_files(arguments);
@@ -110,6 +164,7 @@ Trace load_trace(std::span<const fs::path> arguments, const LoadOptions& options
   for (const fs::path& file : files)
     trace.processes.push_back(
         load_process(file, options, part_of(options.progress, trace.processes.size(), files.size())));
+  leave_out_copies(trace.processes);
   // One that has lost its epoch would put the timeline's start in 1970.
   const int64_t latest = std::ranges::max(
       trace.processes | std::views::transform([](const Process& one) { return one.identity.epoch; }));
