@@ -13,8 +13,12 @@ struct SelectedGraph {
   GraphId graph;
 };
 
-// `selector` is ID, RANK:ID, or a shell pattern for a part of a label; empty for all outermost graphs. A
-// process without a rank goes by its position in the trace. Throws, listing the choices, if nothing matches.
+// The processes that a rank starts inherit its rank, and so are told apart by their process ids.
+bool shares_its_rank(const Trace& trace, const Process& process);
+
+// `selector` is ID, RANK:ID, RANK.PID:ID, or a shell pattern for a part of a label; empty for all outermost
+// graphs. A process without a rank goes by its position in the trace. Throws, listing the choices, if nothing
+// matches.
 std::vector<SelectedGraph> select_graphs(const Trace& trace, const std::string& selector);
 
 }  // namespace ctrace
