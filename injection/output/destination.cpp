@@ -1,14 +1,16 @@
 #include "injection/output/destination.h"
 
-#include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
-#include <system_error>
 
 #include "injection/host/log.h"
+#include "options/job_marks.h"
 #include "options/launcher.h"
 #include "options/output_name.h"
+#include "options/process_tree.h"
 #include "recording/file.h"
 #include "recording/folder.h"
 #include "recording/layout.h"
@@ -16,74 +18,47 @@
 namespace ctrace::injection {
 namespace {
 
-std::string read_proc(pid_t pid, const char* file) {
-  constexpr size_t kLongest = 256U << 10U;
-  try {
-    return File("/proc/" + std::to_string(pid) + "/" + file, O_RDONLY).read_at(0, kLongest);
-  } catch (const std::system_error&) {
-    return "";
-  }
-}
-
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  while (!text.empty()) {
-    parts.emplace_back(text.substr(0, text.find(separator)));
-    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
-  }
-  return parts;
-}
-
-struct ProcessStatus {
-  pid_t parent = 0;
-  pid_t group = 0;
-  std::string started;  // in clock ticks since boot
-};
-
-ProcessStatus status_of(pid_t pid) {
-  const std::string line = read_proc(pid, "stat");
-  const std::vector<std::string> fields = split(line.substr(line.rfind(')') + 1), ' ');
-  constexpr size_t kStartTime = 20;
-  if (fields.size() <= kStartTime) return {};
-  return {.parent = std::stoi(fields[2]), .group = std::stoi(fields[3]), .started = fields[kStartTime]};
-}
-
-// Without the wrapper or a launcher, a run is the outermost process of our job that was started with the
-// injection variable, and all below it.
-std::string run_of_process_tree() {
-  pid_t root = getpid();
-  ProcessStatus status = status_of(root);
-  while (status.parent > 0) {
-    const ProcessStatus above = status_of(status.parent);
-    const std::string variables = read_proc(status.parent, "environ");
-    const auto has = [&](std::string_view text) { return variables.find(text) != std::string::npos; };
-    if (above.group != status.group || (!has("CUDA_INJECTION64_PATH=") && !has(kVulkanLayer))) break;
-    root = status.parent;
-    status = above;
-  }
-  if (status.started.empty()) return new_run_id();
-  return host_name() + "-" + std::to_string(root) + "-" + status.started;
-}
-
 std::string claim_output(const RecordingOptions& options, const record::Process& process) {
-  if (options.output.empty()) return claim_numbered_name(program_name(process.command), process.run);
+  const Job job = options.run_id.empty() ? launcher_job() : Job();
+  const auto claim = [&](const std::string& name) {
+    // Writing the run file would raise SIGXFSZ in the program.
+    if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur <= process.run.size())
+      throw_file_error("create", folder_for(name), EFBIG);
+    if (is_of_earlier_job(folder_for(name), job) || !claim_name(name, process.run)) return false;
+    leave_mark(folder_for(name), job);
+    return true;
+  };
+  if (options.output.empty()) return first_numbered_name(program_name(process.command), claim);
   std::string wanted = expand_output_name(options.output, getpid());
-  if (claim_name(wanted, process.run)) return wanted;
-  std::string free = claim_numbered_name(wanted, process.run);
+  if (claim(wanted)) return wanted;
+  std::string free = first_numbered_name(wanted, claim);
   log_line(wanted + " is taken by another run; recording to " + folder_for(free).string());
   return free;
 }
 
 }  // namespace
 
+pid_t outermost_injected_process() {
+  const pid_t group = getpgrp();
+  pid_t outermost = getpid();
+  while (true) {
+    const pid_t parent = status_of(outermost).parent;
+    if (parent == 0 || status_of(parent).group != group ||
+        (!was_started_with(parent, "CUDA_INJECTION64_PATH=") && !was_started_with(parent, kVulkanLayer)))
+      return outermost;
+    outermost = parent;
+  }
+}
+
 record::Process describe_process(const RecordingOptions& options) {
-  std::string run = options.run_id.empty() ? launcher_job() : options.run_id;
-  if (run.empty()) run = run_of_process_tree();
+  std::string run = options.run_id.empty() ? launcher_job().id : options.run_id;
+  if (run.empty()) run = unique_name_of(outermost_injected_process());
+  if (run.empty()) run = new_run_id();
   return {.tool_version = CTRACE_VERSION,
           .run = run,
           .host = host_name(),
           .pid = static_cast<uint32_t>(getpid()),
-          .command = split(read_proc(getpid(), "cmdline"), '\0'),
+          .command = command_line_of(getpid()),
           .rank = launcher_rank()};
 }
 

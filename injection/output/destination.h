@@ -1,12 +1,18 @@
 // Which run this process belongs to, and where its recording goes.
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 
 #include "options/options.h"
 #include "recording/process_records.h"
 
 namespace ctrace::injection {
+
+// The outermost process of our process group that was started with the injection variable; often this one.
+// Without the wrapper or a launcher, a run is that process and all below it.
+pid_t outermost_injected_process();
 
 record::Process describe_process(const RecordingOptions& options);
 

@@ -78,6 +78,14 @@ struct FinishRequest {
 };
 int finish(const FinishRequest& request);
 
+// What the library asks for at exit, when the process that started it may start others.
+struct FinishStepRequest {
+  std::filesystem::path folder;
+  std::string export_format;
+  int script = 0;  // the id of that process
+};
+int finish_step(const FinishStepRequest& request);
+
 struct OpenRequest {
   std::filesystem::path trace;
   std::optional<uint16_t> port;

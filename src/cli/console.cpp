@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <system_error>
 
 #include "recording/file.h"
 #include "report/text.h"
@@ -11,6 +12,12 @@
 namespace ctrace::cli {
 
 void say(std::string_view line) { say_verbatim("cupti-trace: " + printable(line) + "\n"); }
+
+void say_error(const std::exception& error) {
+  const auto* system = dynamic_cast<const std::system_error*>(&error);
+  const bool too_large = system != nullptr && system->code() == std::errc::file_too_large;
+  say(std::string(error.what()) + (too_large ? "; raise the limit that `ulimit -f` shows" : ""));
+}
 
 void say_verbatim(std::string_view text) { (void)std::fwrite(text.data(), 1, text.size(), stderr); }
 

@@ -1,12 +1,18 @@
 // The command's standard streams.
 #pragma once
 
+#include <exception>
 #include <string_view>
 
 namespace ctrace::cli {
 
+inline constexpr std::string_view kLessMemory =
+    "use a machine with more, give one .rec file at a time, or record less with --duration or --max-size";
+
 // "cupti-trace: LINE" on standard error, made safe for a terminal.
 void say(std::string_view line);
+// The same for a failure, with the remedy if a limit of the process caused it.
+void say_error(const std::exception& error);
 // Text that is already safe, on standard error.
 void say_verbatim(std::string_view text);
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <optional>
 
 #include "cli/commands.h"
@@ -122,7 +121,6 @@ void export_beside(const fs::path& recording, const std::string& format, const T
 }  // namespace
 
 int finish(const FinishRequest& request) {
-  (void)std::signal(SIGXFSZ, SIG_IGN);
   const fs::path recording = resolve_recording(request.recording);
   const fs::path folder = fs::is_directory(recording) ? recording : fs::absolute(recording).parent_path();
   // Ranks that end together finish one at a time, so that the last export has them all.

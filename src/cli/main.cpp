@@ -1,6 +1,4 @@
 // The command line of cupti-trace.
-#include <sys/wait.h>
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <functional>
@@ -119,7 +117,7 @@ void add_export(CLI::App& app, Action& action) {
       ->type_name("FILE");
   command
       ->add_option("--graph", request->graph,
-                   "Draw only these graphs: ID, RANK:ID, or a pattern in their label")
+                   "Draw only these graphs: ID, RANK[.PID]:ID, or a pattern in their label")
       ->type_name("GRAPH");
   command->add_flag("--unfolded", request->unfolded, "Draw every node, not each repeated block once");
   command->add_option("--from", request->from, "Begin the timeline here: 10s, or -10s before the end")
@@ -155,7 +153,8 @@ void add_report(CLI::App& app, Action& action) {
   add_choice(*command, "-r,--report", request->report, report_names(), "Which report");
   add_choice(*command, "--format", request->format, {"text", "csv", "json"}, "How to write it");
   command
-      ->add_option("--graph", request->graph, "Only these graphs: ID, RANK:ID, or a pattern in their label")
+      ->add_option("--graph", request->graph,
+                   "Only these graphs: ID, RANK[.PID]:ID, or a pattern in their label")
       ->type_name("GRAPH");
   command->add_option("--sort", request->sort, "Sort the rows by this column")->type_name("COLUMN");
   command->add_option("--top", request->top, "Only this many rows; 0 for all [20 in text, otherwise all]")
@@ -199,6 +198,15 @@ void add_finish(CLI::App& app, Action& action) {
   add_choice(*command, "--export", request->export_format, {kExportFormats.begin(), kExportFormats.end()},
              "Also write the trace beside it");
   add_user_code(*command, request->user_code);
+}
+
+// For the library.
+void add_finish_step(CLI::App& app, Action& action) {
+  const auto [command, request] = add_command(app, action, "finish-step", "", finish_step);
+  command->group("");
+  add_recordings(*command, request->folder);
+  command->add_option("--export", request->export_format)->required();
+  command->add_option("--script", request->script)->required();
 }
 
 void add_ctl(CLI::App& app, Action& action) {
@@ -293,6 +301,7 @@ int perform(std::vector<std::string> words) {
   add_report(app, action);
   add_diff(app, action);
   add_finish(app, action);
+  add_finish_step(app, action);
   add_open(app, action);
   add_ctl(app, action);
   add_manual(app, action);
@@ -312,7 +321,7 @@ int perform(std::vector<std::string> words) {
   if (!words.empty() && words.front() == "run") {
     run.command = split_off_program(words);
   } else {
-    on_interruption([](int signal) { exit_like(W_EXITCODE(0, signal)); });
+    clean_up_when_interrupted();
   }
   try {
     std::ranges::reverse(words);
@@ -330,12 +339,13 @@ int perform(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   ctrace::cli::keep_statuses_of_children();
+  ctrace::cli::clean_up_at_limits();
   try {
     const int status = ctrace::cli::perform({argv + 1, argv + argc});
     ctrace::cli::flush_output();
     return status;
   } catch (const std::exception& error) {
-    ctrace::cli::say(error.what());
+    ctrace::cli::say_error(error);
     return ctrace::cli::kBadInput;
   }
 }

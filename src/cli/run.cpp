@@ -1,14 +1,16 @@
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <stdexcept>
 
+#include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/interruption.h"
 #include "cli/program.h"
 #include "cli/run_files.h"
 #include "cli/setup.h"
@@ -53,40 +55,41 @@ bool say_what_is_missing(const fs::path& library) {
   return has_driver;
 }
 
-// For the handler below.
-std::string how_to_retry;
-int program_status = 0;
-
-void give_up_finishing(int /*signal*/) {
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, how_to_retry.data(), how_to_retry.size());
-  exit_like(program_status);
+void say_why_empty(const RunRequest& request, bool has_driver) {
+  if (request.vulkan)
+    return say(
+        "nothing was recorded: the program used neither CUDA nor a Vulkan device with VK_NVX_binary_import");
+  say(has_driver
+          ? "nothing was recorded: the program did not initialise CUDA, or cleared its environment first"
+          : "nothing was recorded, as there is no driver");
 }
 
-void conclude(const fs::path& folder, const RunRequest& request, const RecordingOptions& options,
-              bool has_driver, pid_t pid, const File* wrappers) {
+// In a process of its own, so that the exit status stays the program's whatever becomes of it.
+bool finish_apart(const FinishRequest& request) {
+  const auto [pid, status] = run_in_child([&] { return finish(request); });
+  if (WIFSIGNALED(status)) {
+    discard_parts(request.recording, pid);
+    say(WTERMSIG(status) == SIGKILL
+            ? "finishing was killed, perhaps for lack of memory; " + std::string(kLessMemory)
+            : std::string("finishing was ended by a signal: ") + strsignal(WTERMSIG(status)));
+  }
+  return status == 0;
+}
+
+void conclude(const FinishRequest& finishing, const RunRequest& request, const RecordingOptions& options,
+              bool has_driver) {
+  const fs::path& folder = finishing.recording;
   try {
     if (files_in(folder).empty()) {
       discard_if_empty(folder);
-      if (request.vulkan)
-        return say(
-            "nothing was recorded: the program used neither CUDA nor a Vulkan device with "
-            "VK_NVX_binary_import");
-      return say(
-          has_driver
-              ? "nothing was recorded: the program did not initialise CUDA, or cleared its environment first"
-              : "nothing was recorded, as there is no driver");
+      return say_why_empty(request, has_driver);
     }
-    if (options.finish)
-      finish({.recording = folder,
-              .export_format = options.export_format,
-              .user_code = request.user_code,
-              .pid = static_cast<uint32_t>(pid),
-              .signal = WIFSIGNALED(program_status) ? WTERMSIG(program_status) : 0,
-              .wrappers = wrappers});
+    if (!options.finish || finish_apart(finishing)) return;
   } catch (const std::exception& error) {
-    say(error.what());
-    if (std::error_code ignored; fs::exists(folder, ignored)) say_verbatim(how_to_retry);
+    say_error(error);
   }
+  if (std::error_code ignored; fs::exists(folder, ignored))
+    say("to finish: cupti-trace finish --export=" + options.export_format + " " + shell_word(folder));
 }
 
 }  // namespace
@@ -104,8 +107,9 @@ int run(const RunRequest& request) {
   if (request.vulkan) enable_vulkan_layer();
   const bool has_driver = say_what_is_missing(library);
   if (options.origins.nvtx) setenv("NVTX_INJECTION64_PATH", library.c_str(), /*replace=*/0);
-  std::string run_id = options.run_id.empty() ? launcher_job() : options.run_id;
-  if (run_id.empty()) run_id = new_run_id();
+  Job job = options.run_id.empty() ? launcher_job() : Job{.id = options.run_id};
+  const bool in_launcher = options.run_id.empty() && !job.id.empty();
+  if (job.id.empty()) job.id = new_run_id();
 
   fs::path folder;
   std::optional<File> wrappers;
@@ -114,13 +118,12 @@ int run(const RunRequest& request) {
   {
     Program program(request.command);
     pid = program.pid();
-    const std::string name = fs::absolute(claim_output(request, options, run_id, pid));
+    const std::string name = fs::absolute(claim_output(request, options, job, pid));
     folder = folder_for(name);
-    if (options.run_id.empty() && !launcher_job().empty())
-      flock(wrappers.emplace(folder / kWrappersFile, O_RDWR | O_CREAT).descriptor(), LOCK_SH);
+    if (in_launcher) flock(wrappers.emplace(folder / kWrappersFile, O_RDWR | O_CREAT).descriptor(), LOCK_SH);
     if (const auto failure = program.start({std::string(kInjectionVariable) + "=" + library.string(),
                                             "CUPTI_TRACE_OUTPUT=" + literal_pattern(name),
-                                            "CUPTI_TRACE_RUN_ID=" + run_id, "CUPTI_TRACE_FINISH=off"})) {
+                                            "CUPTI_TRACE_RUN_ID=" + job.id, "CUPTI_TRACE_FINISH=off"})) {
       discard_if_empty(folder);
       say(failure->message);
       return failure->status;
@@ -128,11 +131,13 @@ int run(const RunRequest& request) {
     status = program.wait();
   }
   (void)std::signal(SIGPIPE, SIG_IGN);  // the status is the program's, even if nobody reads our summary
-  how_to_retry = "cupti-trace: to finish: cupti-trace finish --export=" + options.export_format + " " +
-                 shell_word(printable(folder.string())) + "\n";
-  program_status = status;
-  on_interruption(give_up_finishing);
-  conclude(folder, request, options, has_driver, pid, wrappers ? &*wrappers : nullptr);
+  conclude({.recording = folder,
+            .export_format = options.export_format,
+            .user_code = request.user_code,
+            .pid = static_cast<uint32_t>(pid),
+            .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+            .wrappers = wrappers ? &*wrappers : nullptr},
+           request, options, has_driver);
   exit_like(status);
 }
 

@@ -1,14 +1,14 @@
 #include "cli/run_files.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <stdexcept>
+#include <thread>
 
-#include "options/launcher.h"
+#include "cli/name_lock.h"
+#include "options/job_marks.h"
 #include "options/output_name.h"
 #include "recording/control.h"
 #include "recording/folder.h"
@@ -21,7 +21,8 @@ namespace fs = std::filesystem;
 
 bool is_left_by_a_run(const fs::path& file) {
   const std::string name = file.filename();
-  return name == kRunFile || name == kControlFile || name == kWrappersFile || name.ends_with(".rec") ||
+  return name == kRunFile || name == kControlFile || name == kWrappersFile || name == kWaiterFile ||
+         name.starts_with(kJobMarkPrefix) || name.ends_with(".rec") || name.ends_with(".rec.open") ||
          name.ends_with(".rec" + std::string(kDamagedSuffix)) ||
          fnmatch("*.rec.part[0-9]*", name.c_str(), 0) == 0;
 }
@@ -41,6 +42,7 @@ void remove_older_run(const std::string& name) {
     if (fs::is_symlink(folder)) refuse(folder, "is a symbolic link");
     if (std::ranges::any_of(files_in(folder), is_being_written))
       refuse(folder, "is being written by a running program");
+    files.push_back(folder / kRunFile);  // first, so that no rank joins what is half removed
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       if (entry.is_directory() || !is_left_by_a_run(entry)) refuse(entry, "is not a file of ours");
       files.push_back(entry);
@@ -52,14 +54,22 @@ void remove_older_run(const std::string& name) {
   for (const fs::path& file : files) fs::remove(file);
 }
 
-// The ranks of a job all try at once. They hold a lock, so that none removes what another has just made.
-bool replace_older_run(const std::string& name, const std::string& run_id) {
-  const fs::path parent = fs::absolute(folder_for(name)).parent_path();
-  const File lock(parent, O_RDONLY | O_DIRECTORY);
-  flock(lock.descriptor(), LOCK_EX);
-  if (claim_name(name, run_id)) return true;
+bool claim_for_job(const std::string& name, const Job& job) {
+  if (is_of_earlier_job(folder_for(name), job) || !claim_name(name, job.id)) return false;
+  leave_mark(folder_for(name), job);
+  return true;
+}
+
+// The ranks of a job all try at once. They take a lock, so that none removes what another has just made.
+bool replace_older_run(const std::string& name, const Job& job) {
+  NameLock lock(folder_for(name));
+  while (!lock.try_lock()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    if (claim_for_job(name, job)) return true;
+  }
+  if (claim_for_job(name, job)) return true;
   remove_older_run(name);
-  return claim_name(name, run_id);
+  return claim_for_job(name, job);
 }
 
 std::string name_of_recording(const fs::path& recording) {
@@ -72,26 +82,37 @@ std::string name_of_recording(const fs::path& recording) {
 
 }  // namespace
 
-std::string claim_output(const RunRequest& request, const RecordingOptions& options,
-                         const std::string& run_id, pid_t pid) {
+std::string claim_output(const RunRequest& request, const RecordingOptions& options, const Job& job,
+                         pid_t pid) {
   try {
-    if (options.output.empty()) return claim_numbered_name(program_name(request.command), run_id);
+    if (options.output.empty())
+      return first_numbered_name(program_name(request.command),
+                                 [&](const std::string& name) { return claim_for_job(name, job); });
     std::string name = expand_output_name(options.output, pid);
-    if (claim_name(name, run_id)) return name;
-    if (request.force && replace_older_run(name, run_id)) return name;
-    throw std::runtime_error(name +
-                             " is taken by another run; replace it with -f, or choose another name with -o");
+    if (claim_for_job(name, job)) return name;
+    if (request.force && replace_older_run(name, job)) return name;
+    const bool is_rank = options.run_id.empty() && launcher_rank().has_value();
+    throw std::runtime_error(
+        name + " is taken by another run; replace it with -f, or choose another name with -o" +
+        (is_rank ? ". If that is this job, give all its ranks one CUPTI_TRACE_RUN_ID" : ""));
   } catch (const std::system_error& error) {
+    if (error.code() == std::errc::file_too_large) throw;  // it would be anywhere
     throw std::runtime_error(std::string(error.what()) + "; choose another place with -o");
   }
 }
 
 // Under a launcher, the folder is shared with ranks that may not have started yet.
 void discard_if_empty(const fs::path& folder) {
-  if (!launcher_job().empty() || !files_in(folder).empty()) return;
+  if (!launcher_job().id.empty() || !files_in(folder).empty()) return;
   unlink((folder / kControlFile).c_str());
   unlink((folder / kRunFile).c_str());
   rmdir(folder.c_str());
+}
+
+void discard_parts(const fs::path& folder, pid_t writer) {
+  std::vector<fs::path> targets = exports_of(name_of_folder(folder));
+  std::ranges::copy(files_in(folder), std::back_inserter(targets));
+  for (fs::path& target : targets) unlink((target += ".part" + std::to_string(writer)).c_str());
 }
 
 fs::path trace_beside(const fs::path& recording, std::string_view ending) {

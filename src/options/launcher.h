@@ -1,4 +1,4 @@
-// What mpirun, srun and torchrun tell a process about its job.
+// What mpirun, mpiexec, srun and torchrun tell a process about its job.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +7,14 @@
 
 namespace ctrace {
 
-// The same text in all ranks of one job and in no other job; "" outside a launcher.
-std::string launcher_job();
+struct Job {
+  std::string id{};  // the same in all ranks of one job; "" outside a launcher
+  // These are set if a later job may have the same id. See job_marks.h.
+  std::string starter{};  // the process that started this rank, which takes part in no other job
+  std::string place{};    // of that process in the job, as a part of a file's name
+};
+
+Job launcher_job();
 std::optional<uint32_t> launcher_rank();
 
 // An id that no other run has.

@@ -60,6 +60,13 @@ std::string literal_pattern(std::string_view name) {
   return pattern + ".ctrace";
 }
 
+std::string first_numbered_name(const std::string& stem,
+                                const std::function<bool(const std::string&)>& claim) {
+  for (unsigned number = 1;; ++number) {
+    if (std::string name = stem + "-" + std::to_string(number); claim(name)) return name;
+  }
+}
+
 std::string program_name(std::span<const std::string> command) {
   namespace fs = std::filesystem;
   const std::string program = command.empty() ? "" : fs::path(command.front()).filename().string();

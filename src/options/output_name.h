@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,10 @@ std::string expand_output_name(std::string_view pattern, pid_t pid);
 
 // The pattern that expands to exactly `name`.
 std::string literal_pattern(std::string_view name);
+
+// The first of STEM-1, STEM-2, ... that `claim` accepts.
+std::string first_numbered_name(const std::string& stem,
+                                const std::function<bool(const std::string&)>& claim);
 
 // What a command is called: its program or, for an interpreter, its script or module.
 std::string program_name(std::span<const std::string> command);

@@ -1,0 +1,21 @@
+// Tells a job's folder from that of an earlier job with the same id.
+//
+// The ranks cannot agree on a new id, so each process that starts ranks leaves an empty file in the folder,
+// named after itself and its place in the job. One that finds another in its place has come in a later job.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "options/launcher.h"
+
+namespace ctrace {
+
+inline constexpr std::string_view kJobMarkPrefix = ".job-";
+
+// Ask before looking at the folder's run file, which -f removes before the marks.
+bool is_of_earlier_job(const std::filesystem::path& folder, const Job& job);
+
+void leave_mark(const std::filesystem::path& folder, const Job& job);
+
+}  // namespace ctrace
