@@ -50,6 +50,47 @@ TEST_F(Input, MistakesAreNamed) {
   EXPECT_THAT(misspelt.err, HasSubstr("--grpah-trace=node"));
 }
 
+TEST_F(Input, ArchiveIsToBeUnpacked) {
+  for (const std::string name : {"run.tar.gz", "run.ctrace.TGZ", "run.zip", "0.rec.gz", "trace.json.gz"}) {
+    write_file(folder_ / name, "packed");
+    expect_output("errors: check of " + name, 2, command({"check", name}));
+  }
+}
+
+TEST_F(Input, CopiesOfARecordingCountOnce) {
+  fs::copy(fixture("example"), folder_ / "a.ctrace");
+  fs::copy(fixture("example"), folder_ / "b.ctrace");
+  const std::string once = command({"report", "a", "--format=csv"}).out;
+  ASSERT_GT(lines_of(once).size(), 1);
+  EXPECT_EQ(command({"report", "a", "b", "--format=csv"}).out, once);
+  fs::copy(folder_ / "a.ctrace/0.rec", folder_ / "a.ctrace/0 (1).rec");
+  const Outcome doubled = command({"report", "a", "--format=csv"});
+  EXPECT_EQ(doubled.out, once);
+  expect_text("reports: a file beside its copy", doubled.err);
+}
+
+TEST_F(Input, MostCompleteCopyOfAProcessIsRead) {
+  Subprocess server(injected("serves", {"CUPTI_TRACE_FINISH=off", "CUPTI_TRACE_ORIGINS=none"}));
+  write_file(folder_ / "1", "");
+  server.await_output("awaiting 2");
+  fs::copy(folder_ / "out.ctrace", folder_ / "early.ctrace");
+  for (const char* request : {"2", "3"}) write_file(folder_ / request, "");
+  ASSERT_EQ(server.wait().status, kProgramStatus);
+  fs::copy(folder_ / "out.ctrace", folder_ / "raw.ctrace");
+  for (const char* name : {"early", "out"}) ASSERT_EQ(command({"finish", name}).status, 0);
+
+  for (const auto& [worse, better] :
+       {std::pair("early.ctrace", "raw.ctrace"), std::pair("raw.ctrace", "out.ctrace")}) {
+    for (const auto& given :
+         {std::vector{folder_ / worse, folder_ / better}, std::vector{folder_ / better, folder_ / worse}}) {
+      const Trace trace = load_trace(given);
+      ASSERT_EQ(trace.processes.size(), 1);
+      EXPECT_EQ(trace.processes[0].identity.file.parent_path(), folder_ / better);
+      EXPECT_EQ(trace.processes[0].device.launches.size(), 30);
+    }
+  }
+}
+
 TEST_F(Input, UserCodeThatMatchesNothingIsNamed) {
   const std::string said =
       command({"--user-code=/standin/program.cpp", "--user-code=porgram.cpp", kStandinProgram, "basic"}).err;

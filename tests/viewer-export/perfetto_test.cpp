@@ -91,14 +91,14 @@ TEST(Perfetto, ProtobufHoldsTheSameSlicesArrowsCountersAndArgumentsAsJson) {
       "SELECT ts || ' ' || substr(key, instr(key, '.')) || '=' || display_value FROM slice JOIN args USING "
       "(arg_set_id) WHERE key GLOB 'args.*' OR key GLOB 'debug.*'";
   for (const char* name : {"example", "conditionals", "queued", "decode"}) {
-    Rows json = Perfetto({fixture(name)}).query(sql);
+    Rows chrome = Perfetto({fixture(name)}).query(sql);
     Rows protobuf = Perfetto({fixture(name)}, "trace.pftrace").query(sql);
-    std::ranges::sort(json);
+    std::ranges::sort(chrome);
     std::ranges::sort(protobuf);
     Rows differences;
-    std::ranges::set_symmetric_difference(json, protobuf, std::back_inserter(differences));
+    std::ranges::set_symmetric_difference(chrome, protobuf, std::back_inserter(differences));
     EXPECT_THAT(differences, testing::IsEmpty()) << name;
-    EXPECT_GT(json.size(), 100);
+    EXPECT_GT(chrome.size(), 100);
   }
 }
 
