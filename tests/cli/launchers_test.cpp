@@ -44,8 +44,9 @@ class Launchers : public WithStandin {
   }
 
   [[nodiscard]] std::vector<uint32_t> ranks_in(const std::string& name) const {
-    std::vector<uint32_t> ranks;
     const Trace trace = load(folder_ / name);
+    std::vector<uint32_t> ranks;
+    ranks.reserve(trace.processes.size());
     for (const Process& process : trace.processes)
       ranks.push_back(process.identity.info.rank.value_or(kNone));
     return ranks;
