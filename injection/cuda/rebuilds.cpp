@@ -22,7 +22,8 @@ SharedRebuild Rebuilds::begin_capture(const record::CaptureBegan& began, uint64_
   const std::scoped_lock lock(mutex_);
   Site& site = sites_[stack];
   const auto like = site.repeats ? site.baselines.front().nodes.origins() : nullptr;
-  SharedRebuild rebuild = site.rebuilds() ? std::make_shared<Rebuild>(recorder_, like, began.stamp.origin) : nullptr;
+  SharedRebuild rebuild =
+      site.rebuilds() ? std::make_shared<Rebuild>(recorder_, like, began.stamp.origin) : nullptr;
   if (rebuild) any_unkept_ = true;
   graphs_[began.graph] = {
       .site = &site, .began = began.stamp, .thread = ThreadId{this_thread_id()}, .use = {.rebuild = rebuild}};
@@ -61,7 +62,7 @@ void Rebuilds::replace(CapturedExecutable& state, const LiveExecutable& executab
   const uint64_t before = std::exchange(state.launches_counted, launches);
   if (state.site == nullptr) return;
   ++state.site->replaced;
-  state.site->totals.launches += launches - before;
+  state.site->launches += launches - before;
 }
 
 SharedRebuild Rebuilds::instantiate(LiveExecutable& executable, GraphId graph, const record::Stamp& stamp) {
@@ -69,6 +70,7 @@ SharedRebuild Rebuilds::instantiate(LiveExecutable& executable, GraphId graph, c
   CapturedGraph* ready = make_ready(graph, stamp);
   if (ready == nullptr) return nullptr;
   Site& site = *ready->site;
+  site.totals.launches = site.launches;
   executable.may_be_short_lived = site.rebuilds() && !std::has_single_bit(site.replaced);
   executables_[executable.id] = {.site = &site, .made = {.rebuild = ready->use.rebuild}, .updated = {}};
   if (ready->use.rebuild) ready->use.rebuild->write_contents();
@@ -106,6 +108,7 @@ SharedRebuild Rebuilds::update(const LiveExecutable& executable, GraphId graph, 
   CapturedExecutable& state = executables_[executable.id];
   replace(state, executable);
   state.site = ready == nullptr ? nullptr : ready->site;
+  if (state.site != nullptr) state.site->totals.launches = state.site->launches;
   state.updated = {.rebuild = ready == nullptr ? nullptr : ready->use.rebuild};
   if (state.updated.rebuild) write_nodes(*state.site, state.updated.rebuild, ready->began.origin);
   return state.updated.rebuild;

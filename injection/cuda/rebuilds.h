@@ -47,6 +47,7 @@ class Rebuilds {
     uint64_t replaced = 0;          // how often an executable of its graphs has been updated or destroyed
     bool repeats = false;           // whether the last graph was like a baseline
     std::list<Baseline> baselines;  // the most recently used first
+    uint64_t launches = 0;          // of those that were replaced
     record::BuildTotals totals;
     ThreadId thread{};  // of the last build
     double totals_written_at = -1;

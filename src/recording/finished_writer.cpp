@@ -19,6 +19,7 @@ FinishedWriter::FinishedWriter(const std::filesystem::path& path, int64_t epoch)
 void FinishedWriter::add_chunk(ChunkHeader header, std::string_view records) {
   ++chunks_;
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   std::string frame(ZSTD_compressBound(records.size()), '\0');
   const size_t size =

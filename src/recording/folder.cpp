@@ -82,13 +82,6 @@ bool claim_name(const std::string& name, const std::string& run) {
   return belongs_to(folder, run);
 }
 
-std::string claim_numbered_name(const std::string& stem, const std::string& run) {
-  for (unsigned suffix = 1;; ++suffix) {
-    std::string name = stem + "-" + std::to_string(suffix);
-    if (claim_name(name, run)) return name;
-  }
-}
-
 std::vector<fs::path> files_in(const fs::path& folder) {
   std::vector<fs::path> files;
   std::error_code error;

@@ -24,9 +24,6 @@ std::string name_of_folder(const std::filesystem::path& folder);
 // another run. Throws if it cannot be made.
 bool claim_name(const std::string& name, const std::string& run);
 
-// Claims the first of STEM-1, STEM-2, ... that is free or already this run's.
-std::string claim_numbered_name(const std::string& stem, const std::string& run);
-
 // The names of the exports that a run called NAME may have left. It takes NAME.ctrace.json, which no other
 // run would, if the program has made a NAME.json itself.
 std::vector<std::filesystem::path> exports_of(const std::string& name);

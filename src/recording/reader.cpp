@@ -58,6 +58,7 @@ bool is_in_a_recording(const std::filesystem::path& file) {
 // Returns as much as a frame that was cut short still holds, and nothing of one that is corrupt.
 std::string decompress(std::string_view frame, size_t expected) {
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
   if (ZSTD_getFrameContentSize(frame.data(), frame.size()) != expected) return {};
   std::string records(expected, '\0');
   ZSTD_inBuffer in{.src = frame.data(), .size = frame.size(), .pos = 0};

@@ -37,7 +37,8 @@ std::string spread_of(const Finding& finding) {
   }
   std::string where =
       finding.places.size() == 1 ? "" : " in " + count_text(finding.places.size(), "process", "processes");
-  if (ranks.size() == finding.places.size() && ranks.size() <= kMostRanks)
+  if (ranks.size() == finding.places.size() && ranks.size() <= kMostRanks &&
+      std::ranges::adjacent_find(ranks) == ranks.end())
     where = fmt::format(" in rank{} {}", ranks.size() == 1 ? "" : "s", fmt::join(ranks, ", "));
   if (finding.count == 1) return where.empty() ? "" : "it happened" + where;
   return fmt::format("it happened {} times{}; this is the first", count_text(finding.count), where);

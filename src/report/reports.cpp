@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/graph_selection.h"
 #include "analysis/units.h"
 #include "report/summary.h"
 
@@ -33,7 +34,10 @@ constexpr auto kReports = std::to_array<Kind>({
 
 Cell ReportInput::process_cell(const Process& process) const {
   if (trace.is_one_process()) return {};
-  if (process.identity.info.rank) return fmt::format("rank {}", *process.identity.info.rank);
+  if (const auto rank = process.identity.info.rank) {
+    return shares_its_rank(trace, process) ? fmt::format("rank {} pid {}", *rank, process.identity.info.pid)
+                                           : fmt::format("rank {}", *rank);
+  }
   return fmt::format("{}{}pid {}", process.identity.gpu.empty() ? "" : "GPU " + process.identity.gpu + " ",
                      process.identity.title.empty() ? "" : process.identity.title + " ",
                      process.identity.info.pid);

@@ -153,6 +153,7 @@ TEST_F(EveryStep, LaunchesWithNewGridsGiveWay) {
   EXPECT_TRUE(process.status.ended);
   EXPECT_GT(process.coverage.evicted_bytes, 0);
   EXPECT_THAT(losses(process), IsEmpty());
+  ASSERT_FALSE(process.device.work.empty());
   EXPECT_EQ(process.shape_of(process.device.work.back()).grid.x, 200'000);
 }
 

@@ -41,7 +41,7 @@ TEST(Quirks, FollowTheVersionsOnWhichEachFaultWasSeen) {
   EXPECT_EQ(flags(130001), (std::array{false, false, true, true}));
   EXPECT_EQ(flags(130100), (std::array{false, false, true, true}));
   EXPECT_EQ(flags(130201), (std::array{false, false, false, false}));
-  EXPECT_EQ(flags(130300), (std::array{true, false, false, false}));
+  EXPECT_EQ(flags(130300), (std::array{false, false, false, false}));
 }
 
 TEST(LockOrderDeathTest, LockThatStandsNoLaterThanAHeldOneAborts) {

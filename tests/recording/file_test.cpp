@@ -188,7 +188,7 @@ TEST(Folder, NameIsSharedWithinARunOnly) {
   EXPECT_TRUE(claim_name(name, "first"));
   EXPECT_FALSE(claim_name(name, "second"));
   write_file(name + "-1.json", "{}");
-  EXPECT_EQ(claim_numbered_name(name, "second"), name + "-2");
+  EXPECT_FALSE(claim_name(name + "-1", "second"));
 }
 
 }  // namespace

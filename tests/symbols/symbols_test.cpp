@@ -29,11 +29,11 @@ class Symbols : public WithStandin {
   }
 };
 
-const std::string kWithLine = R"re("origin":"program.cpp:[0-9]+ in [a-z:]*succeed")re";
+const std::string kWithLine = R"re("origin":"program.h:[0-9]+ in [a-z:]*succeed")re";
 
 TEST_F(Symbols, UnfinishedRecordingIsResolvedWhenItIsRead) {
   record();
-  EXPECT_THAT(exported({"--user-code", "standin/prog*.cpp"}), ContainsRegex(kWithLine));
+  EXPECT_THAT(exported({"--user-code", "standin/prog*.h"}), ContainsRegex(kWithLine));
 }
 
 TEST_F(Symbols, FinishedRecordingNeedsTheProgramNoMore) {
@@ -41,7 +41,7 @@ TEST_F(Symbols, FinishedRecordingNeedsTheProgramNoMore) {
   ASSERT_EQ(command({"finish", "out"}).status, 0);
   fs::remove(folder_ / "program");
   EXPECT_THAT(exported(), ContainsRegex(kWithLine));
-  EXPECT_THAT(exported(), HasSubstr(R"("source":"call(name, &params)"));
+  EXPECT_THAT(exported(), HasSubstr(R"("source":"standin::call(name, &params)"));
 }
 
 TEST_F(Symbols, SeparateDebugFileIsFound) {

@@ -15,8 +15,9 @@ std::unordered_set<GraphId> graphs_in_use(const Process& process) {
   for (const Instantiation& attempt : process.built.instantiations) {
     instantiated.insert(attempt.graph);
     const Executable* executable = process.executable(attempt.executable);
-    if (executable == nullptr || !executable->launches.empty() || !executable->destroyed ||
-        executable->destroyed->time > last_work || executable->has(InstantiateFlags::kDeviceLaunch))
+    if (executable == nullptr || !executable->launches.empty() || !process.has_all_launches() ||
+        !executable->destroyed || executable->destroyed->time > last_work ||
+        executable->has(InstantiateFlags::kDeviceLaunch))
       used.insert(attempt.graph);
   }
   for (const Update& attempt : process.built.updates) used.insert(attempt.graph);

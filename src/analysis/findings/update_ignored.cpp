@@ -62,9 +62,9 @@ class UpdateCheck {
         if (work.kind != WorkKind::kKernel || !executable_.changes.contains(work.slot)) continue;
         const NodeState state = executable_.state_at(work.slot, launch.moment.sequence);
         const auto* asked = state.node->as<KernelNode>();
-        if (asked == nullptr || state.node == executable_.layout.slots[work.slot].node ||
-            asked->attributes->device_updatable || !process_.device.shapes.contains(work.shape()) ||
-            !seen_.insert(state.node.get()).second)
+        if (asked == nullptr || launch.moment.sequence > executable_.known_until(state) ||
+            state.node == executable_.layout.slots[work.slot].node || asked->attributes->device_updatable ||
+            !process_.device.shapes.contains(work.shape()) || !seen_.insert(state.node.get()).second)
           continue;
         for (const SharedNode& before : {executable_.state_at(work.slot, state.since - 1).node,
                                          executable_.layout.slots[work.slot].node}) {
@@ -96,7 +96,8 @@ class UpdateCheck {
         if (asking == nullptr || change.after == change.before || asked->function != first->function)
           continue;
         const Launch* launch = process_.first_launch(executable_, state.since);
-        const uint64_t until = &state == &states.back() ? kAtTheEnd : std::next(&state)->since;
+        const uint64_t until = std::min(executable_.known_until(state),
+                                        &state == &states.back() ? kAtTheEnd : std::next(&state)->since);
         if (!state.enabled || launch == nullptr || launch->moment.sequence > until) continue;
         report(tried ? Severity::kError : Severity::kWarning, *asking, change,
                "inferred: the driver for CUDA 13.0 is known to keep the old size, though profilers show the "

@@ -272,7 +272,8 @@ CUresult launch(CUgraphExec executable, uint64_t duration) {
 
 void run_eagerly(int grid) {
   const std::scoped_lock lock(state.mutex);
-  add_kernel_record({}, now(), now() + 1);
+  const uint64_t start = now();
+  add_kernel_record({}, start, start + 1);
   state.pending.back().kernel.gridX = grid;
 }
 
