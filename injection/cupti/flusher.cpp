@@ -8,7 +8,7 @@
 namespace ctrace::injection {
 
 void Flusher::start() {
-  buffers_.configure(cuda_.output.options.graph_trace == GraphTrace::kSampled && !std::getenv("NOPIN"));
+  buffers_.configure(cuda_.output.options.graph_trace == GraphTrace::kSampled);
   start_thread("cupti-trace", [this] { run(); });
 }
 

@@ -20,12 +20,17 @@ class SampleBudget {
     constexpr uint64_t kWarmUp = 10'000;
     constexpr uint64_t kLaunchesForASample = 400;
     constexpr uint64_t kLongestRun = 64;
+    // A sample's flush takes longer with each launch so far (device_buffers.h), so the gaps grow too.
+    constexpr uint64_t kLaunchesForOneMore = 64;
     const uint64_t launch = launches_++;
     if (!due || is_first || launch < kWarmUp) return due;
 
-    if (launch >= next_run_) run_began_ = launch;
-    if (launch < next_run_ && (launch != run_goes_on_ || launch - run_began_ >= kLongestRun)) return false;
-    next_run_ = std::max(next_run_, launch) + kLaunchesForASample;
+    if (launch >= next_run_) {
+      run_began_ = launch;
+      next_run_ = launch + (launch / kLaunchesForOneMore);
+    }
+    if (launch != run_began_ && (launch != run_goes_on_ || launch - run_began_ >= kLongestRun)) return false;
+    next_run_ += kLaunchesForASample;
     run_goes_on_ = launch + 1;
     return true;
   }

@@ -44,7 +44,7 @@ ChunkBuffers::~ChunkBuffers() {
 void ChunkBuffers::map_beside(const std::filesystem::path& file) {
   if (!is_safe_to_map(file)) return;
   try {
-    file_.emplace(buffer_file_of(file));
+    file_.emplace(buffer_file_of(file), file);
     // Read-only, against a shell's `>`.
     std::filesystem::permissions(file_->path(), std::filesystem::perms{0222},
                                  std::filesystem::perm_options::remove);

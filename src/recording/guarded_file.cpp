@@ -20,7 +20,8 @@ bool is_within_file_size_limit(uint64_t size) noexcept {
 
 }  // namespace
 
-GuardedFile::GuardedFile(const std::filesystem::path& path) : file_(path, O_RDWR | O_CREAT | O_EXCL) {
+GuardedFile::GuardedFile(const std::filesystem::path& path, std::filesystem::path shown_as)
+    : file_(path, O_RDWR | O_CREAT | O_EXCL), shown_as_(std::move(shown_as)) {
   struct stat status{};
   if (fstat(file_.descriptor(), &status) != 0) throw_file_error("examine", path, errno);
   device_ = status.st_dev;
@@ -42,14 +43,14 @@ bool GuardedFile::was_truncated() const {
 
 int GuardedFile::descriptor() const {
   const auto status = status_if_ours();
-  if (!status || status->st_nlink == 0) throw_file_error("write", path(), status ? ENOENT : EBADF);
+  if (!status || status->st_nlink == 0) throw_file_error("write", shown_as_, status ? ENOENT : EBADF);
   if (static_cast<uint64_t>(status->st_size) < length_)
-    throw std::runtime_error(path().string() + " was truncated");
+    throw std::runtime_error(shown_as_.string() + " was truncated");
   return file_.descriptor();
 }
 
 void GuardedFile::write_at(uint64_t offset, std::string_view bytes) {
-  if (!is_within_file_size_limit(offset + bytes.size())) throw_file_error("extend", path(), EFBIG);
+  if (!is_within_file_size_limit(offset + bytes.size())) throw_file_error("extend", shown_as_, EFBIG);
   std::ignore = descriptor();
   file_.write_at(offset, bytes);
   length_ = std::max(length_, offset + bytes.size());
@@ -63,9 +64,9 @@ void GuardedFile::try_to_overwrite(uint64_t offset, std::string_view bytes) cons
 }
 
 void GuardedFile::extend(size_t bytes) {
-  if (!is_within_file_size_limit(length_ + bytes)) throw_file_error("extend", path(), EFBIG);
+  if (!is_within_file_size_limit(length_ + bytes)) throw_file_error("extend", shown_as_, EFBIG);
   while (fallocate(descriptor(), 0, static_cast<off_t>(length_), static_cast<off_t>(bytes)) != 0) {
-    if (errno != EINTR) throw_file_error("extend", path(), errno);
+    if (errno != EINTR) throw_file_error("extend", shown_as_, errno);
   }
   length_ += bytes;
 }

@@ -12,8 +12,8 @@ namespace ctrace {
 
 class GuardedFile {
  public:
-  // The file must not exist.
-  explicit GuardedFile(const std::filesystem::path& path);
+  // The file must not exist. Errors call it `shown_as`.
+  GuardedFile(const std::filesystem::path& path, std::filesystem::path shown_as);
   ~GuardedFile() { abandon(); }
   GuardedFile(const GuardedFile&) = delete;
   GuardedFile& operator=(const GuardedFile&) = delete;
@@ -38,6 +38,7 @@ class GuardedFile {
   [[nodiscard]] std::optional<struct stat> status_if_ours() const noexcept;
 
   File file_;
+  std::filesystem::path shown_as_;
   dev_t device_ = 0;
   ino_t inode_ = 0;
   uint64_t length_ = 0;

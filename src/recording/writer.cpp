@@ -42,7 +42,7 @@ CallSlot load_slot(CallSlot& slot) {
 Writer::Writer(const std::filesystem::path& path, int64_t epoch, Storage storage, SizeLimit limit)
     : epoch_(epoch),
       now_(std::move(limit.now)),
-      file_(path),
+      file_(path, path),
       space_(whole_pages(sizeof(FileHeader)), limit.bytes) {
   try {
     // Where the file system has no locks, `finish` cannot get one either, and goes by the End record.

@@ -70,6 +70,21 @@ TEST_F(Commands, FormatOneStillOpensWhole) {
   EXPECT_THAT(losses(process), testing::IsEmpty());
 }
 
+// The second holds the same records unfinished, the later ones in its hidden file alone.
+TEST_F(Commands, FormatTwoStillOpensWhole) {
+  for (const char* name : {"format-2", "format-2-unfinished"}) {
+    const Process process = load_one(fixture(name));
+    ASSERT_EQ(process.device.launches.size(), 60) << name;
+    const Launch& launch = process.device.launches[40];
+    const SharedNode node = process.executable(launch.executable)->state_at(4, launch.moment.sequence).node;
+    EXPECT_EQ(node->as<KernelNode>()->arguments.value_or(std::vector<Bytes>()).at(1), bytes_like(40));
+    EXPECT_EQ(process.coverage.build_totals.begin()->second.builds, 60);
+    EXPECT_TRUE(process.status.ended);
+    expect_all_work_tied(process);
+    EXPECT_THAT(losses(process), testing::IsEmpty());
+  }
+}
+
 TEST_F(Commands, CompressedExportHoldsTheSameTrace) {
   for (const char* name : {"a.json", "b.json.gz"})
     ASSERT_EQ(command({"export", fixture("example-by-node"), "-o", name}).status, 0);

@@ -199,6 +199,13 @@ TEST_F(Library, AfterWarmUpSamplesFallIntoUnderOneStepInAHundred) {
   EXPECT_THAT(steps.size(), testing::AllOf(testing::Gt(0), testing::Le(16)));
 }
 
+TEST_F(Library, LateSamplesGrowRarerAndGoOn) {
+  const std::vector<size_t> samples =
+      sampled_launches(trace("launches-many-times", {"CUPTI_TRACE_FINISH=off"}));
+  ASSERT_GT(samples.back(), 145'000);
+  EXPECT_GT(samples.back() - samples[samples.size() - 2], 2000);
+}
+
 using Jobs = WithStandin;
 
 TEST_F(Jobs, WorkersWithoutARankGoByGpuAndTitle) {

@@ -379,6 +379,7 @@ int main(int argc, char** argv) {
                      {"marks-ranges", marks_ranges},
                      {"serves", serves},
                      {"launches-for-long", launches_for_long},
+                     {"launches-many-times", [] { launch(two_kernels(), 150'000); }},
                      {"launches-until-killed", launches_until_killed},
                      {"builds-for-long", builds_for_long},
                      {"serves-many-sizes", serves_many_sizes},

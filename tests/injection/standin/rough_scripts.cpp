@@ -22,6 +22,7 @@ std::atomic<bool> write_has_stalled = false;
 void is_truncated() {
   CUgraphExec executable = two_kernels();
   launch(executable, 1000);
+  usleep(350'000);  // a write at the same moment would hide it
   if (std::system("for file in out.ctrace/*.rec; do : >$file; done") != 0)
     std::abort();  // NOLINT(bugprone-command-processor)
   launch(executable, 20'000);
