@@ -10,8 +10,10 @@ target_link_libraries(ctrace_tracer PUBLIC ctrace_options ctrace_records ${CMAKE
 target_include_directories(ctrace_tracer SYSTEM PRIVATE
   $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
 set_source_files_properties(host/log.cpp PROPERTIES
-  COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL" COMPILE_OPTIONS $<$<NOT:$<BOOL:${CTRACE_SANITIZE}>>:-Os>
-  SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_DEFINITIONS "FMT_HEADER_ONLY;SPDLOG_FMT_EXTERNAL" SKIP_PRECOMPILE_HEADERS ON)
+if(NOT CTRACE_SANITIZE)
+  set_source_files_properties(host/log.cpp PROPERTIES COMPILE_OPTIONS -Os)
+endif()
 file(RELATIVE_PATH bin_from_lib /${CMAKE_INSTALL_LIBDIR} /${CMAKE_INSTALL_BINDIR})
 set_source_files_properties(output/finisher.cpp PROPERTIES COMPILE_DEFINITIONS CTRACE_BIN_FROM_LIB="${bin_from_lib}")
 use_precompiled_headers(ctrace_tracer standard)

@@ -41,7 +41,8 @@ void Callbacks::pass_gate(Gate::Slot& slot, const DriverCall& call) {
 void Callbacks::hear_of_destroyed_nodes(bool wanted) {
   const std::scoped_lock lock(mutex_);
   if (wanted ? calls_following_destruction_++ == 0 : --calls_following_destruction_ == 0)
-    cupti_.enable_callback(wanted ? 1 : 0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING);
+    cupti_.enable_callback(wanted ? 1 : 0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE,
+                           CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING);
 }
 
 void Callbacks::on_entry(Thread& thread, KnownCall& known, const CUpti_CallbackData& data) {
@@ -133,12 +134,14 @@ void Callbacks::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, co
   unless_reentered([&](Thread& thread) {
     OwnTime& own_time = thread.calls.own_time;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-      return own_time.run_short([&] { on_resource(thread.calls, id, *static_cast<const CUpti_ResourceData*>(data)); });
+      return own_time.run_short(
+          [&] { on_resource(thread.calls, id, *static_cast<const CUpti_ResourceData*>(data)); });
     const Api api = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? Api::kRuntime : Api::kDriver;
     KnownCall& known = known_[number(api)][id % kMostIds];
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
     const bool counts = known.counts_own_time || cuda_.captures.any();
-    if (counts && !known.counts_own_time && call.callbackSite == CUPTI_API_ENTER && thread.calls.is_in_call() && !known.takes_origin_early)
+    if (counts && !known.counts_own_time && call.callbackSite == CUPTI_API_ENTER &&
+        thread.calls.is_in_call() && !known.takes_origin_early)
       return own_time.run_short([&] { on_entry(thread, known, call); });
     if (counts) own_time.begin();
     call.callbackSite == CUPTI_API_ENTER ? on_entry(thread, known, call) : on_exit(thread, known, call);

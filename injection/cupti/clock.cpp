@@ -30,7 +30,8 @@ uint64_t CuptiClock::now() {
     if (is_near(time, checked_.load(std::memory_order_relaxed))) return time;
     // A second reading, in case the wall clock was set between the two.
     const Nanoseconds expected = system_time();
-    if (is_near(time, expected) || (cupti_.get_timestamp(&time) == CUPTI_SUCCESS && is_near(time, expected))) {
+    if (is_near(time, expected) ||
+        (cupti_.get_timestamp(&time) == CUPTI_SUCCESS && is_near(time, expected))) {
       checked_ = expected;
       return time;
     }

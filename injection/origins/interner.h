@@ -24,7 +24,8 @@ class Interner {
   template <class Define>
   uint32_t number_of(uint64_t hash, Define&& define) {
     Recent& recent = recent_[hash % recent_.size()];
-    if (const uint64_t known = recent.load(std::memory_order_relaxed); known != 0 && known >> kNumberBits == hash >> kNumberBits)
+    if (const uint64_t known = recent.load(std::memory_order_relaxed);
+        known != 0 && known >> kNumberBits == hash >> kNumberBits)
       return static_cast<uint32_t>(known & kMostRecent);
     std::unique_lock lock(mutex_);
     const auto [entry, added] = numbers_.try_emplace(hash, static_cast<uint32_t>(numbers_.size() + 1));

@@ -17,13 +17,13 @@ void record_node(const DriverCall& call, record::NodeAdded&& added, NodeParams&&
   note_pageable_memory(call, params);
   const bool is_of_threads_capture = added.captured && graph_of(added.node) == call.capture->graph;
   if (is_of_threads_capture && call.capture->rebuild) {
-    if (const auto origin = call.capture->rebuild->assume_origin(added.node, params)) call.outermost->record.origin = *origin;
+    if (const auto origin = call.capture->rebuild->assume_origin(added.node, params))
+      call.outermost->record.origin = *origin;
   }
   added.stamp = call.stamp_with_origin();
   added.params = share(std::move(params));
   added.nested = call.built->copies();
-  if (!is_of_threads_capture || !added.nested.graphs.empty())
-    return call.write(added);
+  if (!is_of_threads_capture || !added.nested.graphs.empty()) return call.write(added);
   call.write(call.capture->rebuild, std::move(added), Rebuild::Part::kContents);
 }
 
