@@ -6,11 +6,13 @@ source "$(dirname "$0")/setup.sh"
 cd "$root"
 find_cuda
 
+# The last three only repeat one launch very many times.
+left_out='^(Jobs|Python)|LateSamples|TimingEnds|LastUpdateOutlasts'
 for sanitizers in address,undefined thread; do
   folder=$root/build/${sanitizers%%,*}
   say "testing the library and the Vulkan layer under the $sanitizers sanitizers"
   cmake --preset dev -B "$folder" -DCTRACE_CUDA_ROOT="$CUDA_HOME" -DCTRACE_SANITIZE="$sanitizers" -DCTRACE_WERROR=OFF \
-    -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1" -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 --log-level=WARNING
+    -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 --log-level=WARNING
   cmake --build "$folder" --target cupti_trace standin_program VkLayer_cupti_trace vulkan_scenes
   mkdir -p "$folder/bin"
   cp build/dev/bin/cupti-trace "$folder/bin/" # the libraries start it at exit, and it finds the layer beside it
@@ -18,7 +20,7 @@ for sanitizers in address,undefined thread; do
   rm -f "$folder"/report.*
   CTRACE_TEST_SANITIZED=$folder ASAN_OPTIONS=log_path=$folder/report UBSAN_OPTIONS=log_path=$folder/report \
     TSAN_OPTIONS="log_path=$folder/report atexit_sleep_ms=0" at_fixed_addresses \
-    ctest --preset dev --label-regex 'injection|vulkan' --exclude-regex '^(Jobs|Python)' || failed=1
+    ctest --preset dev --label-regex 'injection|vulkan' --exclude-regex "$left_out" || failed=1
   if compgen -G "$folder/report.*" >/dev/null; then
     cat "$folder"/report.*
     failed=1

@@ -22,6 +22,7 @@ void add_fields(RecordRef record, const std::string& result_name, Json& argument
                                                       {"stream", ""},
                                                       {"error node", ""},
                                                       {"error from node", ""},
+                                                      {"earlier updates", ""},
                                                       {"copies", ""}};
   Json fields = describe(record, {});
   for (const auto& field : fields.items()) {

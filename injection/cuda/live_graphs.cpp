@@ -68,7 +68,8 @@ void LiveGraphs::update_executable(CUgraphExec handle, const LiveExecutable& old
   executable->id = old.id;
   executable->has_loop = old.has_loop;
   executable->auto_free = old.auto_free;
-  executable->all_launches = old.all_launches.load();
+  executable->launches_of_site = old.launches_of_site.load();
+  executable->updates = old.updates.load();
   executable->launches = old.launches.load();
   executable->sample_due = old.sample_due.load();
   executable->by_node = old.by_node.load();

@@ -27,7 +27,8 @@ struct LiveExecutable {
   // Many before it from the same place were. Set before the program has the handle.
   bool may_be_short_lived = false;
 
-  std::atomic<uint64_t> all_launches = 0;
+  std::atomic<std::atomic<uint64_t>*> launches_of_site = nullptr;  // where its graph was captured
+  std::atomic<uint64_t> updates = 0;
   std::atomic<uint64_t> launches = 0;  // that could have been sampled
   std::atomic<uint64_t> sample_due = 0;
   std::atomic<Nanoseconds> longest_replay = 0;

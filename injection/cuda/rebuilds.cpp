@@ -52,17 +52,10 @@ Rebuilds::CapturedGraph* Rebuilds::make_ready(GraphId id, const record::Stamp& s
     totals.span += since(totals.last, graph.site->thread);
   }
   totals.last = stamp;
+  totals.launches = graph.site->launches;
   graph.site->thread = thread;
   graph.site->totals_written_at = -1;
   return &graph;
-}
-
-void Rebuilds::replace(CapturedExecutable& state, const LiveExecutable& executable) {
-  const uint64_t launches = executable.all_launches;
-  const uint64_t before = std::exchange(state.launches_counted, launches);
-  if (state.site == nullptr) return;
-  ++state.site->replaced;
-  state.site->launches += launches - before;
 }
 
 SharedRebuild Rebuilds::instantiate(LiveExecutable& executable, GraphId graph, const record::Stamp& stamp) {
@@ -70,12 +63,22 @@ SharedRebuild Rebuilds::instantiate(LiveExecutable& executable, GraphId graph, c
   CapturedGraph* ready = make_ready(graph, stamp);
   if (ready == nullptr) return nullptr;
   Site& site = *ready->site;
-  site.totals.launches = site.launches;
+  executable.launches_of_site = &site.launches;
   executable.may_be_short_lived = site.rebuilds() && !std::has_single_bit(site.replaced);
   executables_[executable.id] = {.site = &site, .made = {.rebuild = ready->use.rebuild}, .updated = {}};
   if (ready->use.rebuild) ready->use.rebuild->write_contents();
   site.repeats = false;
   return ready->use.rebuild;
+}
+
+// A program may go through ever new topologies, so baselines get about an eighth of the size limit.
+bool Rebuilds::keep_baseline(Baseline& baseline) {
+  constexpr uint64_t kLimitForANode = uint64_t{8} * 200;
+  if (!baseline.rebuild) return true;
+  if (kept_baseline_nodes_ * kLimitForANode > recorder_.size_limit()) return false;
+  kept_baseline_nodes_ += baseline.nodes.size() + 4;  // for its other records
+  std::exchange(baseline.rebuild, nullptr)->keep();
+  return true;
 }
 
 void Rebuilds::write_nodes(Site& site, const SharedRebuild& rebuild, OriginId began) {
@@ -88,10 +91,7 @@ void Rebuilds::write_nodes(Site& site, const SharedRebuild& rebuild, OriginId be
   });
   if (recaptured) site.baselines.splice(site.baselines.begin(), site.baselines, like);
   if (!rebuild->is_kept()) site.repeats = recaptured.has_value();
-  if (recaptured && rebuild->holds_back()) {
-    if (const SharedRebuild first = std::exchange(like->rebuild, nullptr)) first->keep();
-    return recorder_.write(*recaptured);
-  }
+  if (recaptured && rebuild->holds_back() && keep_baseline(*like)) return recorder_.write(*recaptured);
   rebuild->write_contents();
   if (!new_baseline) return;
   baseline_nodes_ += new_baseline->size();
@@ -102,13 +102,13 @@ void Rebuilds::write_nodes(Site& site, const SharedRebuild& rebuild, OriginId be
   }
 }
 
-SharedRebuild Rebuilds::update(const LiveExecutable& executable, GraphId graph, const record::Stamp& stamp) {
+SharedRebuild Rebuilds::update(LiveExecutable& executable, GraphId graph, const record::Stamp& stamp) {
   const std::scoped_lock lock(mutex_);
   CapturedGraph* ready = make_ready(graph, stamp);
   CapturedExecutable& state = executables_[executable.id];
-  replace(state, executable);
+  if (state.site != nullptr) ++state.site->replaced;
   state.site = ready == nullptr ? nullptr : ready->site;
-  if (state.site != nullptr) state.site->totals.launches = state.site->launches;
+  executable.launches_of_site = ready == nullptr ? nullptr : &ready->site->launches;
   state.updated = {.rebuild = ready == nullptr ? nullptr : ready->use.rebuild};
   if (state.updated.rebuild) write_nodes(*state.site, state.updated.rebuild, ready->began.origin);
   return state.updated.rebuild;
@@ -130,12 +130,12 @@ SharedRebuild Rebuilds::destroy(GraphId graph) {
   return rebuild;
 }
 
-SharedRebuild Rebuilds::destroy(const LiveExecutable& executable) {
+SharedRebuild Rebuilds::destroy(ExecutableId executable) {
   const std::scoped_lock lock(mutex_);
-  auto gone = executables_.extract(executable.id);
+  auto gone = executables_.extract(executable);
   if (!gone) return nullptr;
   CapturedExecutable& state = gone.mapped();
-  replace(state, executable);
+  if (state.site != nullptr) ++state.site->replaced;
   if (state.updated.rebuild && (!state.made.rebuild || state.made.rebuild->is_kept()))
     state.updated.rebuild->keep();
   return state.made.rebuild;

@@ -25,10 +25,10 @@ class Rebuilds {
   SharedRebuild begin_capture(const record::CaptureBegan& began, uint64_t stack);
   // These two after success.
   SharedRebuild instantiate(LiveExecutable& executable, GraphId graph, const record::Stamp& stamp);
-  SharedRebuild update(const LiveExecutable& executable, GraphId graph, const record::Stamp& stamp);
+  SharedRebuild update(LiveExecutable& executable, GraphId graph, const record::Stamp& stamp);
   SharedRebuild upload(ExecutableId executable);
   SharedRebuild destroy(GraphId graph);
-  SharedRebuild destroy(const LiveExecutable& executable);
+  SharedRebuild destroy(ExecutableId executable);
 
   // Keeps all that are in use.
   void keep_all() {
@@ -47,7 +47,7 @@ class Rebuilds {
     uint64_t replaced = 0;          // how often an executable of its graphs has been updated or destroyed
     bool repeats = false;           // whether the last graph was like a baseline
     std::list<Baseline> baselines;  // the most recently used first
-    uint64_t launches = 0;          // of those that were replaced
+    std::atomic<uint64_t> launches = 0;
     record::BuildTotals totals;
     ThreadId thread{};  // of the last build
     double totals_written_at = -1;
@@ -68,7 +68,6 @@ class Rebuilds {
   };
   struct CapturedExecutable {
     Site* site = nullptr;
-    uint64_t launches_counted = 0;
     Use made;
     Use updated;
   };
@@ -76,7 +75,7 @@ class Rebuilds {
   void keep_those_in_use();
   void for_each_use(const std::function<void(Use&)>& visit);
   CapturedGraph* make_ready(GraphId id, const record::Stamp& stamp);
-  static void replace(CapturedExecutable& state, const LiveExecutable& executable);
+  bool keep_baseline(Baseline& baseline);
   void write_nodes(Site& site, const SharedRebuild& rebuild, OriginId began);
 
   Recorder& recorder_;
@@ -86,6 +85,7 @@ class Rebuilds {
   std::unordered_map<GraphId, CapturedGraph> graphs_;
   std::unordered_map<ExecutableId, CapturedExecutable> executables_;
   size_t baseline_nodes_ = 0;
+  uint64_t kept_baseline_nodes_ = 0;
 };
 
 }  // namespace ctrace::injection

@@ -70,6 +70,7 @@ class Recorder {
   uint64_t next_sequence() { return sequence_.fetch_add(1, std::memory_order_relaxed) + 1; }
   [[nodiscard]] Nanoseconds now() const { return clock.now(); }
 
+  [[nodiscard]] uint64_t size_limit() const { return size_limit_; }
   // Of all that was ever written, so it goes on rising once old records are dropped.
   [[nodiscard]] double share_of_limit_written() const;
   void acknowledge_requests(uint64_t position);

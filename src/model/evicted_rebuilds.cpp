@@ -15,29 +15,27 @@ class Survivors {
     const auto lacks_graph = [&](GraphId graph) { return change.is_evictable && !graphs_.contains(graph); };
     const auto is_success = [](const auto& attempt) { return attempt.code == DriverResult{}; };
     return std::visit(
-        Overloaded{[&](const record::CaptureBegan& began) {
-                     graphs_.insert(began.graph);
-                     open_.insert(stream_of(began.stream, change.moment.thread));
-                     return false;
-                   },
-                   [&](const record::CaptureEnded& ended) {
-                     return open_.erase(stream_of(ended.stream, change.moment.thread)) == 0 &&
-                            change.is_evictable;
-                   },
-                   [&](const record::NodeAdded& added) { return lacks_graph(graph_of(added.node)); },
-                   [&](const record::Recaptured& recaptured) { return lacks_graph(recaptured.graph); },
-                   [&](const record::GraphDestroyed& destroyed) { return lacks_graph(destroyed.graph); },
-                   [&](const record::Instantiated& made) {
-                     if (lacks_graph(made.graph)) return true;
-                     executables_.insert(made.executable);
-                     return false;
-                   },
-                   [&](const record::Updated& updated) {
-                     return is_success(updated) && (lacks_graph(updated.graph) || !has(updated.executable));
-                   },
-                   [&](const record::Uploaded& uploaded) { return !has(uploaded.executable); },
-                   [&](const record::ExecutableDestroyed& destroyed) { return !has(destroyed.executable); },
-                   [](const auto&) { return false; }},
+        Overloaded{
+            [&](const record::CaptureBegan& began) {
+              graphs_.insert(began.graph);
+              open_.insert(stream_of(began.stream, change.moment.thread));
+              return false;
+            },
+            [&](const record::CaptureEnded& ended) {
+              return open_.erase(stream_of(ended.stream, change.moment.thread)) == 0 && change.is_evictable;
+            },
+            [&](const record::NodeAdded& added) { return lacks_graph(graph_of(added.node)); },
+            [&](const record::Recaptured& recaptured) { return lacks_graph(recaptured.graph); },
+            [&](const record::GraphDestroyed& destroyed) { return lacks_graph(destroyed.graph); },
+            [&](const record::Instantiated& made) {
+              if (lacks_graph(made.graph)) return true;
+              executables_.insert(made.executable);
+              return false;
+            },
+            [&](const record::Updated& updated) { return is_success(updated) && lacks_graph(updated.graph); },
+            [&](const record::Uploaded& uploaded) { return !has(uploaded.executable); },
+            [&](const record::ExecutableDestroyed& destroyed) { return !has(destroyed.executable); },
+            [](const auto&) { return false; }},
         change.record);
   }
 
@@ -63,20 +61,6 @@ void drop_parts_of_evicted_rebuilds(Process& process) {
   std::erase_if(process.device.launches, [&](const Launch& launch) {
     return launch.succeeded() && !survivors.has(launch.executable);
   });
-}
-
-void mark_evicted_updates(Process& process, const Replays& replays) {
-  if (process.coverage.evicted_bytes == 0 || process.coverage.build_totals.empty()) return;
-  uint64_t edge = 0;
-  for (const Change& change : process.host.changes) {
-    if (change.moment.time <= replays.evicted_until) edge = change.moment.sequence;
-  }
-  // An update that stays in force for long is kept for good, so only one that was soon replaced can be gone.
-  for (auto& [id, executable] : process.built.executables) {
-    if (executable.updated_from.empty() || executable.updated_from.back().first <= edge) continue;
-    std::vector<uint64_t>& unknown = executable.unknown_updates;
-    unknown.insert(std::ranges::upper_bound(unknown, edge + 1), edge + 1);
-  }
 }
 
 }  // namespace ctrace

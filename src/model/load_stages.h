@@ -33,8 +33,6 @@ void leave_out_rebuilds(Process& process);
 
 // Builds graphs, captures, executables and allocations from the changes.
 void replay_changes(Process& process);
-// The update that was in force where the recording begins may be gone.
-void mark_evicted_updates(Process& process, const Replays& replays);
 void find_failures(Process& process);
 // Ties GPU work to its launch and node, and gives launches their times.
 void join_work(Process& process, Replays replays);

@@ -1,4 +1,5 @@
 #include <map>
+#include <utility>
 
 #include "model/executable_editor.h"
 #include "model/graph_editor.h"
@@ -37,20 +38,33 @@ class Replayer {
   }
 
   void replay(const Change& change) {
-    if (change.is_left_out) return note_unknown_update(change);
+    if (const auto* updated = std::get_if<record::Updated>(&change.record)) follow_update(*updated, change);
+    if (change.is_left_out) return;
     const bool known =
         std::visit([&](const auto& record) { return this->apply(record, change.moment); }, change.record);
     if (!known) process_.count(Counter::kUnmatchedIds);
   }
 
  private:
-  void note_unknown_update(const Change& change) {
-    const auto* updated = std::get_if<record::Updated>(&change.record);
-    const auto executable =
-        process_.built.executables.find(updated == nullptr ? ExecutableId{} : updated->executable);
-    if (updated == nullptr || executable == process_.built.executables.end()) return;
-    executable->second.updated_from.emplace_back(change.moment.sequence, updated->graph);
-    executable->second.unknown_updates.push_back(change.moment.sequence);
+  // Notes the updates whose parameters are not known: those that are left out, and any that were evicted.
+  void follow_update(const record::Updated& updated, const Change& change) {
+    const auto found = process_.built.executables.find(updated.executable);
+    if (updated.code != DriverResult{} || found == process_.built.executables.end()) return;
+    Executable& executable = found->second;
+    if (updated.earlier_updates > std::exchange(updates_[executable.id], updated.earlier_updates + 1)) {
+      const auto& known = executable.updated_from;
+      executable.unknown_updates.push_back(
+          (known.empty() ? executable.created.sequence : known.back().first) + 1);
+    }
+    if (!change.is_left_out) return;
+    executable.updated_from.emplace_back(change.moment.sequence, updated.graph);
+    executable.unknown_updates.push_back(change.moment.sequence);
+  }
+
+  // Its executable may have been evicted.
+  bool apply(const record::Updated& updated, const Moment& moment) {
+    return executables_.apply(updated, moment) ||
+           (process_.coverage.evicted_bytes != 0 && !process_.coverage.build_totals.empty());
   }
 
   bool apply(const record::Recaptured& recaptured, const Moment& moment) {
@@ -144,6 +158,7 @@ class Replayer {
   GraphEditor graphs_;
   ExecutableEditor executables_;
   std::map<Stream, size_t> open_captures_;
+  std::map<ExecutableId, uint64_t> updates_;                           // so far, recorded or not
   std::map<GraphId, std::vector<const record::NodeAdded*>> captured_;  // of the graphs that others are like
 };
 

@@ -124,7 +124,6 @@ static Process load_process(const fs::path& file, const LoadOptions& options, co
     process.source.origins[id] = choose_origin(process.source.stacks, process.strings, id, options.user_code);
   leave_out_rebuilds(process);
   replay_changes(process);
-  mark_evicted_updates(process, replays);
   find_failures(process);
   join_work(process, std::move(replays));
   follow_graph_memory(process);

@@ -88,6 +88,7 @@ struct Updated {
   std::optional<UpdateResult> result{};
   Address error_node{};
   Address error_from_node{};
+  uint64_t earlier_updates = 0;  // that the executable has had, which tells if one has been evicted
   [[nodiscard]] Retention retention() const {
     return code == DriverResult{} ? Retention::kGraphBuilding : Retention::kFailure;
   }
@@ -99,6 +100,7 @@ struct Updated {
     visit("result", self.result);
     visit("error node", self.error_node);
     visit("error from node", self.error_from_node);
+    visit("earlier updates", self.earlier_updates);
   }
 };
 

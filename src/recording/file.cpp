@@ -23,8 +23,13 @@ int above_standard_streams(int descriptor) {
 }
 
 File open_beside(const std::filesystem::path& target) {
+  // A signal may come as soon as the file is there.
+  static std::string name;
+  unfinished = nullptr;
+  name = target.string() + ".part" + std::to_string(getpid());
+  unfinished = name.c_str();
   try {
-    return {target.string() + ".part" + std::to_string(getpid()), O_WRONLY | O_CREAT | O_TRUNC};
+    return {name, O_WRONLY | O_CREAT | O_TRUNC};
   } catch (const std::system_error& error) {
     throw_file_error("write", target, error.code().value());
   }
@@ -79,7 +84,6 @@ void File::close() noexcept {
 
 ReplacementFile::ReplacementFile(std::filesystem::path target)
     : target_(std::move(target)), file_(open_beside(target_)) {
-  unfinished = file_.path().c_str();
   if (struct stat older{}; stat(target_.c_str(), &older) == 0)
     fchmod(file_.descriptor(), older.st_mode & ACCESSPERMS);
 }

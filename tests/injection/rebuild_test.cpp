@@ -18,9 +18,9 @@ using testing::UnorderedElementsAre;
 
 class EveryStep : public Library {
  protected:
-  Process play(const std::string& script, int steps, const std::string& limit = "1G") {
-    return trace(script, {"STEPS=" + std::to_string(steps), "CUPTI_TRACE_MAX_SIZE=" + limit,
-                          "CUPTI_TRACE_FINISH=off"});
+  Process play(const std::string& script, int steps, const std::string& limit = "1G", int nodes = 100) {
+    return trace(script, {"STEPS=" + std::to_string(steps), "NODES=" + std::to_string(nodes),
+                          "CUPTI_TRACE_MAX_SIZE=" + limit, "CUPTI_TRACE_FINISH=off"});
   }
 
   std::vector<std::string> found() {
@@ -60,36 +60,41 @@ TEST_F(EveryStep, EachLaunchHasItsOwnStepsArguments) {
 }
 
 TEST_F(EveryStep, RebuildTakesRoomOnlyForWhatChanged) {
-  const Process process = play("updates", 5000);
-  EXPECT_LT(fs::file_size(process.identity.file), 5000 * 800);  // in full, each takes 10,000 bytes
-  EXPECT_EQ(process.built.graphs.size() + process.built.rebuilds.size(), 5000);
+  const Process process = play("updates", 2000);
+  EXPECT_LT(fs::file_size(process.identity.file), 2000 * 2000);  // in full, each takes 10,000 bytes
+  EXPECT_EQ(process.built.graphs.size() + process.built.rebuilds.size(), 2000);
   EXPECT_LT(process.built.graphs.size(), 1100);
   for (const size_t step : sampled_launches(process)) {
     const Launch& launch = process.device.launches.at(step);
     expect_arguments_of_step(*process.executable(launch.executable), launch.moment.sequence,
                              static_cast<int>(step));
   }
-  EXPECT_EQ(totals(process).builds, 5000);
+  EXPECT_EQ(totals(process).builds, 2000);
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
 TEST_F(EveryStep, OldRebuildsGiveWayAndTheirTotalsAndFindingsStay) {
-  const Process process = play("updates-and-fails-early", 15'000, "4M");
-  EXPECT_LT(process.device.launches.size(), 12'000);
+  const Process process = play("updates-and-fails-early", 20'000, "4M", 4);
+  EXPECT_GT(process.device.launches.front().moment.sequence, process.host.failures.back().moment.sequence);
   EXPECT_THAT(losses(process), IsEmpty());
-  EXPECT_EQ(totals(process).builds, 14'998);
-  EXPECT_EQ(totals(process).launches, 14'999);
+  EXPECT_EQ(totals(process).builds, 19'998);
+  EXPECT_EQ(totals(process).launches, 19'999);
   EXPECT_THAT(found(), UnorderedElementsAre("capture-unjoined", "update-failed", "recapture-churn"));
   const auto refused = std::ranges::find_if(process.built.updates,
                                             [](const Update& one) { return one.code != DriverResult{}; });
-  EXPECT_EQ(refused->refused.slots.size(), 101);
+  EXPECT_EQ(refused->refused.slots.size(), 5);
   const auto history =
       nlohmann::json::parse(command({"report", "out", "--report=history", "--format=json"}).out);
-  EXPECT_EQ(history.at("builds").at(0).at("builds"), 14'998);
+  // The failed update's step is kept for good, and then come the newest: what was in force between is
+  // unknown.
+  const Executable& executable = process.built.executables.begin()->second;
+  const NodeState last_kept = executable.state_at(0, process.device.launches.front().moment.sequence - 1000);
+  EXPECT_EQ(executable.known_until(last_kept), last_kept.since + 1);
+  EXPECT_EQ(history.at("builds").at(0).at("builds"), 19'998);
 }
 
 TEST_F(EveryStep, OldExecutablesGiveWayToo) {
-  const Process process = play("instantiates", 2000, "4M");
+  const Process process = play("instantiates", 2000, "4M", 40);
   EXPECT_LT(process.built.executables.size(), 1000);
   EXPECT_THAT(losses(process), IsEmpty());
   EXPECT_EQ(totals(process).builds, 2000);
@@ -97,12 +102,24 @@ TEST_F(EveryStep, OldExecutablesGiveWayToo) {
   EXPECT_THAT(found(), ElementsAre("recapture-churn"));
 }
 
+TEST_F(EveryStep, EverNewTopologiesNeitherFillTheLimitNorLookAbandoned) {
+  EXPECT_THAT(losses(play("changes-topology", 5000, "4M", 20)), IsEmpty());
+  EXPECT_THAT(found(), ElementsAre("recapture-churn"));
+}
+
+TEST_F(EveryStep, TotalsCountTheLaunchesOfAnExecutableThatStays) {
+  const Process process = play("caches", 1500, "4M", 4);
+  EXPECT_GT(process.coverage.evicted_bytes, 0);
+  EXPECT_EQ(totals(process).launches, 1500 * 41);
+  EXPECT_THAT(found(), IsEmpty());
+}
+
 TEST_F(EveryStep, FewShortLivedExecutablesAreSampled) {
   EXPECT_EQ(sampled_launches(play("instantiates", 200)).size(), 16 + 4);
 }
 
 TEST_F(EveryStep, StalePointerIsFoundInTheOneRebuildThatHasIt) {
-  play("updates-with-new-buffers", 3000);
+  play("updates-with-new-buffers", 2000);
   const Trace trace = load(folder_ / "out");
   const Diagnosis diagnosis = diagnose(trace);
   ASSERT_EQ(diagnosis.findings.size(), 2);

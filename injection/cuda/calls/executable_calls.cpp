@@ -92,7 +92,8 @@ void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
     launched.stamp = call.stamp();
     return call.write(launched);
   }
-  if (call.executable) call.executable->all_launches.fetch_add(1, std::memory_order_relaxed);
+  if (auto* launches = call.executable ? call.executable->launches_of_site.load() : nullptr)
+    launches->fetch_add(1, std::memory_order_relaxed);
   const record::Call& outermost = call.outermost->record;
   launched.stamp = {.sequence = call.cuda->recorder.next_sequence(),
                     .correlation = outermost.correlation,
@@ -136,8 +137,10 @@ void after_update(DriverCall& call, const Params& params) {
     updated.error_node = read_error_node(call, params.hErrorNode_out);
   }
   if (!call.succeeded() || !call.executable) return call.write(updated);
+  updated.earlier_updates = call.executable->updates++;
+  const SharedRebuild rebuild = call.cuda->rebuilds.update(*call.executable, updated.graph, updated.stamp);
   call.cuda->graphs.update_executable(params.hGraphExec, *call.executable, updated.graph);
-  call.write(call.cuda->rebuilds.update(*call.executable, updated.graph, updated.stamp), updated);
+  call.write(rebuild, updated);
 }
 
 void set_enabled(DriverCall& call, const cuGraphNodeSetEnabled_params& params) {
@@ -157,7 +160,7 @@ void before_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
 void after_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
   if (!call.succeeded() || !call.executable) return;
   call.cuda->graphs.remove_executable(params.hGraphExec, call.executable);
-  const SharedRebuild rebuild = call.cuda->rebuilds.destroy(*call.executable);
+  const SharedRebuild rebuild = call.cuda->rebuilds.destroy(call.executable->id);
   call.cuda->output.histograms.note_destroyed(call.executable->id,
                                               /*is_evictable=*/rebuild && !rebuild->is_kept());
   call.write(rebuild, record::ExecutableDestroyed{.stamp = call.stamp_with_origin(),

@@ -1,4 +1,4 @@
-// Programs that capture, allocate or change their grid at every step. STEPS says for how many.
+// Programs that capture, allocate or change their grid at every step. STEPS and NODES say how many.
 #include <unistd.h>
 
 #include <array>
@@ -9,13 +9,15 @@
 
 namespace {
 
-constexpr int kNodes = 100;
 constexpr uint64_t kBuffer = 0x7f0000000000;
 
-int steps() {
-  const char* text = std::getenv("STEPS");
+int setting(const char* name) {
+  const char* text = std::getenv(name);
   return text == nullptr ? 100 : std::stoi(text);
 }
+
+int steps() { return setting("STEPS"); }
+const int kNodes = setting("NODES");
 
 // Node i has the arguments `pointer` and step + i, but every tenth has step * i.
 CUgraph capture_step(int step, uint64_t pointer = kBuffer, int nodes = kNodes,
@@ -54,6 +56,7 @@ struct Step {
   int nodes = kNodes;
   CUresult capture = CUDA_SUCCESS;
   CUresult update = CUDA_SUCCESS;
+  bool instantiates = false;
   bool frees_early = false;
   bool frees_late = false;
 };
@@ -65,7 +68,8 @@ CUgraphExec update_at_every_step(const std::function<Step(int)>& plan) {
     if (step.frees_early || step.frees_late) allocate(step.pointer);
     CUgraph graph = capture_step(number, step.pointer, step.nodes, step.capture);
     if (step.capture != CUDA_SUCCESS) continue;
-    if (executable == nullptr) {
+    if (executable == nullptr || step.instantiates) {
+      if (executable != nullptr) succeed("cuGraphExecDestroy", cuGraphExecDestroy_params{executable}, [] {});
       executable = instantiate(graph);
     } else {
       CUgraphExecUpdateResultInfo info{};
@@ -98,6 +102,26 @@ void updates_with_new_buffers() {
                 .frees_early = step == 500,
                 .frees_late = step != 500};
   });
+}
+
+// Twenty topologies in turn, each with a new executable and then four updates.
+void changes_topology() {
+  update_at_every_step(
+      [](int step) { return Step{.nodes = kNodes + (step / 5 % 20), .instantiates = step % 5 == 0}; });
+}
+
+// One executable stays and takes most launches, while others from the same line come and go.
+void caches() {
+  CUgraphExec hot = nullptr;
+  for (int step = 0; step < steps(); ++step) {
+    CUgraph graph = capture_step(step);
+    CUgraphExec executable = instantiate(graph);
+    destroy(graph);
+    launch(executable);
+    if (hot == nullptr) hot = executable;
+    if (executable != hot) succeed("cuGraphExecDestroy", cuGraphExecDestroy_params{executable}, [] {});
+    launch(hot, 40);
+  }
 }
 
 void updates_and_then_only_launches() {
@@ -145,6 +169,8 @@ Scripts rebuild_scripts() {
           {"updates-and-fails-early", updates_and_fails_early},
           {"updates-with-new-buffers", updates_with_new_buffers},
           {"updates-and-then-only-launches", updates_and_then_only_launches},
+          {"changes-topology", changes_topology},
+          {"caches", caches},
           {"instantiates", instantiates},
           {"allocates", allocates},
           {"changes-grid", changes_grid}};
