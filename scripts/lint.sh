@@ -35,6 +35,7 @@ else
   database=build/lint-unity
   cmake --preset lint -B $database -DCTRACE_CUDA_ROOT="$CUDA_HOME" -DCMAKE_UNITY_BUILD=ON \
     -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 --log-level=WARNING >/dev/null
+  find $database -name 'unity_*.cxx' -exec sed -i 's|^#include .*"$|& // NOLINT(bugprone-suspicious-include)|' {} +
   files=$(sed -n "s|^ *\"file\": \"$root/\(.*\.c[xp][xp]\)\".*|\1|p" $database/compile_commands.json |
     grep -v '^build/.*\.cpp$' | sort -u && sources '*.cu')
   python3 scripts/check_usings.py

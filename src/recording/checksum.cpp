@@ -1,6 +1,7 @@
 #include "recording/checksum.h"
 
 #define XXH_INLINE_ALL
+#define XXH_FORCE_MEMORY_ACCESS 0  // by memcpy: its other ways break the aliasing rules on our structs
 #include <xxhash.h>
 
 namespace ctrace {

@@ -79,7 +79,7 @@ TEST_F(Surroundings, ProfilerThatTakesTheRecordsIsNamedAndSpoilsNoTimes) {
 TEST_F(Surroundings, TimingEndsBeforeCuptisBuffersDoIfThereWasASample) {
   const Process sampled = trace("fills-a-buffer", {"STANDIN_BUFFERS=1", "CUPTI_TRACE_FINISH=off"});
   EXPECT_THAT(losses(sampled), testing::Contains("timing-stopped=1"));
-  EXPECT_EQ(sampled.device.launches.back().timing, Timing::kNothing);
+  EXPECT_EQ(sampled.device.launches.back().timing, ctrace::Timing::kNothing);
   expect_text("tracer: CUPTI's buffers run out", text_of_lines(sampled.status.notices));
   fs::remove_all(folder_ / "out.ctrace");
   EXPECT_THAT(losses(trace("fills-a-buffer",

@@ -102,7 +102,7 @@ NodeParams decode_kernel_node(const auto& params, NodeSetting setting) {
     launch.kernel_params = now.kernelParams;
     launch.extra = now.extra;
   }
-  return decode_kernel(*setting.cuda, std::move(launch), setting.node);
+  return decode_kernel(*setting.cuda, launch, setting.node);
 }
 
 }  // namespace

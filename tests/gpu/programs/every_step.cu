@@ -7,7 +7,9 @@
 #include "benchmark.cuh"
 #include "scene.cuh"
 
-static __global__ void at_position(float* values, int position) { values[threadIdx.x] += position; }
+static __global__ void at_position(float* values, int position) {
+  values[threadIdx.x] += static_cast<float>(position);
+}
 static __global__ void scale(float* values, float factor) { values[threadIdx.x] *= factor; }
 
 // Captures, updates and launches, as llama.cpp does. Half the nodes have an argument that changes.

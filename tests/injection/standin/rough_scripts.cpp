@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <thread>
 
 #include "tests/injection/standin/program.h"
@@ -23,8 +24,9 @@ void is_truncated() {
   CUgraphExec executable = two_kernels();
   launch(executable, 1000);
   usleep(350'000);  // a write at the same moment would hide it
-  if (std::system("for file in out.ctrace/*.rec; do : >$file; done") != 0)
-    std::abort();  // NOLINT(bugprone-command-processor)
+  for (const auto& entry : std::filesystem::directory_iterator("out.ctrace")) {
+    if (entry.path().extension() == ".rec") std::filesystem::resize_file(entry, 0);
+  }
   launch(executable, 20'000);
 }
 
