@@ -12,7 +12,7 @@ add_library(origin_probe MODULE origin_probe.cpp)
 target_link_libraries(origin_probe PRIVATE ctrace_tracer)
 
 add_executable(injection_tests annotations_test.cpp decode_test.cpp gate_test.cpp headers_test.cpp
-  library_test.cpp long_run_test.cpp python_test.cpp rebuild_test.cpp start_test.cpp surroundings_test.cpp)
+  library_test.cpp long_run_test.cpp python_test.cpp rebuild_test.cpp start_test.cpp surroundings_test.cpp tables_test.cpp)
 target_link_libraries(injection_tests PRIVATE ctrace_test_support ctrace_cuda ctrace_kernel_arguments ctrace_tracer)
 use_precompiled_headers(injection_tests test)
 target_compile_definitions(injection_tests PRIVATE

@@ -6,6 +6,7 @@
 
 #include "analysis/findings/builds.h"
 #include "analysis/findings/diagnosis.h"
+#include "analysis/steps.h"
 #include "model/trace.h"
 #include "tests/support/standin.h"
 
@@ -156,6 +157,19 @@ TEST_F(EveryStep, BuildTimesLeaveTheTracersOwnOut) {
   const auto graphs =
       nlohmann::json::parse(command({"report", "out", "--report=graphs", "--format=json"}).out);
   EXPECT_EQ(graphs.at("graphs").at(0).at("instantiate ns"), call.duration - call.own_time);
+  const Graph& graph = instantiated(process, 0);
+  EXPECT_EQ(graphs.at("graphs").at(0).at("build ns"),
+            time_between(graph.created, graph.nodes.back()->created));
+}
+
+TEST(OwnTime, IsTakenOutOfAStepsIdleTime) {
+  const Process process = load_one(fixture("format-2"));
+  const Steps steps(process, "");
+  ASSERT_FALSE(steps.all().empty());
+  for (const Step& step : steps.all()) {
+    EXPECT_GT(step.own_time, 0);
+    EXPECT_EQ(step.replay + step.idle + step.own_time, step.span.length());
+  }
 }
 
 TEST_F(EveryStep, OnlyMemoryThatAGraphRefersToIsKeptForGood) {

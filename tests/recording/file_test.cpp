@@ -136,6 +136,14 @@ TEST_P(RecordingFile, AnyByteThatMattersIsNoticedIfItChanges) {
   }
 }
 
+TEST_P(RecordingFile, CutBetweenTwoChunksIsDamage) {
+  write_strings(writer_, 1, 10);
+  write_strings(writer_, 2, 10);
+  writer_.hand_over();
+  fs::resize_file(file_, read_file(file_).rfind("CHNK"));
+  EXPECT_EQ(contents_of(file_).damage, 1);
+}
+
 TEST_P(RecordingFile, AtItsLimitKeepsAllDurableRecordsAndTheNewestOthers) {
   constexpr uint64_t kLimit = 4U << 20U;
   constexpr Nanoseconds kRecords = 1'000'000;
