@@ -29,6 +29,7 @@ class EveryStep : public Library {
     const Diagnosis diagnosis = diagnose(trace);
     EXPECT_THAT(diagnosis.obstacles, IsEmpty());
     std::vector<std::string> ids;
+    ids.reserve(diagnosis.findings.size());
     for (const Finding& finding : diagnosis.findings) ids.emplace_back(finding.id);
     return ids;
   }
