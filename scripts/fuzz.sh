@@ -21,6 +21,6 @@ trap 'rm -rf "$work"' EXIT
 mkdir "$work/seeds"
 shopt -s globstar
 at_fixed_addresses build/fuzz/tests/fuzz/make_seeds "$work/seeds" tests/recordings/**/*.rec
-(($#)) || set -- -seed=1 -runs=500 -print_funcs=0 # naming them takes longer than the runs
+(($#)) || set -- -seed=1 -runs=500
 TMPDIR=$work ASAN_OPTIONS=malloc_context_size=2 at_fixed_addresses build/fuzz/tests/fuzz/fuzz_recording -timeout=20 -malloc_limit_mb=512 \
   -artifact_prefix=build/fuzz/ "$@" "$work/seeds" tests/fuzz/found
