@@ -44,6 +44,15 @@ bool counts_up(const std::vector<uint32_t>& ids) {
 
 class RecordingFile : public testing::TestWithParam<Writer::Storage> {
  protected:
+  [[nodiscard]] fs::path finished_copy() const {
+    fs::path copy = folder_ / "finished.rec";
+    FinishedWriter finished(copy, 1000);
+    Reader(file_).for_each_chunk(
+        [&](const ChunkHeader& header, std::string_view records) { finished.add_chunk(header, records); });
+    finished.commit();
+    return copy;
+  }
+
   TemporaryFolder folder_;
   fs::path file_ = folder_ / "a.rec";
   Writer writer_{file_, 1000, GetParam()};
@@ -81,11 +90,7 @@ TEST_P(RecordingFile, IsLockedUntilItIsHandedOver) {
 TEST_P(RecordingFile, CutAnywhereGivesTheRecordsBeforeTheCut) {
   write_strings(writer_, 1, 400);
   writer_.sync();
-  FinishedWriter finished(folder_ / "finished.rec", 1000);
-  Reader(file_).for_each_chunk(
-      [&](const ChunkHeader& header, std::string_view records) { finished.add_chunk(header, records); });
-  finished.commit();
-  for (const fs::path& file : {file_, folder_ / "finished.rec"}) {
+  for (const fs::path& file : {file_, finished_copy()}) {
     const std::string whole = read_file(file);
     EXPECT_EQ(contents_of(file).strings[ThreadId{1}].size(), 400);
     for (size_t size = sizeof(FileHeader); size < whole.size(); size += 37) {
@@ -110,10 +115,6 @@ TEST_P(RecordingFile, ChunksAfterADamagedOneAreStillRead) {
 TEST_P(RecordingFile, AnyByteThatMattersIsNoticedIfItChanges) {
   write_strings(writer_, 1, 10);
   writer_.hand_over();
-  FinishedWriter finished(folder_ / "finished.rec", 1000);
-  Reader(file_).for_each_chunk(
-      [&](const ChunkHeader& header, std::string_view records) { finished.add_chunk(header, records); });
-  finished.commit();
   fs::create_directory(folder_ / "a.ctrace");
   const fs::path damaged = folder_ / "a.ctrace/a.rec";
   const auto all_of = [](const fs::path& file) {
@@ -124,7 +125,7 @@ TEST_P(RecordingFile, AnyByteThatMattersIsNoticedIfItChanges) {
     });
     return all;
   };
-  for (const fs::path& file : {file_, folder_ / "finished.rec"}) {
+  for (const fs::path& file : {file_, finished_copy()}) {
     const std::string whole = read_file(file);
     for (size_t at = offsetof(FileHeader, first_chunk); at < whole.size(); ++at) {
       for (const char byte : {static_cast<char>(whole[at] ^ 4), '\0'}) {
