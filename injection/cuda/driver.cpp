@@ -42,6 +42,7 @@ Driver load_driver() {
   find_function(library, "cuGraphExternalSemaphoresWaitNodeGetParams", api.wait_node_params);
   find_function(library, "cuStreamIsCapturing", api.capture_status);
   find_function(library, "cuPointerGetAttributes", api.pointer_attributes);
+  find_function(library, "cuMemGetInfo_v2", api.memory_info);
   return api;
 }
 

@@ -42,6 +42,7 @@ struct Driver {
   decltype(&cuGraphExternalSemaphoresWaitNodeGetParams) wait_node_params = nullptr;
   decltype(&cuStreamIsCapturing) capture_status = nullptr;
   decltype(&cuPointerGetAttributes) pointer_attributes = nullptr;
+  CUresult (*memory_info)(size_t* free, size_t* total) = nullptr;
 };
 
 // Throws std::runtime_error, with the cause and the remedy.

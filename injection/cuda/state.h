@@ -46,6 +46,7 @@ struct CudaState {
   Optimizers optimizers{recorder, origins};
   // Where events were last recorded outside a capture, by a hash of their handles, of which each keeps half.
   std::array<std::atomic<uint64_t>, 509> event_origins{};
+  std::atomic<uint64_t> instantiations = 0;
   std::atomic<uint32_t> refused_attributes = 0;  // a bit for each id that the driver does not know
   // Whether there has been a conditional node or an executable for device launch.
   std::atomic<bool> gpu_launches_work = false;

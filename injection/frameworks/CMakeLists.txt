@@ -14,7 +14,7 @@ std::string_view ctrace::injection::pytorch_script() { return R"ctrace_script(@s
 ]])
 
 add_library(ctrace_frameworks OBJECT
-  allocators.cpp autograd.cpp model_origins.cpp optimizers.cpp python_thread.cpp pytorch.cpp
+  allocators.cpp autograd.cpp frame_variables.cpp model_origins.cpp optimizers.cpp python_thread.cpp pytorch.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/pytorch_script.cpp
   ../host/imports.cpp ../origins/python_variables.cpp)
 target_link_libraries(ctrace_frameworks PUBLIC ctrace_tracer)

@@ -7,7 +7,6 @@
 
 #include "injection/host/threads.h"
 #include "injection/origins/annotations.h"
-#include "injection/origins/python_variables.h"
 
 namespace ctrace::injection {
 namespace {
@@ -107,35 +106,6 @@ OriginId ModelOrigins::of_eager_work(const void* function) {
   if (const std::optional<ForwardPlace> place = quick_place(node)) return place->origin;
   if (!output_.options.origins.native || !per_thread<EagerLaunches>().is_sample(function)) return {};
   return place_of({.native_stack = origins_.current_native_stack()}, node).origin;
-}
-
-std::vector<record::Variable> ModelOrigins::current_variables() {
-  constexpr size_t kMostVariables = 128;
-  std::vector<record::Variable> variables;
-  if (!pytorch_ || !output_.options.arguments) return variables;
-  const PythonLayout& python = *origins_.python();
-  const std::span<const LivePythonFrame> frames = origins_.current_python_frames();
-  for (uint32_t depth = 0; depth < frames.size(); ++depth) {
-    const LivePythonFrame& frame = frames[depth];
-    if (frame.file.bytes.find("-packages/torch/") != std::string_view::npos) continue;
-    const auto add = [&](const std::string& name, record::Variable variable) {
-      if (variables.size() == kMostVariables) return;
-      variable.depth = depth;
-      variable.name = output_.recorder.intern(name);
-      variables.push_back(std::move(variable));
-    };
-    for (const PythonLocal& local : locals_of(python, frame)) {
-      if (const std::optional<int64_t> integer = python.small_integer(local.object)) {
-        add(local.name.utf8(), {.is_argument = local.is_argument, .values = {*integer}});
-      } else if (const auto shape = pytorch_->shape_of(local.object); !shape.empty()) {
-        add(local.name.utf8(),
-            {.is_argument = local.is_argument, .is_shape = true, .values = {shape.begin(), shape.end()}});
-      }
-    }
-    if (frame.function.bytes != "<module>") continue;
-    for (const auto& [name, integer] : integer_globals_of(python, frame)) add(name, {.values = {integer}});
-  }
-  return variables;
 }
 
 }  // namespace ctrace::injection

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "injection/frameworks/frame_variables.h"
 #include "injection/frameworks/pytorch.h"
-#include "recording/graph_records.h"
 
 namespace ctrace::injection {
 
@@ -31,8 +31,7 @@ class ModelOrigins {
   // Null if Python's frames are not read.
   [[nodiscard]] const PythonLayout* python() const { return origins_.python(); }
 
-  // What may tell a capture from its siblings.
-  std::vector<record::Variable> current_variables();
+  FrameVariables& variables() { return variables_; }
 
  private:
   ForwardPlace place_of(record::Origin origin, const std::optional<ForwardPlace>& node);
@@ -43,6 +42,7 @@ class ModelOrigins {
   Output& output_;
   Origins& origins_;
   std::unique_ptr<PyTorch> pytorch_;  // in any Python program
+  FrameVariables variables_{output_, origins_, pytorch_};
   std::atomic<uint32_t> newest_eager_origin_ = 0;
   std::atomic<uint64_t> eager_origins_ = 0;
 };

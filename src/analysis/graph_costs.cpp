@@ -30,6 +30,21 @@ std::optional<Nanoseconds> instantiation_time(const Process& process, const Exec
   return call == nullptr ? std::nullopt : std::optional(call->net_duration());
 }
 
+std::optional<uint64_t> driver_memory(const Process& process, const Executable& executable) {
+  const Call* call = process.call(executable.created.correlation);
+  if (call == nullptr || !executable.memory_taken || *executable.memory_taken < 0) return std::nullopt;
+  const auto& changes = process.host.changes;
+  const auto made = std::ranges::lower_bound(changes, executable.created.sequence, {},
+                                             [](const Change& change) { return change.moment.sequence; });
+  for (const Change& change : std::ranges::subrange(changes.begin(), made) | std::views::reverse) {
+    if (change.moment.time < call->start) break;
+    if (std::holds_alternative<record::Allocated>(change.record) ||
+        std::holds_alternative<record::Freed>(change.record))
+      return std::nullopt;
+  }
+  return *executable.memory_taken;
+}
+
 std::vector<UpdateCall> update_calls(const Process& process) {
   std::vector<UpdateCall> updates;
   for (const Change& change : process.host.changes) {

@@ -1,4 +1,4 @@
-// The host's time to build and update executables, without the tracer's.
+// What executables cost: the host's time to build and update them, without the tracer's, and the driver's memory.
 #pragma once
 
 #include <optional>
@@ -11,6 +11,10 @@ namespace ctrace {
 // From the graph's creation to its last node.
 std::optional<Nanoseconds> build_time(const Process& process, const Executable& executable);
 std::optional<Nanoseconds> instantiation_time(const Process& process, const Executable& executable);
+
+// What the driver took of the GPU's memory to instantiate it. Nothing if that was not measured, or if memory was
+// seen to be allocated or freed meanwhile.
+std::optional<uint64_t> driver_memory(const Process& process, const Executable& executable);
 
 // A call that changed one node of an executable, or all of them.
 struct UpdateCall {

@@ -25,6 +25,7 @@ struct Executable {
   InstantiateFlags flags{};
   Moment created;
   std::optional<Moment> destroyed;
+  std::optional<int64_t> memory_taken;  // as in record::Instantiated
   Layout layout;  // as instantiated
   // Only the slots that have changed since, each with its states in order.
   std::unordered_map<uint32_t, std::vector<NodeState>> changes;

@@ -57,6 +57,7 @@ bool ExecutableEditor::apply(const record::Instantiated& made, const Moment& mom
   executable.graph = made.graph;
   executable.flags = made.flags;
   executable.created = moment;
+  executable.memory_taken = made.memory_taken;
   executable.layout = std::move(layout);
   slots_.erase(executable.id);
   for (uint32_t position = 0; const record::RunningNode& running : made.nodes) {

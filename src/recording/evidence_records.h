@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "recording/origin_records.h"
 #include "recording/call_records.h"
 
 namespace ctrace::record {
@@ -175,6 +176,21 @@ struct FailedArguments {
   static void fields(auto& self, auto&& visit) {
     visit("stamp", self.stamp);
     visit("arguments", self.arguments);
+  }
+};
+
+// The variables of the Python frames at one of a sample of launches. A list's length counts as its shape.
+struct LaunchVariables {
+  static constexpr std::string_view kName = "launch variables";
+  static constexpr uint32_t kNumber = 77;
+  static Retention retention() { return Retention::kEvictable; }
+  Stamp stamp{};
+  uint32_t python_stack = 0;
+  std::vector<Variable> variables{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("python stack", self.python_stack);
+    visit("variables", self.variables);
   }
 };
 

@@ -31,6 +31,7 @@ struct Instantiated {
   std::optional<InstantiateResult> result{};
   Address error_node{};
   std::vector<RunningNode> nodes{};
+  std::optional<int64_t> memory_taken{};  // by how much the GPU's free memory fell during the call
   [[nodiscard]] Retention retention() const {
     return code == DriverResult{} ? Retention::kGraphBuilding : Retention::kFailure;
   }
@@ -43,6 +44,7 @@ struct Instantiated {
     visit("result", self.result);
     visit("error node", self.error_node);
     visit("nodes", self.nodes);
+    visit("memory taken", self.memory_taken);
   }
 };
 

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "recording/origin_records.h"
 #include "recording/call_records.h"
 #include "recording/node_params.h"
 
@@ -211,22 +212,6 @@ struct UserObjectChanged {
     visit("count", self.count);
     visit("graph", self.graph);
     visit("moved", self.moved);
-  }
-};
-
-// A small integer, or a tensor's shape, in one of the program's Python frames.
-struct Variable {
-  uint32_t depth = 0;  // of the frame in the Python stack
-  StringId name{};
-  bool is_argument = false;
-  bool is_shape = false;
-  std::vector<int64_t> values{};
-  static void fields(auto& self, auto&& visit) {
-    visit("depth", self.depth);
-    visit("name", self.name);
-    visit("is argument", self.is_argument);
-    visit("is shape", self.is_shape);
-    visit("values", self.values);
   }
 };
 

@@ -204,6 +204,22 @@ struct StreamNamed {
   }
 };
 
+// A small integer, or a tensor's shape, in one of the program's Python frames.
+struct Variable {
+  uint32_t depth = 0;  // of the frame in the Python stack
+  StringId name{};
+  bool is_argument = false;
+  bool is_shape = false;
+  std::vector<int64_t> values{};
+  static void fields(auto& self, auto&& visit) {
+    visit("depth", self.depth);
+    visit("name", self.name);
+    visit("is argument", self.is_argument);
+    visit("is shape", self.is_shape);
+    visit("values", self.values);
+  }
+};
+
 }  // namespace ctrace::record
 
 namespace ctrace {

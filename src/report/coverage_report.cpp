@@ -58,14 +58,14 @@ uint64_t add_graphs(Table& table, const ReportInput& input, const Steps& steps) 
     const bool is_updated = sum.count != 0 && launches != 0;
     const auto use = unused.find(executable.id);
     const auto pool = in_pools.extract(executable.graph);
-    const auto known = [](std::optional<Nanoseconds> time) { return time ? Cell(*time) : Cell(); };
+    const auto known = [](auto amount) { return amount ? Cell(*amount) : Cell(); };
     table.rows.push_back(
         {input.process_cell(process), graph_label(process, executable.graph), number(executable.graph),
          executable.layout.slots.size(), launches, use == unused.end() ? Cell() : use_text(use->second),
          known(build_time(process, executable)), known(instantiation_time(process, executable)),
          cell_if(is_updated, ratio_of(sum.count, launches)),
          is_updated ? time_cell(sum.time / static_cast<double>(launches)) : Cell(),
-         pool ? Cell(pool.mapped().first) : Cell(), pool ? Cell(pool.mapped().second) : Cell()});
+         pool ? Cell(pool.mapped().first) : Cell(), pool ? Cell(pool.mapped().second) : Cell(), known(driver_memory(process, executable))});
   }
   return held;
 }
@@ -102,7 +102,7 @@ Report coverage_report(const ReportInput& input) {
                            {"updates per launch", Unit::kMean},
                            {"update time per launch", Unit::kTime},
                            {"pool number"},
-                           {"pool", Unit::kBytes}}};
+                           {"pool", Unit::kBytes}, {"driver memory", Unit::kBytes}}};
   GraphCoverage all;
   uint64_t in_pools = 0;
   for (const Process& process : input.trace.processes) {

@@ -2,6 +2,7 @@
 #include "injection/frameworks/model_origins.h"
 #include "injection/frameworks/optimizers.h"
 #include "injection/tracer.h"
+#include "recording/graph_records.h"
 
 using namespace ctrace;
 using namespace ctrace::injection;
@@ -54,7 +55,7 @@ void begin_capture() {
   engine->recorder.write(
       record::CaptureBegan{.stamp = {.sequence = sequence, .origin = engine->model.current()},
                            .graph = GraphId{static_cast<uint32_t>(sequence)},
-                           .variables = engine->model.current_variables()});
+                           .variables = engine->model.variables().at_capture()});
 }
 }
 #pragma GCC visibility pop

@@ -13,7 +13,7 @@ template <class Params>
 void begin(DriverCall& call, const Params& params) {
   record::CaptureBegan began{.stamp = call.stamp_with_origin(),
                              .stream = call.stream(),
-                             .variables = call.cuda->origins.current_variables()};
+                             .variables = call.cuda->origins.variables().at_capture()};
   if constexpr (requires { params.mode; }) began.mode = static_cast<CaptureMode>(params.mode);
   if constexpr (requires { params.hGraph; }) {
     began.graph = call.id_of(params.hGraph);

@@ -94,6 +94,7 @@ struct DriverCall {
   GraphId graph{};
   uint64_t sequence = 0;
   Address event{};
+  std::optional<int64_t> free_memory{};
   bool memory_allows_launch = false;
   bool frees_unreferenced = false;
 

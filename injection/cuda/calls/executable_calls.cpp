@@ -36,7 +36,15 @@ InstantiateFlags flags_at_entry(const auto& params) {
   return flags_in(params);
 }
 
+std::optional<int64_t> free_memory(const CudaState& cuda) {
+  size_t free = 0;
+  size_t total = 0;
+  return query(cuda.driver.memory_info, &free, &total) ? std::optional<int64_t>(free) : std::nullopt;
+}
+
 void before_instantiate(DriverCall& call, const auto& params) {
+  constexpr uint64_t kMostMeasured = 4096;  // each reading is a system call
+  if (call.cuda->instantiations++ < kMostMeasured) call.free_memory = free_memory(*call.cuda);
   call.effect = Effect::kInstantiates;
   std::atomic<bool>& gpu_launches_work = call.cuda->gpu_launches_work;
   if (!gpu_launches_work && (number(flags_at_entry(params)) & number(InstantiateFlags::kDeviceLaunch)) != 0)
@@ -53,6 +61,8 @@ void note_source(CudaState& cuda, ExecutableId executable, GraphId graph) {
 
 SharedRebuild register_executable(const DriverCall& call, CUgraphExec handle, record::Instantiated& made) {
   made.executable = call.id_of(handle);
+  if (const std::optional<int64_t> left = call.free_memory ? free_memory(*call.cuda) : std::nullopt)
+    made.memory_taken = *call.free_memory - *left;
   made.nodes = call.built->running_nodes(made.executable);
   std::vector<GraphId> sources;
   for (const record::NodeCopy& copy : call.built->copies().nodes) sources.push_back(graph_of(copy.original));
@@ -107,7 +117,11 @@ void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
                     .correlation = outermost.correlation,
                     .time = outermost.start};
   launched.stream = call.cuda->ids.of(params.hStream, call.site.context, call.per_thread_stream);
-  if (call.outermost->kept) call.write(launched);
+  if (call.outermost->kept) {
+    call.write(launched);
+    // With one executable there is no choice of size.
+    if (call.cuda->instantiations > 1) call.cuda->origins.variables().sample_at_launch(launched.stamp);
+  }
   note_work_outside_capture(call);
 }
 

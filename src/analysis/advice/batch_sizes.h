@@ -15,6 +15,9 @@ struct BatchSizes {
 // Empty unless the captures' frames give two sizes or more.
 BatchSizes batch_sizes(const Advisor& advisor);
 
+// Replaces the real sizes with those of a variable in the frames of sampled launches, if one says more.
+void read_sizes_from_frames(const Advisor& advisor, BatchSizes& sizes);
+
 inline constexpr size_t kMostSizesNamed = 6;
 // "12, 30, 48": the few with the most weight, in rising order.
 std::string sizes_text(const std::map<uint64_t, double>& weights);

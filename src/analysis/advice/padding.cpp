@@ -21,10 +21,27 @@ double slack_after_replays(const UntracedStep& step) {
   return slack;
 }
 
+// The steps whose real size is known stand for all that launch the same graphs. By the graphs' size.
+std::map<uint64_t, double> scales_of_known_steps(const Advisor& advisor, const BatchSizes& sizes) {
+  std::map<uint64_t, double> scales;
+  for (const UntracedStep& step : advisor.untraced) {
+    const auto real = sizes.real.find(step.step);
+    if (real == sizes.real.end() || step.step->launches == 0) continue;
+    if (const auto graph = sizes.graphs.lower_bound(real->second); graph != sizes.graphs.end())
+      scales[graph->first] += step.weight;
+  }
+  for (auto& [size, scale] : scales)
+    scale = static_cast<double>(sizes.graphs.at(size)->steps.size()) /
+            static_cast<double>(advisor.steps.all().size()) / scale;
+  return scales;
+}
+
 }  // namespace
 
 void advise_on_padding(Advisor& advisor) {
-  const BatchSizes sizes = batch_sizes(advisor);
+  BatchSizes sizes = batch_sizes(advisor);
+  read_sizes_from_frames(advisor, sizes);
+  const std::map<uint64_t, double> scales = scales_of_known_steps(advisor, sizes);
   std::map<uint64_t, double> replays;
   for (const auto& [size, kind] : sizes.graphs) replays[size] = replay_time(advisor.process, *kind);
   std::map<uint64_t, double> gains;
@@ -39,8 +56,9 @@ void advise_on_padding(Advisor& advisor) {
                             static_cast<double>(above->first - below->first) -
                         slack_after_replays(step);
     if (gain <= 0) continue;
-    gains[real->second] += step.weight * gain;
-    weights[real->second] += step.weight;
+    const double weight = step.weight * scales.at(above->first);
+    gains[real->second] += weight * gain;
+    weights[real->second] += weight;
   }
   if (gains.empty()) return;
   const uint64_t worst =

@@ -26,17 +26,13 @@ std::string mismatch_of(const Process& before, const Process& after) {
 
 // What makes the runs' times incomparable, or "".
 std::string mismatch_of(const Runs& runs) {
-  const auto first_of = [](const RecordedRun& run) {
-    if (!run.profiles.empty()) return run.profiles.front().process;
-    const auto working =
-        std::ranges::find_if(run.processes, [](const Process& one) { return !one.device.work.empty(); });
-    return working == run.processes.end() ? nullptr : &*working;
-  };
-  const Process* reference = first_of(runs[kBefore].front());
+  const Process* reference = nullptr;
   for (const RecordedRun& run : runs | std::views::join) {
-    const Process* process = first_of(run);
-    std::string reason = reference == nullptr || process == nullptr ? "" : mismatch_of(*reference, *process);
-    if (!reason.empty()) return reason;
+    for (const Process& process : run.processes) {
+      if (process.device.work.empty() && process.device.launches.empty()) continue;
+      if (reference == nullptr) reference = &process;
+      if (std::string reason = mismatch_of(*reference, process); !reason.empty()) return reason;
+    }
   }
   return "";
 }
