@@ -1,4 +1,5 @@
-// What executables cost: the host's time to build and update them, without the tracer's, and the driver's memory.
+// What executables cost: the host's time to build and update them, without the tracer's, and the driver's
+// memory.
 #pragma once
 
 #include <optional>
@@ -12,8 +13,8 @@ namespace ctrace {
 std::optional<Nanoseconds> build_time(const Process& process, const Executable& executable);
 std::optional<Nanoseconds> instantiation_time(const Process& process, const Executable& executable);
 
-// What the driver took of the GPU's memory to instantiate it. Nothing if that was not measured, or if memory was
-// seen to be allocated or freed meanwhile.
+// What the driver took of the GPU's memory to instantiate it. Nothing if that was not measured, or if memory
+// was seen to be allocated or freed meanwhile.
 std::optional<uint64_t> driver_memory(const Process& process, const Executable& executable);
 
 // A call that changed one node of an executable, or all of them.

@@ -40,9 +40,9 @@ class NotedLists {
   std::tuple<std::vector<Noted<Records>>...> lists_;
 };
 
-struct Evidence
-    : NotedLists<record::BlockReleased, record::BlockHeld, record::HostMemoryGone, record::CodeUnloaded,
-                 record::SettingChanged, record::WarmUps, record::GraphsWanted, record::FailedArguments, record::LaunchVariables> {
+struct Evidence : NotedLists<record::BlockReleased, record::BlockHeld, record::HostMemoryGone,
+                             record::CodeUnloaded, record::SettingChanged, record::WarmUps,
+                             record::GraphsWanted, record::FailedArguments, record::LaunchVariables> {
   std::set<Allocator> allocators;  // that were watched
 };
 

@@ -26,7 +26,7 @@ struct Executable {
   Moment created;
   std::optional<Moment> destroyed;
   std::optional<int64_t> memory_taken;  // as in record::Instantiated
-  Layout layout;  // as instantiated
+  Layout layout;                        // as instantiated
   // Only the slots that have changed since, each with its states in order.
   std::unordered_map<uint32_t, std::vector<NodeState>> changes;
   std::vector<std::pair<uint64_t, GraphId>> updated_from;  // whole-graph updates, by sequence number

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "recording/origin_records.h"
 #include "recording/call_records.h"
+#include "recording/origin_records.h"
 
 namespace ctrace::record {
 

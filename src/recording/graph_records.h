@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "recording/origin_records.h"
 #include "recording/call_records.h"
 #include "recording/node_params.h"
+#include "recording/origin_records.h"
 
 namespace ctrace::record {
 

@@ -65,7 +65,8 @@ uint64_t add_graphs(Table& table, const ReportInput& input, const Steps& steps) 
          known(build_time(process, executable)), known(instantiation_time(process, executable)),
          cell_if(is_updated, ratio_of(sum.count, launches)),
          is_updated ? time_cell(sum.time / static_cast<double>(launches)) : Cell(),
-         pool ? Cell(pool.mapped().first) : Cell(), pool ? Cell(pool.mapped().second) : Cell(), known(driver_memory(process, executable))});
+         pool ? Cell(pool.mapped().first) : Cell(), pool ? Cell(pool.mapped().second) : Cell(),
+         known(driver_memory(process, executable))});
   }
   return held;
 }
@@ -102,7 +103,8 @@ Report coverage_report(const ReportInput& input) {
                            {"updates per launch", Unit::kMean},
                            {"update time per launch", Unit::kTime},
                            {"pool number"},
-                           {"pool", Unit::kBytes}, {"driver memory", Unit::kBytes}}};
+                           {"pool", Unit::kBytes},
+                           {"driver memory", Unit::kBytes}}};
   GraphCoverage all;
   uint64_t in_pools = 0;
   for (const Process& process : input.trace.processes) {
@@ -133,8 +135,9 @@ Report coverage_report(const ReportInput& input) {
                                        count_text(all.untimed_launches, "launch", "launches")));
   if (!report.tables.back().rows.empty())
     report.notes.emplace_back(
-        "pool is what the framework's allocator reserved for captures; the driver's own memory for an "
-        "executable is not measured");
+        "pool is what the framework's allocator reserved for captures; driver memory is what instantiation "
+        "took, "
+        "in blocks of 2 MiB that executables share");
   return report;
 }
 

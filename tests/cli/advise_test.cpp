@@ -135,8 +135,20 @@ TEST_F(Advise, EagerStepGainsItsIdleTimeLessTracingAndTheGraphsOwnCost) {
   const nlohmann::json list = after_steps(30, [&](int) { run_slowly(30); });
   ASSERT_THAT(ids(list), ElementsAre("eager-region"));
   EXPECT_EQ(list["advice"][0]["line"], 30);
-  EXPECT_NEAR(gain_us(list["advice"][0]), (19 * (36 - 6 - 0.5)) - 10, 2);
+  EXPECT_NEAR(gain_us(list["advice"][0]), (19 * (36 - 6)) - 5, 2);
   EXPECT_EQ(run_command({"check", "--fail-on=warning", folder_ / "a"}).status, 0);
+}
+
+TEST_F(Advise, StepsOfASlowedHostCountAtItsFullSpeed) {
+  const nlohmann::json list = after_steps(30, [&](int step) {
+    program_.set_origin("/app/loop.py", 30);
+    for (int i = 0; i < 20; ++i) {
+      program_.pause(i == 0 ? 0 : (step < 10 ? 40 : 70) * kUs);
+      program_.run_eagerly("kernel_" + std::to_string(i), 5 * kUs);
+    }
+  });
+  ASSERT_THAT(ids(list), ElementsAre("eager-region"));
+  EXPECT_NEAR(gain_us(list["advice"][0]), (19 * (36 - 6)) - 5, 5);
 }
 
 TEST_F(Advise, LongKernelsHideTheirLaunches) {
@@ -241,9 +253,9 @@ TEST_F(Advise, UpdatesCountWhileTheGpuIdles) {
     replay(graph, 500 * kUs);
   });
   ASSERT_THAT(ids(list), ElementsAre("updates"));
-  // The GPU idles for 42 us, less the cost of tracing the launch's 20 nodes and the ten calls of 4 us. The
+  // The GPU idles for 42 us, less the cost of tracing the launch, its 20 nodes and the ten calls of 4 us. The
   // first step's updates come before it begins.
-  EXPECT_NEAR(gain_us(list["advice"][0]), (42 - (20 * 0.19) - (0.15 * 40)) * 29 / 30, 0.01);
+  EXPECT_NEAR(gain_us(list["advice"][0]), (42 - 2 - (20 * 0.19) - (0.45 * 40)) * 29 / 30, 0.01);
 }
 
 TEST_F(Advise, TinyGraphsInARowShouldBeOne) {

@@ -24,13 +24,30 @@ void drop_outliers(std::vector<UntracedStep>& steps) {
     steps.pop_back();
 }
 
+// A host that shares its cores can run at little over half its speed for many steps. Its full speed is that
+// of the fastest tenth.
+std::vector<UntracedStep> at_full_speed(const Steps& steps, std::span<const Step* const> alike) {
+  constexpr double kSlowest = 0.5;
+  std::vector<Nanoseconds> intervals;
+  for (const Step* step : alike) intervals.push_back(usual_interval(steps, *step));
+  std::vector<Nanoseconds> sorted = intervals;
+  std::ranges::sort(sorted);
+  const auto fast = static_cast<double>(sorted[sorted.size() / 10]);
+  std::vector<UntracedStep> untraced;
+  for (size_t i = 0; i < alike.size(); ++i) {
+    const double speed = fast <= 0 || intervals[i] <= 0 ? 1 : fast / static_cast<double>(intervals[i]);
+    untraced.emplace_back(steps, *alike[i], std::clamp(speed, kSlowest, 1.0));
+  }
+  return untraced;
+}
+
 }  // namespace
 
-UntracedStep::UntracedStep(const Steps& steps, const Step& traced)
+UntracedStep::UntracedStep(const Steps& steps, const Step& traced, double host_speed)
     : step(&traced),
       requests(steps.requests_of(traced)),
       steps_(&steps),
-      idle_(untraced_idle_times(steps, traced)) {
+      idle_(untraced_idle_times(steps, traced, host_speed)) {
   held_up = static_cast<double>(take_out_held_up(steps, traced, idle_));
 }
 
@@ -58,6 +75,11 @@ double UntracedStep::launch_delay(size_t at) const {
   return is_other_work || !waits_before(at).empty() ? 0 : idle(at);
 }
 
+void UntracedStep::shorten_idle(double by) {
+  Nanoseconds& longest = *std::ranges::max_element(idle_);
+  longest -= std::clamp<Nanoseconds>(std::llround(by), 0, std::max<Nanoseconds>(longest, 0));
+}
+
 Period UntracedStep::on_host() const {
   return {.start = made_before(0), .end = made_before(requests.size())};
 }
@@ -70,8 +92,7 @@ Advisor::Advisor(const Steps& found, std::span<const StepKind> their_kinds, bool
       remedies(remedies_for(process)) {
   if (!with_times) return;
   for (const StepKind& kind : kinds) {
-    std::vector<UntracedStep> kept;
-    for (const Step* step : undisturbed(kind.steps)) kept.emplace_back(steps, *step);
+    std::vector<UntracedStep> kept = at_full_speed(steps, undisturbed(kind.steps));
     drop_outliers(kept);
     for (UntracedStep& step : kept) {
       step.weight =

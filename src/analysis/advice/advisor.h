@@ -13,7 +13,7 @@ namespace ctrace {
 // A step as it would run untraced. Positions count its requests.
 class UntracedStep {
  public:
-  UntracedStep(const Steps& steps, const Step& traced);
+  UntracedStep(const Steps& steps, const Step& traced, double host_speed);
 
   const Step* step;
   std::span<const GpuRequest> requests;
@@ -31,6 +31,8 @@ class UntracedStep {
   // The idle time that comes of asking for one thing at a time: none after a wait or, outside a model, after
   // so long that the host must have had other work.
   [[nodiscard]] double launch_delay(size_t at) const;
+  // From the longest of its idle times.
+  void shorten_idle(double by);
   // From the request before the step to its last.
   [[nodiscard]] Period on_host() const;
 

@@ -72,16 +72,16 @@ void BreakFinder::look_at(const UntracedStep& step) {
 
 // What else the host does between two launches would remain, so only the launch itself counts.
 void BreakFinder::look_before(const UntracedStep& step, size_t launch, const Executable& executable) {
+  constexpr double kOnTheGpu = 1000;  // to start a graph, however early it was launched
   constexpr double kAroundTheCall = 3000;
   constexpr double kLongestCall = 17'000;  // the rest is for the nodes, and would remain too
   const Moment& moment = step.requests[launch].launch->moment;
   const Call* call = process_.call(moment.correlation);
   const double in_call =
       call == nullptr ? 0 : std::min(static_cast<double>(call->net_duration()), kLongestCall);
-  const double delay = std::min(step.launch_delay(launch), kAroundTheCall + in_call);
-  if (delay <= kDelayPerNode) return;
+  const double delay = std::clamp(step.launch_delay(launch), kOnTheGpu, kAroundTheCall + in_call);
   Breaks& breaks = is_tiny(executable) ? tiny_ : bare_;
-  breaks.add(step, &executable, delay - kDelayPerNode);
+  breaks.add(step, &executable, delay);
   breaks.origins.add(moment.origin, delay);
 }
 
@@ -92,7 +92,7 @@ void BreakFinder::look_between(const UntracedStep& step, size_t first, size_t la
   double delay = 0;
   for (size_t at = first; at <= launch; ++at) {
     if (!step.waits_before(at).empty()) return;
-    if (at <= region.end || at == launch) delay += step.launch_delay(at) - kDelayPerNode;
+    if (at <= region.end || at == launch) delay += step.launch_delay(at);
   }
   if (delay <= 0) return;
   const Origin& origin = process_.origin(step.requests[first].origin);

@@ -30,7 +30,7 @@ struct HostCosts {
 HostCosts weigh(Advisor& advisor, std::vector<HostCost> costs, double untraced) {
   std::ranges::sort(costs, {}, &HostCost::ended);
   HostCosts mean;
-  for (const UntracedStep& step : advisor.untraced) {
+  for (UntracedStep& step : advisor.untraced) {
     const Period period = step.on_host();
     double time = 0;
     for (auto cost = std::ranges::upper_bound(costs, std::max(period.start, advisor.steps.began()), {},
@@ -43,6 +43,7 @@ HostCosts weigh(Advisor& advisor, std::vector<HostCost> costs, double untraced) 
     advisor.step_time -= step.weight * tracing;
     mean.time += step.weight * untraced * time;
     mean.gain += step.weight * std::min(untraced * time, step.idle() - tracing);
+    step.shorten_idle(tracing);
   }
   return mean;
 }
@@ -73,11 +74,12 @@ double saving_of(const Process& process, const Executable& executable) {
 
 std::string versus_saving(const Advisor& advisor, const std::map<ExecutableId, double>& launches,
                           double cost) {
+  constexpr double kGapPerKernel = 1000;  // between eager kernels that were launched in time
   double saving = 0;
   for (const auto& [id, count] : launches) {
     if (const Executable* executable = advisor.process.executable(id))
       saving += count * (saving_of(advisor.process, *executable) +
-                         2 * kDelayPerNode * static_cast<double>(executable->layout.slots.size()));
+                         kGapPerKernel * static_cast<double>(executable->layout.slots.size()));
   }
   return cost > saving
              ? fmt::format(
@@ -89,7 +91,7 @@ std::string versus_saving(const Advisor& advisor, const std::map<ExecutableId, d
 }  // namespace
 
 void advise_on_rebuilds(Advisor& advisor) {
-  constexpr double kUntraced = 0.6;
+  constexpr double kUntraced = 0.7;
   for (const Series& series : series_of(advisor.process)) {
     if (!series.never_settles()) continue;
     std::vector<HostCost> costs;
@@ -114,7 +116,7 @@ void advise_on_rebuilds(Advisor& advisor) {
 }
 
 void advise_on_updates(Advisor& advisor) {
-  constexpr double kUntraced = 0.85;
+  constexpr double kUntraced = 0.55;
   const Process& process = advisor.process;
   std::vector<HostCost> costs;
   WeighedOrigins origins;

@@ -29,12 +29,12 @@ std::vector<Region> eager_regions(const Process& process, const UntracedStep& st
 }
 
 CaptureGain gain_of_capturing(const UntracedStep& step, const Region& region) {
-  constexpr double kDelayPerLaunch = 10'000;
+  constexpr double kDelayPerLaunch = 5000;
   CaptureGain gain;
   for (size_t first = region.first, end = 0; first < region.end; first = end) {
     double time = -kDelayPerLaunch;
     for (end = first + 1; end < region.end && step.waits_before(end).empty(); ++end)
-      time += step.launch_delay(end) - kDelayPerNode;
+      time += step.launch_delay(end);
     if (time <= 0) continue;
     gain.region = {.first = gain.time == 0 ? first : gain.region.first, .end = end};
     gain.time += time;

@@ -18,14 +18,12 @@ std::vector<Region> eager_regions(const Process& process, const UntracedStep& st
 // The copies on the GPU that lead up to the launch at that position.
 Region input_copies(const Process& process, const UntracedStep& step, size_t launch);
 
-// A replay leaves a little time between nodes too.
-inline constexpr double kDelayPerNode = 500;
-
 struct CaptureGain {
   double time = 0;
   Region region;  // without the ends that gain nothing
 };
-// With one graph for each stretch between two waits.
+// With one graph for each stretch between two waits. A node, with the gap before it, takes as long as the
+// eager kernel did.
 CaptureGain gain_of_capturing(const UntracedStep& step, const Region& region);
 
 }  // namespace ctrace

@@ -79,10 +79,13 @@ class ChangeFinder {
   // It must also matter to the whole, and show in the fastest measurements, which nothing disturbed.
   [[nodiscard]] bool has_changed(const Branch& branch) const {
     constexpr Nanoseconds kLeastChange = 1000;
+    constexpr size_t kFewestApart = 5;  // two sets of so many lie apart by chance once in 126 times
     const Distribution a = times_of(branch, kBefore);
     const Distribution b = times_of(branch, kAfter);
     const double change = change_of({.name = {}, .before = a.median, .after = b.median});
-    const Nanoseconds least = std::max({kLeastChange, whole_ / 500, 3 * (a.deviation + b.deviation)});
+    const bool are_apart = std::min(a.count, b.count) >= kFewestApart && (a.max < b.min || b.max < a.min);
+    const Nanoseconds noise = are_apart ? 0 : 3 * (a.deviation + b.deviation);
+    const Nanoseconds least = std::max({kLeastChange, whole_ / 500, noise});
     return std::abs(change) >
                std::max(static_cast<double>(least), threshold_ * static_cast<double>(a.median)) &&
            change_of({.name = {}, .before = a.min, .after = b.min}) / change >= 0.5;

@@ -8,16 +8,30 @@ namespace {
 
 // What tracing adds to the host's time for a request, beside that which the tracer measures itself.
 Nanoseconds tracing_cost(const Process& process, const GpuRequest& request, Nanoseconds since_previous) {
+  constexpr Nanoseconds kPerLaunch = 2000;
   constexpr Nanoseconds kPerNode = 190;
   constexpr Nanoseconds kMostPerOperation = 6000;
-  if (request.launch == nullptr) return std::clamp<Nanoseconds>(since_previous / 4, 0, kMostPerOperation);
+  if (request.launch == nullptr)
+    return std::clamp<Nanoseconds>(since_previous * 3 / 10, 0, kMostPerOperation);
   const Executable* executable = process.executable(request.launch->executable);
-  return executable == nullptr ? 0 : kPerNode * std::ssize(executable->layout.slots);
+  return kPerLaunch + (executable == nullptr ? 0 : kPerNode * std::ssize(executable->layout.slots));
 }
 
 }  // namespace
 
-std::vector<Nanoseconds> untraced_idle_times(const Steps& steps, const Step& step) {
+Nanoseconds usual_interval(const Steps& steps, const Step& step) {
+  constexpr size_t kFewestRequests = 8;
+  const std::span<const GpuRequest> requests = steps.requests_of(step);
+  std::vector<Nanoseconds> intervals;
+  for (size_t at = 1; at < requests.size() && requests.size() >= kFewestRequests; ++at)
+    intervals.push_back(requests[at].made - requests[at - 1].made);
+  if (intervals.empty()) return 0;
+  std::ranges::sort(intervals);
+  intervals.resize(intervals.size() * 9 / 10);
+  return std::reduce(intervals.begin(), intervals.end()) / std::ssize(intervals);
+}
+
+std::vector<Nanoseconds> untraced_idle_times(const Steps& steps, const Step& step, double host_speed) {
   const std::span<const GpuRequest> requests = steps.requests_of(step);
   std::vector<size_t> by_start(requests.size());
   std::iota(by_start.begin(), by_start.end(), 0);
@@ -33,8 +47,12 @@ std::vector<Nanoseconds> untraced_idle_times(const Steps& steps, const Step& ste
   Nanoseconds owed = 0;
   for (size_t at = 0; at < requests.size(); ++at) {
     const Nanoseconds previous = at == 0 ? step.span.start : requests[at - 1].made;
-    if (!steps.waits_between(previous, requests[at].made).empty()) owed = 0;
-    owed += tracing_cost(steps.process(), requests[at], requests[at].made - previous);
+    const std::span<const Call* const> waits = steps.waits_between(previous, requests[at].made);
+    if (!waits.empty()) owed = 0;
+    const Nanoseconds taken =
+        std::max<Nanoseconds>(requests[at].made - (waits.empty() ? previous : waits.back()->end()), 0);
+    const auto at_full_speed = static_cast<Nanoseconds>(static_cast<double>(taken) * host_speed);
+    owed += taken - at_full_speed + tracing_cost(steps.process(), requests[at], at_full_speed);
     const Nanoseconds shown = std::clamp<Nanoseconds>(idle[at], 0, owed);
     idle[at] -= shown;
     owed -= shown;

@@ -10,7 +10,7 @@ const RequestKeys& RequestKeyReader::of(OriginId id) {
   const auto stacks = added ? process_.source.stacks.origins.find(id) : process_.source.stacks.origins.end();
   if (stacks == process_.source.stacks.origins.end()) return keys;
   const Origin& origin = process_.origin(id);
-  keys.operation = stacks->second.python_stack;
+  keys.operation = mix_hash(stacks->second.python_stack, number(origin.module));
   keys.module = origin.module;
   if (origin.phase != Phase::kUnknown) keys.phases = 1U << number(origin.phase);
   if (origin.module != ModuleId{})

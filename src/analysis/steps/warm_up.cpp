@@ -79,6 +79,16 @@ size_t length_with_builds(const Steps& found, size_t from, CallSites& sites) {
   return length;
 }
 
+bool runs_a_new_kernel(const Steps& found, const Step& step) {
+  const auto name_of = [&](const GpuRequest& request) {
+    return request.is_kernel() ? found.process().shape_of(*request.work).name : StringId{};
+  };
+  std::set<StringId> known = {StringId{}};
+  for (const GpuRequest& request : found.requests().first(step.first)) known.insert(name_of(request));
+  return std::ranges::any_of(found.requests_of(step),
+                             [&](const GpuRequest& request) { return !known.contains(name_of(request)); });
+}
+
 // The first run of a kernel loads it, and that of a library sets it up. A program that has built a graph is
 // past that.
 size_t length_with_cold_start(const Steps& found, size_t from) {
@@ -86,6 +96,7 @@ size_t length_with_cold_start(const Steps& found, size_t from) {
   const std::vector<Step>& steps = found.all();
   const std::vector<Instantiation>& made = found.process().built.instantiations;
   if (from == steps.size() || (!made.empty() && made.front().moment.time < steps[from].span.end)) return from;
+  if (!runs_a_new_kernel(found, steps[from])) return from;
   std::vector<Nanoseconds> alike;
   for (const Step& step : steps) {
     if (step.loop == steps[from].loop && step.launches == 0)

@@ -216,8 +216,17 @@ def separate_pools(model, changed):
     return serving(graphs_for(model, model.batch(sizes[-1]), sizes, share=changed), sizes)
 
 
+def busy_eager(model, changed):
+    """Deserves no advice: the GPU is busy anyway, and a graph needs its input copied."""
+    x, static = model.batch(16 * model.large), model.batch(16 * model.large)
+    if not changed:
+        return eager_region(model, False, len(x))
+    replay = replaying([captured(lambda: model.layers(static))])
+    return lambda number: (static.copy_(x), replay(number))
+
+
 ADVISED = [eager_region, eager_fallback, padding, graph_break, tiny_graphs, idle_wait, input_copies, rebuilds]
-ADVISED += [unused_graph, separate_pools]
+ADVISED += [unused_graph, separate_pools, busy_eager]
 CASES = {case.__name__.replace("_", "-"): case for case in ADVISED}
 FOR_DIFF = {
     "eager": lambda model, _: eager_region(model, False, model.large),
@@ -226,7 +235,7 @@ FOR_DIFF = {
 
 
 def steps_of(case):
-    return {"rebuilds": 30, "graphed": 700}.get(case, 120)
+    return {"rebuilds": 30, "busy-eager": 30, "graphed": 700}.get(case, 120)
 
 
 def pool_bytes():
@@ -277,7 +286,7 @@ def run_one(model, case):
     steps = steps_of(case)
     step = (CASES | FOR_DIFF)[case](model, False)
     graph_steps = run(step, steps)[1]
-    is_eager = case in ("eager", "eager-region")
+    is_eager = case in ("eager", "eager-region", "busy-eager")
     return {"steps": steps, "graph steps": 0 if is_eager else graph_steps, "pool bytes": pool_bytes()}
 
 
@@ -287,7 +296,7 @@ def main(name, case=None):
     model.layers(model.batch(model.large))  # loads the libraries
     torch.cuda.synchronize()
     print("ready", flush=True)
-    input()
+    sys.stdin.readline()
     print(json.dumps(measure(model) if case is None else run_one(model, case)))
     print("done", flush=True)
     sys.stdin.read()

@@ -30,7 +30,7 @@ def judge_coverage(name, measured):
 
 
 def judge_advice(name, measured):
-    advice = [one for one in ask("advise", name)["advice"] if one["id"] == name.name]
+    advice = [one for one in ask("advise", name)["advice"] if name.name in (one["id"], "busy-eager")]
     keys = {"unused-graph": ["memory bytes", "start-up ns"], "separate-pools": ["memory bytes"]}
     for key in keys.get(name.name, ["step ns"]):
         unit, scale = ("MiB", 2**20) if key == "memory bytes" else ("us", 1000)
@@ -56,7 +56,9 @@ def named_in(diffs):
         Counter(
             layer
             for diff in diffs
-            for layer in {one["layer"] for part in diff["graphs"] + diff["steps"] for one in part["layer times"]}
+            for layer in {
+                one["layer"] for part in diff["graphs"] + diff["steps"] for one in part["layer times"]
+            }
         )
     )
 

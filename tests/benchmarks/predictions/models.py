@@ -64,16 +64,17 @@ def resnet():
     return Model(nn.Sequential(stem, *net.layer1, *net.layer2, *net.layer3, *net.layer4), (3, 96, 96), 32)
 
 
-def convnext():
-    from torchvision.models import convnext_tiny
+def mobilenet():
+    from torchvision.models import mobilenet_v2
 
-    return Model(convnext_tiny().features, (3, 64, 64), 32)
+    return Model(mobilenet_v2().features[:8], (3, 64, 64), 64)
 
 
 def decoder(slow_attention=None, slow_mlp=None):
     """The named layer's part has a tenth more to read."""
     layers = (
-        DecoderLayer(2816 if i == slow_attention else 2560, 22528 if i == slow_mlp else 20480) for i in range(6)
+        DecoderLayer(2816 if i == slow_attention else 2560, 22528 if i == slow_mlp else 20480)
+        for i in range(6)
     )
     return Model(nn.Sequential(*layers), (2048,), 16)
 
@@ -83,7 +84,7 @@ def make(name):
         "mlp": mlp,
         "encoder": encoder,
         "resnet": resnet,
-        "convnext": convnext,
+        "mobilenet": mobilenet,
         "decoder": decoder,
         "decoder-slow-attention": lambda: decoder(slow_attention=2),
         "decoder-slow-mlp": lambda: decoder(slow_mlp=4),

@@ -1,4 +1,4 @@
-"""Records each case and measures its change untraced, into a folder for judge.py. Needs a GPU and the dev build."""
+"""Records each case, and measures its change untraced, for judge.py. Needs a GPU and the dev build."""
 
 import argparse
 import os
@@ -8,10 +8,10 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[2] / "build/dev"
-MODELS = ["mlp", "encoder", "resnet", "convnext"]
+MODELS = ["mlp", "encoder", "resnet", "mobilenet"]
 SHAPES = ["short", "long"]  # of the chains of kernels in advice_cases.cu
 IN_BOTH = ["eager-region", "graph-break", "tiny-graphs", "idle-wait", "input-copies", "rebuilds"]
-PYTORCH_CASES = [*IN_BOTH, "eager-fallback", "padding", "unused-graph", "separate-pools"]
+PYTORCH_CASES = [*IN_BOTH, "eager-fallback", "padding", "unused-graph", "separate-pools", "busy-eager"]
 NATIVE_CASES = [*IN_BOTH, "updates"]
 
 
@@ -58,7 +58,9 @@ def record_for_diff(folder, mode):
     runs = {f"same-{i}": "decoder" for i in range(6)}
     runs |= {slow: f"decoder-{slow}" for slow in ("slow-attention", "slow-mlp")}
     program = [sys.executable, str(HERE / "cases.py")]
-    take_turns({folder / name: traced(folder / name, [*program, model, mode]) for name, model in runs.items()})
+    take_turns(
+        {folder / name: traced(folder / name, [*program, model, mode]) for name, model in runs.items()}
+    )
 
 
 def main():

@@ -80,7 +80,8 @@ Step input_copies(const Chain& chain) {
   constexpr size_t kInts = 1U << 18U;
   return [&chain, rest = one_graph(chain), to = device_ints(kInputs * kInts), from = device_ints(kInts)] {
     for (size_t i = 0; i < kInputs; ++i)
-      OK(cudaMemcpyAsync(to + (i * kInts), from, kInts * sizeof(int), cudaMemcpyDeviceToDevice, chain.stream));
+      OK(cudaMemcpyAsync(to + (i * kInts), from, kInts * sizeof(int), cudaMemcpyDeviceToDevice,
+                         chain.stream));
     rest();
   };
 }
@@ -140,8 +141,8 @@ void measure(const Chain& chain) {
       for (size_t side = 0; side < 2; ++side) times[side][round] = mean_nanoseconds(steps[side]);
     }
     for (auto& side : times) std::sort(side.begin(), side.end());
-    std::printf(R"(%s"%s": {"before": {"step ns": %.0f}, "after": {"step ns": %.0f}})", separator, name.c_str(),
-                times[0][1], times[1][1]);
+    std::printf(R"(%s"%s": {"before": {"step ns": %.0f}, "after": {"step ns": %.0f}})", separator,
+                name.c_str(), times[0][1], times[1][1]);
     separator = ", ";
   }
   std::puts("}");
