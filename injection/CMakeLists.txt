@@ -4,8 +4,8 @@ add_library(ctrace_tracer OBJECT
   host/fork_guard.cpp host/guarded_read.cpp host/locks.cpp host/log.cpp host/safety.cpp host/threads.cpp
   origins/annotations.cpp origins/native_stack.cpp origins/origins.cpp origins/python_frames.cpp
   origins/python_layout.cpp
-  output/destination.cpp output/finisher.cpp output/histograms.cpp output/maintenance.cpp output/output.cpp
-  output/recorder.cpp output/syncer.cpp output/windows.cpp)
+  output/destination.cpp output/finisher.cpp output/histograms.cpp output/maintenance.cpp output/metrics.cpp
+  output/output.cpp output/recorder.cpp output/syncer.cpp output/windows.cpp)
 target_link_libraries(ctrace_tracer PUBLIC ctrace_options ctrace_records ${CMAKE_DL_LIBS})
 # spdlog and fmt are compiled in. Their CMake targets would link the shared fmt.
 target_include_directories(ctrace_tracer SYSTEM PRIVATE
@@ -29,7 +29,7 @@ add_library(ctrace_cuda OBJECT
   cuda/capture_baseline.cpp cuda/devices.cpp cuda/driver.cpp cuda/graph_memory.cpp cuda/live_allocations.cpp
   cuda/live_graphs.cpp cuda/new_objects.cpp cuda/open_captures.cpp cuda/rebuild.cpp cuda/rebuilds.cpp
   cuda/cached_blocks.cpp cuda/graph_users.cpp cuda/heap_watch.cpp cuda/loaded_code.cpp cuda/stack_watch.cpp
-  cuda/warm_ups.cpp
+  cuda/sample_schedule.cpp cuda/warm_ups.cpp
   cuda/calls/call_table.cpp cuda/calls/capture_calls.cpp cuda/calls/evidence.cpp cuda/calls/executable_calls.cpp
   cuda/calls/graph_calls.cpp cuda/calls/memory_calls.cpp cuda/calls/new_node.cpp cuda/calls/node_calls.cpp
   cuda/calls/stream_calls.cpp cuda/calls/thread_calls.cpp
@@ -40,6 +40,16 @@ add_library(ctrace_cuda OBJECT
   origins/nvtx.cpp origins/nvtx_payloads.cpp)
 target_link_libraries(ctrace_cuda PUBLIC ctrace_tracer ctrace_kernel_arguments)
 use_precompiled_headers(ctrace_cuda standard)
+
+add_library(ctrace_wrappers OBJECT
+  wrappers/contexts.cpp wrappers/driver_api.cpp wrappers/interception.cpp wrappers/light_calls.cpp
+  wrappers/light_engine.cpp wrappers/locator.cpp wrappers/mark_plan.cpp wrappers/marked_graph.cpp
+  wrappers/objects.cpp wrappers/replay_marks.cpp wrappers/replay_timer.cpp wrappers/twin.cpp wrappers/twins.cpp
+  wrappers/wrapped_call.cpp)
+target_link_libraries(ctrace_wrappers PUBLIC ctrace_tracer ctrace_kernel_arguments)
+use_precompiled_headers(ctrace_wrappers standard)
+
+add_subdirectory(preload)
 
 # A library to be loaded into other people's programs, which exports what exports.map beside it names.
 # libstdc++ is linked in because the program's own may be older than ours. The library is never unloaded:
@@ -62,7 +72,8 @@ function(add_injected_library name)
 endfunction()
 
 add_injected_library(cupti_trace entry_points.cpp)
-target_link_libraries(cupti_trace PRIVATE ctrace_cuda ctrace_frameworks)
+target_link_libraries(cupti_trace PRIVATE ctrace_cuda ctrace_frameworks ctrace_wrappers)
+add_dependencies(cupti_trace cupti_trace_preload)
 
 if(Vulkan_FOUND)
   add_subdirectory(vulkan)

@@ -10,10 +10,17 @@
 #include "injection/host/safety.h"
 #include "injection/origins/nvtx.h"
 #include "injection/origins/nvtx_payloads.h"
+#include "injection/wrappers/interception.h"
+#include "injection/wrappers/light_engine.h"
 #include "options/setup_probe.h"
 
 namespace ctrace::injection {
 namespace {
+
+void start_once(MakeEngine make_engine) {
+  static std::once_flag once;
+  std::call_once(once, start_tracer, "", make_engine);
+}
 
 void report_gpus(const Driver& driver, SetupSink sink, void* user) {
   const CUresult result = driver.init == nullptr ? CUDA_ERROR_NOT_FOUND : driver.init(0);
@@ -54,10 +61,20 @@ void report_setup(bool with_gpus, SetupSink sink, void* user) {
 
 // The driver calls this inside the program's first cuInit.
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
-  static std::once_flag once;
   using namespace ctrace::injection;
-  run_safely([] { std::call_once(once, start_tracer, "", make_cupti_engine); });
+  run_safely([] {
+    const bool is_light = ctrace::read_options(environ).options.engine == ctrace::EngineKind::kLight;
+    if (!is_light || !has_wrappers()) start_once(is_light ? make_light_engine : make_cupti_engine);
+  });
   return 1;
+}
+
+// libcupti_trace_preload.so calls this before the program's first call. If cuInit then returns and has injected
+// nothing of ours, the light engine is meant.
+extern "C" __attribute__((visibility("default"))) ctrace::injection::Interceptor CuptiTraceAttach(
+    const std::atomic<bool>* has_unknown_update) {
+  using namespace ctrace::injection;
+  return begin_interception(has_unknown_update, [] { start_once(make_light_engine); });
 }
 
 // Each library's copy of NVTX calls this at its first use, on any thread.

@@ -19,7 +19,9 @@ MAY_INCLUDE = {
     "injection/cuda/decode/arguments": ["src/recording"],
     "injection/frameworks": ["injection/origins"],
     "injection/cuda": ["injection/frameworks", "injection/cuda/decode/arguments"],
-    "injection/cupti": ["injection/cuda", "injection/tracer"],
+    "injection/preload": [],
+    "injection/wrappers": ["injection/cuda", "injection/preload", "injection/tracer"],
+    "injection/cupti": ["injection/wrappers"],
     "injection/vulkan": ["injection/tracer", "injection/cuda/decode/arguments"],
     "injection/entry_points": ["injection/cupti"],
     "src/symbols": ["src/recording"],
@@ -34,7 +36,7 @@ READING_SIDE = {f"recording/{name}.h" for name in ["decoder", "describe", "finis
 # Who may include the system headers with these words in their names.
 GPU_HEADERS = {
     "cupti": ["injection/cuda", "injection/cupti"],
-    "cuda": ["injection/cuda", "injection/cuda/decode/arguments", "injection/cupti"],
+    "cuda": ["injection/cuda", "injection/cuda/decode/arguments", "injection/cupti", "injection/wrappers"],
     "nvtx": ["injection/origins"],
     "vulkan": ["injection/vulkan"],
 }

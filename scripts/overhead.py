@@ -55,6 +55,11 @@ def all_tools() -> dict[str, Tool]:
                 "VK_INSTANCE_LAYERS": "VK_LAYER_CUPTITRACE_kernels",
             }
         )
+    light = {"LD_PRELOAD": str(BUILD / "lib/libcupti_trace_preload.so"), "CUPTI_TRACE_FINISH": "off"}
+    tools["light"] = Tool(light)
+    tools["light-graph"] = Tool(light | {"CUPTI_TRACE_GRAPH_TRACE": "graph"})
+    tools["light-locate"] = Tool(light | {"CUPTI_TRACE_LOCATE": "1"})
+    tools["light-locate-16"] = Tool(light | {"CUPTI_TRACE_LOCATE": "16"})
     tools["floor-callbacks"] = Tool({"CUDA_INJECTION64_PATH": floor, "FLOOR_MODE": "callbacks"})
     if nsys := find_nsys():
         options = ["profile", "--trace=cuda", "--sample=none", "--cpuctxsw=none"]

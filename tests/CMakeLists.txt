@@ -22,6 +22,7 @@ use_precompiled_headers(ctrace_synthetic tool)
 add_subdirectory(benchmarks)
 add_subdirectory(gpu)
 add_subdirectory(injection)
+add_subdirectory(wrappers)
 add_subdirectory(vulkan)
 
 # scripts/fuzz.sh links them; this is for the compiler's warnings and clang-tidy.

@@ -45,6 +45,9 @@ struct Driver {
   CUresult (*memory_info)(size_t* free, size_t* total) = nullptr;
 };
 
+// While this thread calls the driver for our own ends, outside a callback.
+inline thread_local bool makes_own_calls = false;
+
 // Throws std::runtime_error, with the cause and the remedy.
 Driver load_driver();
 

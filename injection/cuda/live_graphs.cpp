@@ -95,6 +95,35 @@ SharedExecutable LiveGraphs::find_executable(CUgraphExec handle) {
   return entry == shard.executables.end() ? nullptr : entry->second;
 }
 
+void LiveGraphs::add_twin(CUgraphExec handle, ExecutableId id, const SharedExecutable& executable) {
+  {
+    const std::scoped_lock lock(mutex_);
+    executables_[id] = executable;
+    twins_[executable->id] = {handle, id};
+  }
+  Shard& shard = shard_of(handle);
+  const std::scoped_lock lock(shard.mutex);
+  shard.executables[handle] = executable;
+}
+
+void LiveGraphs::remove_twin(ExecutableId executable) {
+  std::unique_lock lock(mutex_);
+  const auto twin = twins_.extract(executable);
+  if (!twin) return;
+  const auto [handle, id] = twin.mapped();
+  executables_.erase(id);
+  lock.unlock();
+  Shard& shard = shard_of(handle);
+  const std::scoped_lock shard_lock(shard.mutex);
+  shard.executables.erase(handle);
+}
+
+ExecutableId LiveGraphs::original_of(ExecutableId id) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = executables_.find(id);
+  return found == executables_.end() ? id : found->second->id;
+}
+
 void LiveGraphs::note_delivery(ExecutableId executable, const Delivery& delivery) {
   const std::scoped_lock lock(mutex_);
   const auto found = executables_.find(executable);

@@ -57,8 +57,10 @@ class Activity::BufferDecoder {
 
   void finish() const {
     recorder_.count(Counter::kUnknownActivity, unknown_);
-    for (const auto& [executable, delivery] : deliveries_)
+    for (const auto& [executable, delivery] : deliveries_) {
       owner_.cuda_.graphs.note_delivery(executable, delivery);
+      output_.metrics.note_replay(executable, delivery.last_by_node, std::nullopt);
+    }
     output_.histograms.add(replays_);
     output_.histograms.renew_if_due();
   }
@@ -140,6 +142,9 @@ class Activity::BufferDecoder {
 
   void graph(const CUpti_ActivityGraphTrace2& graph) {
     record::GraphRan ran{.span = span_of(graph), .executable = ExecutableId{graph.graphId}};
+    if (output_.options.locate != 0) ran.executable = owner_.cuda_.graphs.original_of(ran.executable);
+    output_.metrics.note_replay(ran.executable, ran.span.correlation,
+                                ran.span.start ? std::optional(ran.span.duration) : std::nullopt);
     // INT_MAX stands for the host, where a graph may begin and end.
     std::atomic<uint32_t>& last_device = owner_.last_device_;
     if (ran.span.device == INT_MAX)

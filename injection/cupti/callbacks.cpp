@@ -119,6 +119,7 @@ void Callbacks::on_state(CUpti_CallbackId id, const CUpti_StateData& state) {
 
 template <class Body>
 void Callbacks::unless_reentered(Body&& body) {
+  if (makes_own_calls) return;
   run_safely([&] {
     auto& thread = per_thread<Thread>(cuda_, gate_);
     if (thread.busy) return;
@@ -173,7 +174,7 @@ void Callbacks::subscribe() {
   }
   throw std::runtime_error(
       (holder[0] == '\0' ? "another tool" : std::string(holder.data())) +
-      " is using CUPTI, which serves one tool at a time; run without the other profiler");
+      " is using CUPTI, which serves one tool at a time; run without the other profiler, or use --engine=light, which needs no CUPTI");
 }
 
 void Callbacks::unsubscribe() { cupti_.unsubscribe(subscriber_); }

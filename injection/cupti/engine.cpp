@@ -3,6 +3,7 @@
 #include "injection/cupti/callbacks.h"
 #include "injection/cupti/flusher.h"
 #include "injection/origins/nvtx.h"
+#include "injection/wrappers/locator.h"
 #include "recording/process_records.h"
 
 namespace ctrace::injection {
@@ -13,6 +14,7 @@ class CuptiEngine final : public Engine {
   CuptiEngine(Output& output, Origins& origins) : output_(output), origins_(origins) {}
 
   void start() override {
+    if (output_.options.locate != 0) prepare_locator();
     callbacks_.subscribe();
     try {
       output_.recorder.clock.follow([this] { return clock_.now(); });
@@ -35,13 +37,16 @@ class CuptiEngine final : public Engine {
                                         .cupti_version = cupti_.version.text(),
                                         .cupti_path = cupti_.path,
                                         .graph_trace = std::string(name_of(mode)),
-                                        .sample_every = output_.options.sample_every});
+                                        .sample_every = output_.options.sample_every,
+ .locate = locator_ ? output_.options.locate : 0});
+    if (locator_) locator_->start();
   }
 
   void end() override {
     output_.recorder.leave_call();  // the program may exit from inside one
     gate_.close_for_exit();
     cuda_.rebuilds.end();
+    if (locator_) locator_->end();
     if (!flusher_.end()) output_.recorder.count(Counter::kFlushTimedOut);
   }
 
@@ -49,6 +54,14 @@ class CuptiEngine final : public Engine {
   void after_close() override { gate_.reopen_after(std::chrono::seconds(1)); }
 
  private:
+  void prepare_locator() {
+    try {
+      locator_.emplace(cuda_);
+    } catch (const std::runtime_error& error) {
+      output_.recorder.warn(std::string("no node is marked: ") + error.what());
+    }
+  }
+
   Output& output_;
   Origins& origins_;
   const Driver driver_ = load_driver();
@@ -63,6 +76,7 @@ class CuptiEngine final : public Engine {
   Maintenance maintenance_{output_};
   Flusher flusher_{cupti_, clock_, gate_, activity_, maintenance_, cuda_};
   Callbacks callbacks_{cupti_, ids_, cuda_, gate_, sampling_, activity_};
+  std::optional<Locator> locator_;
 };
 
 }  // namespace

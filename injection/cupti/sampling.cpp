@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "injection/host/threads.h"
+#include "injection/cuda/sample_schedule.h"
 
 namespace ctrace::injection {
 namespace {
@@ -10,51 +10,7 @@ namespace {
 // A loop yields at most a record a microsecond on each branch, so this bounds a sample near 50,000 records.
 constexpr Nanoseconds kLongestLoopToSample = 50'000'000;
 
-// A sample slows the step that it falls in, and a server with many executables always has one due. So after
-// warm-up, samples come in runs, as of the graphs of one step, with 400 launches to each between them. Like
-// the rest, this goes by counts alone: the launching thread's.
-class SampleBudget {
- public:
-  // Call for every launch. An executable's first is always granted.
-  bool grants(bool due, bool is_first) {
-    constexpr uint64_t kWarmUp = 10'000;
-    constexpr uint64_t kLaunchesForASample = 400;
-    constexpr uint64_t kLongestRun = 64;
-    // A sample's flush takes longer with each launch so far (device_buffers.h), so the gaps grow too.
-    constexpr uint64_t kLaunchesForOneMore = 64;
-    const uint64_t launch = launches_++;
-    if (!due || is_first || launch < kWarmUp) return due;
-
-    if (launch >= next_run_) {
-      run_began_ = launch;
-      next_run_ = launch + (launch / kLaunchesForOneMore);
-    }
-    if (launch != run_began_ && (launch != run_goes_on_ || launch - run_began_ >= kLongestRun)) return false;
-    next_run_ += kLaunchesForASample;
-    run_goes_on_ = launch + 1;
-    return true;
-  }
-
- private:
-  uint64_t launches_ = 0;
-  uint64_t run_began_ = 0;
-  uint64_t run_goes_on_ = 0;
-  uint64_t next_run_ = 0;
-};
-
 }  // namespace
-
-uint64_t next_sample(uint64_t sampled, uint64_t every) {
-  if (every != 0) return ((sampled / every) + 1) * every;
-  constexpr uint64_t kFirstGap = 8;
-  constexpr uint64_t kLongestGap = 1000;
-  uint64_t next = 0;
-  for (uint64_t gap = kFirstGap; gap < kLongestGap; gap *= 4) {
-    next += gap;
-    if (next > sampled) return next;
-  }
-  return next + ((((sampled - next) / kLongestGap) + 1) * kLongestGap);
-}
 
 GraphTrace Sampling::start() {
   const GraphTrace mode = output_.options.graph_trace;
@@ -84,7 +40,7 @@ bool Sampling::wants_sample(const LiveExecutable& executable, uint64_t launch) c
   uint64_t due = executable.sample_due;
   if (output_.options.sample_every != 0) return launch >= due;
   if (due == 0 && executable.may_be_short_lived) due = next_sample(0, 0);
-  return per_thread<SampleBudget>().grants(launch >= due, due == 0);
+  return grants_sample(launch >= due, due == 0);
 }
 
 // Returns whether the last launch was a sample that has not finished.

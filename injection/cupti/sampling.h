@@ -34,7 +34,4 @@ class Sampling {
   std::atomic<bool> said_nodes_are_untimed_ = false;
 };
 
-// The number of the next launch of an executable to be timed by node, after launch `sampled`.
-uint64_t next_sample(uint64_t sampled, uint64_t every);
-
 }  // namespace ctrace::injection

@@ -72,6 +72,15 @@ uint64_t ModelOrigins::current_stacks() {
              origins_.python_stack_of(origins_.current_python_frames()));
 }
 
+std::string ModelOrigins::current_line() {
+  for (const LivePythonFrame& frame : origins_.current_python_frames()) {
+    const std::string file = frame.file.utf8();
+    if (file.find("-packages/") == std::string::npos && file.find("/lib/python") == std::string::npos)
+      return file.substr(file.rfind('/') + 1) + ":" + std::to_string(frame.line);
+  }
+  return "";
+}
+
 // Origins are kept for good, so those of eager work may take only a part of the file.
 bool ModelOrigins::has_room_for_eager_origin() {
   constexpr uint64_t kBytesOfLimitForEach = 2048;

@@ -20,6 +20,9 @@ class ModelOrigins {
   // The same wherever the stacks are, whatever the ranges.
   uint64_t current_stacks();
 
+  // "model.py:41": the innermost Python frame outside installed packages, or "".
+  std::string current_line();
+
   // For a launch outside any capture, which cannot afford all that. A thread with Python frames, or in
   // autograd or XLA, gets an origin without the native stack and the program's own ranges. Any other gets its
   // native stack for a sample of each function's launches, and else 0.

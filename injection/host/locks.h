@@ -10,6 +10,7 @@
 namespace ctrace::injection {
 
 enum class Lock : uint8_t {
+  kTwin,  // held while an executable's twin is launched or updated, and so while CUPTI may call us back
   kVulkanCollection,   // held while devices are used behind the program's back
   kVulkanObjects,      // a device's modules, buffers and queues
   kVulkanSubmissions,  // a device's submissions in flight
@@ -20,6 +21,8 @@ enum class Lock : uint8_t {
   kAnnotations,
   kWindows,
   kHistograms,
+  kObjects,  // the light engine's table of graphs and nodes
+  kReplayMarks,
   kDefinitions,  // strings and kernel shapes, which are written before their ids are given out
   kLeaf,         // any plain table, and the log: nothing is taken under these
 };

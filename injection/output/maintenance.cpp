@@ -71,6 +71,7 @@ void Maintenance::run() {
     output_.recorder.write_clock_anchor();
     output_.histograms.retire();
     note_title();
+    output_.metrics.write(/*is_running=*/true);
   }
 }
 

@@ -17,6 +17,7 @@ void Output::open(std::string_view file_ending) {
 }
 
 void Output::close() {
+  metrics.write(/*is_running=*/false);
   if (recorder.close() && options.finish) finish_if_last(command_, folder_, options.export_format);
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "injection/output/histograms.h"
+#include "injection/output/metrics.h"
 #include "injection/output/recorder.h"
 #include "injection/output/windows.h"
 #include "options/options.h"
@@ -25,6 +26,7 @@ class Output {
   Recorder recorder;
   Windows windows{recorder, options.window};
   Histograms histograms{recorder};
+  Metrics metrics{recorder, options.metrics};
 
  private:
   std::filesystem::path folder_;

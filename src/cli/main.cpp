@@ -99,8 +99,17 @@ RunRequest& add_run(CLI::App& app, Action& action) {
       continue;
     }
     const auto store = [variables = &request->variables, &option](const std::string& value) {
-      (*variables)[option.variable()] = value;
+      (*variables)[option.variable()] = value.empty() ? std::string(option.flag_value) : value;
     };
+    if (option.may_take_value) {
+      command
+          ->add_option_function<std::string>(std::string(option.flags), store,
+                                             std::string(option.help) + "\nVariable: " + option.variable())
+          ->expected(0, 1)
+          ->type_name("[=" + std::string(option.value_name) + "]")
+          ->check(validator_of(option));
+      continue;
+    }
     if (!option.flag_value.empty()) {
       command->add_flag_callback(
           std::string(option.flags), [store, &option] { store(std::string(option.flag_value)); },

@@ -35,23 +35,29 @@ RecordingOptions options_in_force(const RunRequest& request) {
     if (access(cupti.c_str(), R_OK) != 0) throw_file_error("open", cupti, errno);
     setenv("CUPTI_TRACE_CUPTI", fs::absolute(cupti).c_str(), 1);
   }
+  if (const fs::path metrics = environment.options.metrics; !metrics.empty()) {
+    const fs::path file = fs::absolute(metrics);
+    if (fs::is_directory(file)) throw_file_error("write metrics to", metrics, EISDIR);
+    if (access(file.parent_path().c_str(), W_OK) != 0) throw_file_error("write metrics to", metrics, errno);
+    setenv("CUPTI_TRACE_METRICS", file.c_str(), 1);
+  }
   return environment.options;
 }
 
 // Returns whether there is a driver. The program is run either way: it may do without, or bring its own
 // CUPTI.
-bool say_what_is_missing(const fs::path& library) {
+bool say_what_is_missing(const fs::path& library, EngineKind engine) {
   bool has_driver = true;
   for (const SetupFact& fact : probe_setup(library, /*with_gpus=*/false)) {
-    if (fact.usable) continue;
+    if (fact.usable || (fact.topic == "cupti" && engine == EngineKind::kLight)) continue;
     if (fact.topic == "library") throw std::runtime_error("cannot load the injection library: " + fact.text);
     say(fact.topic == "cupti" ? "unless the program brings its own CUPTI, it will not be traced: " + fact.text
                               : fact.text);
     has_driver &= fact.topic == "cupti";
   }
-  if (const std::string other = other_injected_tool(library); !other.empty())
+  if (const std::string other = other_injected_tool(library); !other.empty() && engine == EngineKind::kCupti)
     say(std::string(kInjectionVariable) + " was " + other +
-        "; CUDA loads one tool only, so that one is left out");
+        "; CUDA loads one tool only, so that one is left out. --engine=light runs beside it");
   return has_driver;
 }
 
@@ -105,7 +111,8 @@ int run(const RunRequest& request) {
   }
   const fs::path library = injection_library();
   if (request.vulkan) enable_vulkan_layer();
-  const bool has_driver = say_what_is_missing(library);
+  const bool has_driver = say_what_is_missing(library, options.engine);
+  std::vector<std::string> variables = loading_variables(library, options);
   if (options.origins.nvtx) setenv("NVTX_INJECTION64_PATH", library.c_str(), /*replace=*/0);
   Job job = options.run_id.empty() ? launcher_job() : Job{.id = options.run_id};
   const bool in_launcher = options.run_id.empty() && !job.id.empty();
@@ -121,9 +128,9 @@ int run(const RunRequest& request) {
     const std::string name = fs::absolute(claim_output(request, options, job, pid));
     folder = folder_for(name);
     if (in_launcher) flock(wrappers.emplace(folder / kWrappersFile, O_RDWR | O_CREAT).descriptor(), LOCK_SH);
-    if (const auto failure = program.start({std::string(kInjectionVariable) + "=" + library.string(),
-                                            "CUPTI_TRACE_OUTPUT=" + literal_pattern(name),
-                                            "CUPTI_TRACE_RUN_ID=" + job.id, "CUPTI_TRACE_FINISH=off"})) {
+    variables.insert(variables.end(), {"CUPTI_TRACE_OUTPUT=" + literal_pattern(name),
+                                       "CUPTI_TRACE_RUN_ID=" + job.id, "CUPTI_TRACE_FINISH=off"});
+    if (const auto failure = program.start(variables)) {
       discard_if_empty(folder);
       say(failure->message);
       return failure->status;

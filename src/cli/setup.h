@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "options/options.h"
+
 namespace ctrace::cli {
 
 inline constexpr const char* kInjectionVariable = "CUDA_INJECTION64_PATH";
@@ -26,5 +28,8 @@ struct SetupFact {
 
 // Asks the library in a child process, so that nothing of CUDA is left in this one.
 std::vector<SetupFact> probe_setup(const std::filesystem::path& library, bool with_gpus);
+
+// Those, as NAME=VALUE, by which the program comes to load the library.
+std::vector<std::string> loading_variables(const std::filesystem::path& library, const RecordingOptions& options);
 
 }  // namespace ctrace::cli

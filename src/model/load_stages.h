@@ -14,6 +14,7 @@ namespace ctrace {
 // GPU records that have no place of their own in a Process.
 struct Replays {
   std::vector<record::GraphRan> from_host;
+  std::vector<record::NodesRan> by_twin;
   std::vector<record::DeviceGraphRan> from_device;
   std::unordered_map<Correlation, uint64_t> untimed;  // operations without times, by their call
   std::unordered_set<Correlation> with_untimed_kernel;
@@ -38,6 +39,10 @@ void find_failures(Process& process);
 void join_work(Process& process, Replays replays);
 void follow_graph_memory(Process& process);
 void label_graphs(Process& process);
+
+// Parts of join_work(), for the light engine.
+void list_untimed_work(Process& process);
+void add_work_of_twin(Process& process, const record::NodesRan& ran, uint32_t launch);
 
 // Parts of join_work(), each of which makes up for a fault of CUPTI's that its file describes.
 void disown_mislabelled_work(Process& process);

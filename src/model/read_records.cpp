@@ -212,6 +212,10 @@ class RecordSorter {
     if (is_timed(ran.span)) replays.from_host.push_back(ran);
   }
 
+  void take(record::NodesRan& ran) {
+    if (is_timed(ran.span)) replays.by_twin.push_back(std::move(ran));
+  }
+
   void take(record::DeviceGraphRan& ran) {
     if (is_timed(ran.span)) replays.from_device.push_back(ran);
   }

@@ -11,6 +11,7 @@ namespace ctrace {
 namespace {
 
 constexpr std::string_view kPrefix = "CUPTI_TRACE_";
+constexpr std::array<std::string_view, 2> kEngineNames = {"cupti", "light"};
 constexpr std::array<std::string_view, 3> kGraphTraceNames = {"sampled", "node", "graph"};
 
 OriginKinds parse_origins(std::string_view list) {
@@ -53,6 +54,11 @@ uint64_t parse_max_size(std::string_view value) {
   return parse_size(value);
 }
 
+uint64_t parse_locate(std::string_view value) {
+  const bool is_number = value != "0" && value.find_first_of("0123456789") != std::string_view::npos;
+  return is_number ? parse_count(value) : static_cast<uint64_t>(parse_switch(value));
+}
+
 constexpr auto kOptions = std::to_array<Option>({
     {"OUTPUT", "-o,--output", "NAME",
      "Write NAME.json and NAME.ctrace/. %p is the process id, %h the host, %q{VAR} a variable, %% a percent "
@@ -62,6 +68,16 @@ constexpr auto kOptions = std::to_array<Option>({
        expand_output_name(value, 0);
        options.output = value;
      }},
+    {"ENGINE", "--engine", "cupti|light",
+     "light loads no CUPTI, costs less and runs beside other profilers, but times no eager work [cupti]",
+     [](std::string_view value, RecordingOptions& options) {
+       options.engine = static_cast<EngineKind>(choose(value, kEngineNames));
+     }},
+    {"LOCATE", "--locate", "N",
+     "Mark every node in every replay, to name the one that faults or hangs; --locate=N marks every Nth",
+     [](std::string_view value, RecordingOptions& options) { options.locate = parse_locate(value); }, "1", true},
+    {"METRICS", "--metrics", "FILE", "Keep launches, replay times and failures in FILE, in Prometheus's text format",
+     [](std::string_view value, RecordingOptions& options) { options.metrics = value; }},
     {"GRAPH_TRACE", "--graph-trace,--cuda-graph-trace", "sampled|node|graph",
      "Time the nodes of some replays, of all, or of none; every replay is timed as a whole [sampled]",
      [](std::string_view value, RecordingOptions& options) {
@@ -90,6 +106,14 @@ constexpr auto kOptions = std::to_array<Option>({
     {"MAX_SIZE", "--max-size", "SIZE|none",
      "The most disk space for each process; the oldest launches give way [2GiB]",
      [](std::string_view value, RecordingOptions& options) { options.max_size = parse_max_size(value); }},
+    {"TWIN_MEMORY", "--twin-memory", "SIZE",
+     "The most GPU memory for the copies of graphs by which light times nodes and --locate marks them [256MiB]",
+     [](std::string_view value, RecordingOptions& options) {
+       constexpr uint64_t kMost = uint64_t{64} << 30U;
+       if (parse_size(value) < 1'000'000 || parse_size(value) > kMost)
+         throw std::invalid_argument("expected from 1MB to 64GiB");
+       options.twin_memory = parse_size(value);
+     }},
     {"ORIGINS", "--origins", "nvtx,native,python|none",
      "What to record of where each node, capture, allocation and failure came from [all]",
      [](std::string_view value, RecordingOptions& options) { options.origins = parse_origins(value); }},
@@ -133,6 +157,9 @@ std::string unknown_variable_text(std::string_view variable) {
 }
 
 void reconcile(EnvironmentOptions& read) {
+  // CUPTI would time the marks as if they were the program's nodes.
+  if (read.options.locate != 0 && read.options.engine == EngineKind::kCupti)
+    read.options.graph_trace = GraphTrace::kGraph;
   WindowOptions& window = read.options.window;
   const bool by_nvtx = window.capture_range == CaptureRange::kNvtx;
   if (by_nvtx == window.nvtx_range.empty()) {
@@ -145,6 +172,8 @@ void reconcile(EnvironmentOptions& read) {
 }
 
 }  // namespace
+
+std::string_view name_of(EngineKind engine) { return kEngineNames.at(static_cast<size_t>(engine)); }
 
 std::string_view name_of(GraphTrace mode) { return kGraphTraceNames.at(static_cast<size_t>(mode)); }
 

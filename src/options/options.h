@@ -14,6 +14,11 @@ namespace ctrace {
 inline constexpr std::string_view kVulkanLayer = "VK_LAYER_CUPTITRACE_kernels";
 inline constexpr std::array<std::string_view, 3> kExportFormats = {"json", "json.gz", "none"};
 
+inline constexpr std::string_view kPreloadLibrary = "libcupti_trace_preload.so";
+
+enum class EngineKind : uint8_t { kCupti, kLight };
+std::string_view name_of(EngineKind engine);
+
 enum class GraphTrace : uint8_t { kSampled, kNode, kGraph };
 std::string_view name_of(GraphTrace mode);
 
@@ -37,8 +42,12 @@ struct WindowOptions {
 
 struct RecordingOptions {
   std::string output;  // a pattern for expand_output_name(); empty for the default
+  EngineKind engine = EngineKind::kCupti;
   GraphTrace graph_trace = GraphTrace::kSampled;
   uint64_t sample_every = 0;  // 0: ever more rarely
+  uint64_t locate = 0;        // every so many nodes have a mark in all replays
+  uint64_t twin_memory = uint64_t{256} << 20U;
+  std::string metrics;
   WindowOptions window;
   uint64_t max_size = uint64_t{2} << 30U;
   std::string export_format = "json";
@@ -59,7 +68,8 @@ struct Option {
   std::string_view help;
   // Throws std::invalid_argument, saying what was expected.
   void (*parse)(std::string_view value, RecordingOptions& options);
-  std::string_view flag_value{};  // if the flag takes none, and stands for this
+  std::string_view flag_value{};  // if the flag needs none, and then stands for this
+  bool may_take_value = false;    // all the same, after an equals sign
 
   [[nodiscard]] std::string variable() const;
 };

@@ -104,6 +104,12 @@ inline constexpr uint32_t kNotReady = 600;
 
 constexpr bool is_failure(uint32_t result) { return result != 0 && result != kNotReady; }
 
+// Whether it reports a fault on the GPU, after which every call in the context fails.
+constexpr bool is_sticky(uint32_t result) {
+  return result == 214 || result == 220 || result == 226 || result == 700 || result == 702 || result == 710 ||
+         (result >= 714 && result <= 719) || result == 721;
+}
+
 // Whether cuStreamEndCapture with this result has taken the stream out of capture.
 constexpr bool closes_capture(DriverResult result) {
   constexpr DriverResult kInvalidated{901};

@@ -194,4 +194,38 @@ struct LaunchVariables {
   }
 };
 
+// An executable was given a twin, or was refused one, or has lost it.
+struct TwinMade {
+  static constexpr std::string_view kName = "twin made";
+  static constexpr uint32_t kNumber = 79;
+  static Retention retention() { return Retention::kGraphBuilding; }
+  Stamp stamp{};
+  ExecutableId executable{};
+  uint32_t grouped = 0;  // nodes that overlap by programmatic edges
+  std::string why_not{};
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("executable", self.executable);
+    visit("grouped", self.grouped);
+    visit("why not", self.why_not);
+  }
+};
+
+// Where the marks of --locate show an executable's oldest unfinished replay, until the next such record.
+struct NodesInFlight {
+  static constexpr std::string_view kName = "nodes in flight";
+  static constexpr uint32_t kNumber = 80;
+  static Retention retention() { return Retention::kEvictable; }
+  Stamp stamp{};
+  ExecutableId executable{};
+  uint64_t replay = 0;            // from 1; 0 if it has moved on
+  std::vector<uint32_t> nodes{};  // as in NodeTime; none if it has not begun
+  static void fields(auto& self, auto&& visit) {
+    visit("stamp", self.stamp);
+    visit("executable", self.executable);
+    visit("replay", self.replay);
+    visit("nodes", self.nodes);
+  }
+};
+
 }  // namespace ctrace::record

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "recording/enumerations.h"
 #include "recording/retention.h"
@@ -110,6 +111,32 @@ struct GraphRan {
   static void fields(auto& self, auto&& visit) {
     visit("span", self.span);
     visit("executable", self.executable);
+  }
+};
+
+struct NodeTime {
+  uint32_t node = 0;      // its position in the executable: a graph's own nodes, then each nested graph's
+  Nanoseconds start = 0;  // from the replay's
+  Nanoseconds duration = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("node", self.node);
+    visit("start", self.start);
+    visit("duration", self.duration);
+  }
+};
+
+// A replay whose nodes were timed by the marks of a twin.
+struct NodesRan {
+  static constexpr std::string_view kName = "nodes ran";
+  static constexpr uint32_t kNumber = 78;
+  static Retention retention() { return Retention::kEvictable; }
+  GpuSpan span{};
+  ExecutableId executable{};
+  std::vector<NodeTime> nodes{};
+  static void fields(auto& self, auto&& visit) {
+    visit("span", self.span);
+    visit("executable", self.executable);
+    visit("nodes", self.nodes);
   }
 };
 

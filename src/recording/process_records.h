@@ -61,12 +61,16 @@ struct Cuda {
   std::string cupti_path{};
   std::string graph_trace{};
   uint64_t sample_every = 0;  // 0: ever more rarely
+  std::string engine = "cupti";
+  uint64_t locate = 0;
   static void fields(auto& self, auto&& visit) {
     visit("driver version", self.driver_version);
     visit("cupti version", self.cupti_version);
     visit("cupti path", self.cupti_path);
     visit("graph trace", self.graph_trace);
     visit("sample every", self.sample_every);
+    visit("engine", self.engine);
+    visit("locate", self.locate);
   }
 };
 

@@ -32,7 +32,7 @@ using Record = std::variant<
     Origin, Symbol, SourceLine, Annotation, ThreadNamed, StreamNamed, CaptureChecked, UncapturedWork,
     PageableMemory, Killed, Window, Evicted, Histogram, Titled, Vulkan, ModuleLoaded, FunctionLoaded,
     Recaptured, BuildTotals, Layer, ModelStack, AllocatorWatched, BlockReleased, BlockHeld, HostMemoryGone,
-    CodeUnloaded, SettingChanged, WarmUps, GraphsWanted, FailedArguments, LaunchVariables>;
+    CodeUnloaded, SettingChanged, WarmUps, GraphsWanted, FailedArguments, LaunchVariables, NodesRan, TwinMade, NodesInFlight>;
 
 // Calls `use` with the record that `ref` stands for.
 template <class Use>

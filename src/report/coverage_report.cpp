@@ -9,6 +9,7 @@
 #include "analysis/steps/coverage.h"
 #include "analysis/steps/step_kinds.h"
 #include "analysis/units.h"
+#include "report/light_notes.h"
 #include "report/reports.h"
 #include "report/step_notes.h"
 
@@ -18,9 +19,10 @@ namespace {
 void add_kinds(Table& table, const Cell& process, const Steps& steps, std::span<const StepKind> kinds,
                double whole) {
   for (const StepKind& kind : kinds) {
+    const GraphCoverage coverage(steps, kind.steps);
     table.rows.push_back({process, kind.name, kind.steps.size(), kind.times.median, kind.times.p99,
-                          ratio_of(kind.total, whole), ratio_of(kind.idle, kind.total),
-                          share_cell(GraphCoverage(steps, kind.steps))});
+                          ratio_of(kind.total, whole), cell_if(!coverage.lacks_eager_times, ratio_of(kind.idle, kind.total)),
+                          share_cell(coverage)});
   }
 }
 
@@ -80,7 +82,7 @@ Report coverage_report(const ReportInput& input) {
                               {"steps", Unit::kCount},
                               {"graph steps", Unit::kCount},
                               {"warm-up steps", Unit::kCount},
-                              {"graph time share", Unit::kShare},
+                              {"graph time share", Unit::kShare, absent_if_eager(input.trace)},
                               {"pool", Unit::kBytes}}};
   Table kinds{.name = "kinds",
               .columns = {{"process"},
@@ -89,8 +91,8 @@ Report coverage_report(const ReportInput& input) {
                           {"median", Unit::kTime},
                           {"p99", Unit::kTime},
                           {"wall time share", Unit::kShare},
-                          {"idle share", Unit::kShare},
-                          {"graph time share", Unit::kShare}}};
+                          {"idle share", Unit::kShare, absent_if_eager(input.trace)},
+                          {"graph time share", Unit::kShare, absent_if_eager(input.trace)}}};
   Table graphs{.name = "graphs",
                .columns = {{"process"},
                            {"graph"},
@@ -130,6 +132,7 @@ Report coverage_report(const ReportInput& input) {
                    {"graph time share", share_cell(all)},
                    {"pool bytes", in_pools}};
   if (all.steps == 0) report.notes.push_back(no_steps_note());
+  note_untimed_work(report, input.trace);
   if (all.untimed_launches != 0)
     report.notes.push_back(fmt::format("the shares leave out {} without a time",
                                        count_text(all.untimed_launches, "launch", "launches")));

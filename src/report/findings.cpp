@@ -96,6 +96,16 @@ Json finding_json(const Finding& finding) {
   for (const Frame& one : stack_of(finding)) stack.push_back(one.text(/*whole_path=*/true));
   Json processes = Json::array();
   for (const Finding::Place& place : finding.places) processes.push_back(process_json(*place.process));
+  Json nodes = Json::array();
+  for (const auto& [node, replay, arguments] : finding.nodes) {
+    const Origin& origin = process.origin(node->created.origin);
+    nodes.push_back({{"node", node_text(node->made_as)},
+                     {"name", node_label(process, *node->params)},
+                     {"origin", cell_if_any(origin.text).json()},
+                     {"module", cell_if_any(process.module_path(origin)).json()},
+                     {"replay", replay},
+                     {"arguments", arguments}});
+  }
   return {{"id", finding.id},
           {"severity", name_of(finding.severity)},
           {"message", finding.message},
@@ -108,7 +118,7 @@ Json finding_json(const Finding& finding) {
             {"line", has_line ? Json(frame->line) : Json()},
             {"stack", std::move(stack)},
             {"module", cell_if_any(process.module_path(finding.origin())).json()},
-            {"phase", cell_if_any(name_of(finding.origin().phase)).json()}}},
+            {"phase", cell_if_any(name_of(finding.origin().phase)).json()}, {"nodes", std::move(nodes)}}},
           {"evidence", finding.evidence},
           {"help", finding.help},
           {"processes", std::move(processes)}};

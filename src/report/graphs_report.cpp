@@ -49,7 +49,7 @@ struct Measures {
     if (times.whole.median != 0 && times.by_node.count != 0) {
       stretches.push_back(static_cast<double>(times.by_node.median) /
                           static_cast<double>(times.whole.median));
-      residue = std::max(residue, sampling_residue(executable));
+      if (!process.is_light()) residue = std::max(residue, sampling_residue(executable));
     }
     if (const auto own = uses.find(&executable); own != uses.end())
       memory = std::max(memory, peak_bytes(own->second));

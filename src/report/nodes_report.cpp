@@ -58,7 +58,7 @@ Report nodes_report(const ReportInput& input) {
                           {"executable", Unit::kText, "-", false},
                           {"node"},
                           {"share", Unit::kShare},
-                          {"per replay", Unit::kTime, "untimed"},
+                          {"per replay", Unit::kTime, std::ranges::any_of(input.trace.processes, &Process::is_light) ? "not measured" : "untimed"},
                           {"min", Unit::kTime},
                           {"max", Unit::kTime},
                           {"total", Unit::kTime},
@@ -90,8 +90,9 @@ Report nodes_report(const ReportInput& input) {
     for (uint32_t slot = 0; slot < profile.nodes.size(); ++slot) {
       const NodeTime& time = profile.nodes[slot];
       const Node& node = profile.node(slot);
-      // One that CUPTI would time, and that ran in no sample, took no time.
-      const auto timed = [&](Cell cell) { return cell_if(node.is_timed(), std::move(cell)); };
+      // One that CUPTI would time, and that ran in no sample, took no time. The light engine's may be in a group.
+      const bool is_measured = node.is_timed() && (time.is_timed() || !process.is_light());
+      const auto timed = [&](Cell cell) { return cell_if(is_measured, std::move(cell)); };
       const bool ran = time.is_timed() || !node.is_timed();
       const std::string& origin = process.origin(node.created.origin).text;
       table.rows.push_back(

@@ -6,6 +6,7 @@
 
 #include "analysis/time_sums.h"
 #include "analysis/units.h"
+#include "report/light_notes.h"
 #include "report/reports.h"
 
 namespace ctrace {
@@ -59,6 +60,7 @@ TimeSums sum_up(const ReportInput& input, Report& report, bool needs_origins, Ti
       }
     }
   }
+  if (input.choice.graph.empty()) note_untimed_work(report, input.trace);
   const TimeSum& whole = sums.whole;
   if (whole.eager_operations != 0) {
     std::erase(report.notes, kNoGraphWasLaunched);

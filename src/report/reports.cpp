@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "analysis/graph_selection.h"
+#include "analysis/naming.h"
 #include "analysis/units.h"
+#include "report/light_notes.h"
 #include "report/summary.h"
 
 namespace ctrace {
@@ -49,13 +51,18 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
   size_t samples = 0;
   size_t launches = 0;
   size_t unsampled = 0;
+  std::map<std::string, std::vector<const Subject*>> without_twin;  // by the reason
+  bool has_groups = false;
   for (const Subject& subject : subjects) {
     if (subject.executable->launches.empty()) continue;
     Profile profile = profile_of(*subject.process, *subject.executable);
     if (profile.samples.empty()) {
-      ++unsampled;
+      const std::string reason = subject.process->is_light() ? why_no_twin(*subject.process, *subject.executable) : "";
+      if (reason.empty()) ++unsampled;
+      if (!reason.empty()) without_twin[reason].push_back(&subject);
       continue;
     }
+    has_groups = has_groups || has_grouped_nodes(*subject.process, *subject.executable);
     samples += profile.samples.size();
     launches += profile.replays.launches;
     sampled.push_back(std::move(profile));
@@ -70,7 +77,14 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
         fmt::format("left out: {} whose nodes were never timed; record with --graph-trace=sampled or node",
                     count_text(unsampled, "executable")));
   }
-  if (sampled.empty() && unsampled == 0)
+  for (const auto& [reason, some] : without_twin) {
+    report.notes.push_back(fmt::format("left out: {}{} whole times only, because {}",
+                                       graph_label(*some.front()->process, some.front()->executable->graph),
+                                       some.size() == 1 ? " has" : fmt::format(" and {} more have", some.size() - 1), reason));
+  }
+  if (has_groups)
+    report.notes.emplace_back("kernels that overlap by programmatic edges are timed as a group, whose time stands at its first");
+  if (sampled.empty() && unsampled == 0 && without_twin.empty())
     report.notes.emplace_back(choice.graph.empty() ? kNoGraphWasLaunched : "that graph was never launched");
   return sampled;
 }

@@ -8,6 +8,7 @@
 #include "analysis/steps/step_kinds.h"
 #include "analysis/units.h"
 #include "recording/histogram.h"
+#include "report/light_notes.h"
 #include "report/reports.h"
 #include "report/step_notes.h"
 
@@ -24,9 +25,10 @@ void add_gaps(Table& table, const Cell& process, const GpuActivity& activity, co
     table.rows.push_back({process, which, gap.start - step.span.start, idle(gap), activity.host_during(gap)});
 }
 
-std::vector<Cell> with_parts(std::vector<Cell> row, const Step& step) {
-  row.insert(row.end(), {step.time(), step.parts.replay, step.parts.eager, step.parts.collectives,
-                         step.parts.idle, step.launches, step.eager_operations});
+std::vector<Cell> with_parts(std::vector<Cell> row, const Steps& steps, const Step& step) {
+  const auto known = [&](Nanoseconds time) { return cell_if(steps.is_all_timed(step), time); };
+  row.insert(row.end(), {step.time(), step.parts.replay, known(step.parts.eager), known(step.parts.collectives),
+                         known(step.parts.idle), step.launches, step.eager_operations});
   return row;
 }
 
@@ -38,10 +40,10 @@ size_t add_comparison(Report& report, const Cell& process, const Steps& steps) {
   for (const auto& [which, step] : {std::pair("median", &median),
                                     {"p99", order[nearest_rank(order.size(), 99) - 1]},
                                     {"slowest", order.back()}}) {
-    report.tables[0].rows.push_back(with_parts({process, which, step->number}, *step));
+    report.tables[0].rows.push_back(with_parts({process, which, step->number}, steps, *step));
   }
-  add_gaps(report.tables[1], process, steps.activity(), *order.back(), "slowest");
-  add_gaps(report.tables[1], process, steps.activity(), median, "median");
+  if (steps.is_all_timed(*order.back())) add_gaps(report.tables[1], process, steps.activity(), *order.back(), "slowest");
+  if (steps.is_all_timed(median)) add_gaps(report.tables[1], process, steps.activity(), median, "median");
   return steps.all().size() - order.size();
 }
 
@@ -51,9 +53,9 @@ Report steps_report(const ReportInput& input) {
   require_range(input.trace, input.choice.step);
   const std::vector<Column> parts = {{"time", Unit::kTime},
                                      {"replay", Unit::kTime},
-                                     {"eager", Unit::kTime},
+                                     {"eager", Unit::kTime, absent_if_eager(input.trace)},
                                      {"collectives", Unit::kTime},
-                                     {"idle", Unit::kTime},
+                                     {"idle", Unit::kTime, absent_if_eager(input.trace)},
                                      {"launches", Unit::kCount},
                                      {"eager operations", Unit::kCount}};
   Report report{
@@ -92,7 +94,7 @@ Report steps_report(const ReportInput& input) {
     const Cell name = input.process_cell(process);
     const Nanoseconds offset = process.identity.epoch - base;
     for (size_t at = 0; const Step& step : steps.all()) {
-      each.rows.push_back(with_parts({name, step.number, offset + step.span.start}, step));
+      each.rows.push_back(with_parts({name, step.number, offset + step.span.start}, steps, step));
       each.rows.back().insert(each.rows.back().end(), {cell_if(step.sampled, "yes"), kind_of[at++]->name});
     }
     if (const std::vector<Step>& early = steps.warm_up(); !early.empty()) {
@@ -103,6 +105,7 @@ Report steps_report(const ReportInput& input) {
     }
   }
   if (each.rows.empty()) report.notes.push_back(no_steps_note());
+  note_untimed_work(report, input.trace);
   if (left_out != 0)
     report.notes.push_back(
         fmt::format("the comparison leaves out {} that sampling slowed", count_text(left_out, "step")));

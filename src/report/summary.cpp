@@ -33,9 +33,10 @@ std::string heading(const Trace& trace) {
                                             : count_text(pids.size(), "process", "processes");
   if (!gpus.empty()) text += printable(fmt::format(" on {}", fmt::join(gpus, ", ")));
   const Process& first = trace.processes.front();
-  if (first.identity.cuda) text += printable(", CUPTI " + first.identity.cuda->cupti_version);
+  if (first.identity.cuda) text += first.is_light() ? ", light engine" : printable(", CUPTI " + first.identity.cuda->cupti_version);
   if (first.identity.vulkan) text += printable(", Vulkan " + first.identity.vulkan->api_version);
   if (first.was_traced()) text += printable(", graph trace " + first.graph_trace());
+  if (first.identity.cuda && first.identity.cuda->locate != 0) text += ", with the marks of --locate in its times";
   return text + "\n";
 }
 
@@ -46,6 +47,7 @@ std::string totals(const Trace& trace) {
   uint64_t launches = 0;
   uint64_t by_node = 0;
   uint64_t eager = 0;
+  uint64_t untimed = 0;
   for (const Process& process : trace.processes) {
     for (const auto& [id, graph] : process.built.graphs) {
       if (graph.parent == NodeId{}) ++graphs;
@@ -58,11 +60,12 @@ std::string totals(const Trace& trace) {
     by_node +=
         static_cast<uint64_t>(std::ranges::count(process.device.launches, Timing::kByNode, &Launch::timing));
     eager += static_cast<uint64_t>(std::ranges::count(process.device.work, false, &Work::replayed));
+    untimed += process.device.untimed_work.size();
   }
-  return fmt::format("  {}, {}, {}, {} ({} timed by node), {}\n", count_text(graphs, "graph"),
+  return fmt::format("  {}, {}, {}, {} ({} timed by node), {}{}\n", count_text(graphs, "graph"),
                      count_text(nodes, "node"), count_text(executables, "executable"),
                      count_text(launches, "launch", "launches"), count_text(by_node),
-                     count_text(eager, "eager operation"));
+                     count_text(eager + untimed, "eager operation"), untimed == 0 ? "" : " (not measured)");
 }
 
 std::string replay_table(const Trace& trace) {

@@ -4,7 +4,8 @@ if(CMAKE_CUDA_COMPILER)
     programs/changing.cu programs/origins.cu programs/random_graphs.cu programs/ordering.cu
     programs/capture_mistakes.cu programs/executable_mistakes.cu programs/memory_mistakes.cu programs/timing.cu
     programs/call_mistakes.cu programs/workloads.cu programs/every_step.cu programs/long_runs.cu programs/rough_hosts.cu
-    programs/advice_cases.cu programs/account.cpp programs/semaphore.cpp)
+    programs/advice_cases.cu programs/twins.cu
+    programs/account.cpp programs/semaphore.cpp)
   target_include_directories(scenes SYSTEM PRIVATE ${Vulkan_INCLUDE_DIRS})
   set_source_files_properties(programs/semaphore.cpp PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
   target_link_libraries(scenes PRIVATE CUDA::cuda_driver ctrace_cuda_headers ctrace_recording)

@@ -25,7 +25,7 @@ add_executable(injection_tests annotations_test.cpp decode_test.cpp frameworks_t
   library_test.cpp lifetimes_test.cpp long_run_test.cpp python_test.cpp rebuild_test.cpp start_test.cpp
   surroundings_test.cpp tables_test.cpp)
 target_link_libraries(injection_tests PRIVATE ctrace_test_support ctrace_cuda ctrace_frameworks ctrace_kernel_arguments
-  ctrace_tracer)
+  ctrace_tracer ctrace_wrappers)
 use_precompiled_headers(injection_tests test)
 target_compile_definitions(injection_tests PRIVATE
   CTRACE_HEADERS="${CTRACE_CUDA_INCLUDE}:${CTRACE_CUPTI_INCLUDE}")

@@ -25,6 +25,7 @@ void begin(DriverCall& call, const Params& params) {
     call.write(rebuild, began);
     *call.capture = {.stream = began.stream, .graph = began.graph, .rebuild = std::move(rebuild)};
   }
+  call.cuda->output.metrics.note_capture();
   call.cuda->captures.open(call.stream(), address_of(call.site.context));
 }
 

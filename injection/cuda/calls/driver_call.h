@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "injection/cuda/calls/own_time.h"
+#include "injection/cuda/calls/packed_arguments.h"
 #include "injection/cuda/new_objects.h"
 #include "injection/cuda/state.h"
 
@@ -144,6 +145,7 @@ struct CallHandler {
   std::string_view name;  // with its version suffix
   void (*on_exit)(DriverCall& call);
   void (*on_entry)(DriverCall& call) = nullptr;
+  ArgumentLayout layout{};  // without one, the parameters are the arguments, a word each
 };
 
 // The parameters of a call, with its stream noted. The struct is always readable; what it points to is
@@ -156,23 +158,22 @@ const Params& params_at_exit(const DriverCall& call) {
 }
 
 // A table row whose `handler(call, params)` runs only if the call succeeded, so that it may follow pointers.
-#define CTRACE_ON_SUCCESS(function, handler)                        \
-  CallHandler {                                                     \
-    #function, [](DriverCall& call) {                               \
-      const auto& params = params_at_exit<function##_params>(call); \
-      if (call.succeeded()) handler(call, params);                  \
-    }                                                               \
-  }
+#define CTRACE_ON_SUCCESS(function, handler) CTRACE_ROW(#function, function##_params, handler)
 
 // The same, for a call that is newer than the headers and has the parameters of `function`.
-#define CTRACE_LIKE(name, function, handler) \
-  CallHandler { name, (CTRACE_ON_SUCCESS(function, handler)).on_exit }
+#define CTRACE_LIKE(name, function, handler) CTRACE_ROW(name, function##_params, handler)
+
+#define CTRACE_ROW(name, Params, handler) \
+  CallHandler { name, [](DriverCall& call) { \
+      const auto& params = params_at_exit<Params>(call); \
+      if (call.succeeded()) handler(call, params); \
+    }, nullptr, layout_of<Params>() }
 
 // A table row with a handler for the call's entry, and one for its exit whatever the result.
-#define CTRACE_AROUND(function, entry, exit)                                                  \
-  CallHandler {                                                                               \
+#define CTRACE_AROUND(function, entry, exit) \
+  CallHandler { \
     #function, [](DriverCall& call) { exit(call, params_at_exit<function##_params>(call)); }, \
-        [](DriverCall& call) { entry(call, call.params<function##_params>()); }               \
+        [](DriverCall& call) { entry(call, call.params<function##_params>()); }, layout_of<function##_params>() \
   }
 
 // For the calls of which only the name, time, stream and result are recorded.

@@ -29,6 +29,7 @@ bool is_pageable(const Driver& driver, const CopyEnd& end) {
 }  // namespace
 
 void note_eager_work(const DriverCall& call, CUfunction function) {
+  call.cuda->output.metrics.note_eager_launch();
   if (OutermostCall& outermost = *call.outermost; outermost.kept)
     outermost.record.work_origin = call.cuda->origins.of_eager_work(function);
   note_work_outside_capture(call);

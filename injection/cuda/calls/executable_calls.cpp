@@ -72,6 +72,8 @@ SharedRebuild register_executable(const DriverCall& call, CUgraphExec handle, re
       call.cuda->graphs.add_executable(handle, made.executable, made.flags, sources);
   note_source(*call.cuda, made.executable, made.graph);
   call.cuda->output.histograms.note_instantiated(made.executable);
+  if (Metrics& metrics = call.cuda->output.metrics; metrics.is_on())
+    metrics.note_instantiated(made.executable, call.cuda->origins.current_line());
   return call.cuda->rebuilds.instantiate(*executable, made.graph, made.stamp);
 }
 
@@ -99,6 +101,8 @@ void before_launch(DriverCall& call, const cuGraphLaunch_params& params) {
   if (!call.executable) return;
   call.outermost->announce(call.cuda->recorder, call.executable->id);
   note_before_launch(call);
+  const record::Call& launch = call.outermost->record;
+  call.cuda->output.metrics.note_launch(call.executable->id, launch.correlation, launch.start);
   call.memory_allows_launch = call.cuda->memory.begin_launch(*call.executable);
 }
 
@@ -108,6 +112,7 @@ void after_launch(DriverCall& call, const cuGraphLaunch_params& params) {
   if (!call.succeeded()) {
     if (call.memory_allows_launch) call.cuda->memory.undo_launch(*call.executable);
     launched.stamp = call.stamp();
+    call.cuda->output.metrics.take_back_launch(launched.executable);
     return call.write(launched);
   }
   if (auto* launches = call.executable ? call.executable->launches_of_site.load() : nullptr)
@@ -184,6 +189,7 @@ void after_destroy(DriverCall& call, const cuGraphExecDestroy_params& params) {
   if (!call.succeeded() || !call.executable) return;
   call.cuda->graphs.remove_executable(params.hGraphExec, call.executable);
   note_source(*call.cuda, call.executable->id, {});
+  call.cuda->output.metrics.note_destroyed(call.executable->id);
   const SharedRebuild rebuild = call.cuda->rebuilds.destroy(call.executable->id);
   call.cuda->output.histograms.note_destroyed(call.executable->id,
                                               /*is_evictable=*/rebuild && !rebuild->is_kept());

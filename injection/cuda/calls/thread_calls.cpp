@@ -81,6 +81,7 @@ void ThreadCalls::leave(KnownCall& known, const void* params, uint32_t result) {
   if (is_failure(result)) {
     call.sequence = recorder.next_sequence();
     call_.origin(cuda_.origins);
+    cuda_.output.metrics.note_failure();
     note_capture_states(cuda_, call_);
     cuda_.rebuilds.keep_all();
   }

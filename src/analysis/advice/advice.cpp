@@ -47,7 +47,8 @@ AdviceList advise(const Trace& trace, const std::string& step) {
     const bool has_too_few_steps = coverage.steps < kFewestStepsToJudge;
     list.lacks_times |= lacks_times && !has_too_few_steps;
     list.has_too_few_steps |= has_too_few_steps && coverage.steps != 0;
-    Advisor advisor(steps, kinds, /*with_times=*/!lacks_times && !has_too_few_steps);
+    list.is_light |= process.is_light();
+    Advisor advisor(steps, kinds, /*with_times=*/!lacks_times && !has_too_few_steps && !process.is_light());
     double held_up = 0;
     for (const UntracedStep& one : advisor.untraced) held_up += one.weight * one.held_up;
     if (advisor.step_time > 0) list.held_up_share = std::max(list.held_up_share, held_up / advisor.step_time);

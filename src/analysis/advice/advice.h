@@ -44,6 +44,7 @@ struct AdviceList {
   GraphCoverage coverage;
   // Why step time was not judged in some process that has steps.
   bool lacks_times = false;
+  bool is_light = false;
   bool has_too_few_steps = false;
   double held_up_share = 0;  // of step time, in the process where it is largest; see UntracedStep::held_up
 };

@@ -15,9 +15,11 @@ std::string mismatch_of(const Process& before, const Process& after) {
   const auto gpu_of = [](const Process& process) {
     return process.device.devices.empty() ? "an unknown GPU" : process.device.devices.begin()->second;
   };
-
+  const auto marks_of = [](const Process& process) { return process.identity.cuda ? process.identity.cuda->locate : 0; };
   if (gpu_of(before) != gpu_of(after))
     return fmt::format("one ran on {} and the other on {}", gpu_of(before), gpu_of(after));
+  if (before.is_light() != after.is_light()) return "one has --engine=light and the other --engine=cupti";
+  if (marks_of(before) != marks_of(after)) return "they differ in --locate, whose marks slow a replay";
   if (before.graph_trace() != after.graph_trace())
     return fmt::format("one has --graph-trace={} and the other {}", before.graph_trace(),
                        after.graph_trace());
@@ -29,7 +31,7 @@ std::string mismatch_of(const Runs& runs) {
   const Process* reference = nullptr;
   for (const RecordedRun& run : runs | std::views::join) {
     for (const Process& process : run.processes) {
-      if (process.device.work.empty() && process.device.launches.empty()) continue;
+      if (!process.has_gpu_work()) continue;
       if (reference == nullptr) reference = &process;
       if (std::string reason = mismatch_of(*reference, process); !reason.empty()) return reason;
     }

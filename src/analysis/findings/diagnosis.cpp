@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "analysis/findings/inquiry.h"
+#include "analysis/findings/running_nodes.h"
 #include "analysis/findings/unchecked.h"
 
 namespace ctrace {
@@ -115,6 +116,7 @@ Diagnosis diagnose(const Trace& trace, std::span<const Silencer> silencers) {
     diagnosis.graphs += process.built.rebuilds.size();
     diagnosis.launches += process.device.launches.size();
   }
+  for (Finding& finding : diagnosis.findings) note_absent_ranks(finding, trace);
   diagnosis.ignored = std::erase_if(diagnosis.findings, [&](const Finding& finding) {
     return std::ranges::any_of(silencers,
                                [&](const Silencer& silencer) { return silencer.silences(finding); });

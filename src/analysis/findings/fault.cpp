@@ -16,7 +16,7 @@ namespace {
 
 bool lacks_work(const Process& process, const Launch& launch) {
   const Executable* executable = process.executable(launch.executable);
-  if (launch.timing != Timing::kByNode || executable == nullptr) return launch.timing == Timing::kNothing;
+  if (launch.timing != Timing::kByNode || executable == nullptr || process.is_light()) return launch.timing == Timing::kNothing;
   std::vector<bool> ran(executable->layout.slots.size());
   for (const Work& work : process.work_of(launch)) {
     if (work.slot != kNone) ran[work.slot] = true;
@@ -67,12 +67,6 @@ std::string contents_of(const Process& process, const Executable& executable) {
 }
 
 }  // namespace
-
-bool is_sticky(uint32_t result) {
-  constexpr auto kSticky =
-      std::to_array<uint32_t>({214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721});
-  return std::ranges::find(kSticky, result) != kSticky.end();
-}
 
 std::vector<uint32_t> unfinished_launches(const Process& process, uint64_t before_sequence) {
   const Waits waits(process);

@@ -8,8 +8,6 @@
 
 namespace ctrace {
 
-bool is_sticky(uint32_t result);
-
 struct Fault {
   const Failure* first;             // the call that told the program
   std::vector<uint32_t> in_flight;  // launches before it that are not known to have ended

@@ -21,6 +21,12 @@ struct Finding {
     Moment moment;
   };
 
+  struct RunningNode {
+    SharedNode node;
+    uint64_t replay;  // from 1
+    std::vector<std::string> arguments;
+  };
+
   std::string_view id;
   Severity severity = Severity::kError;
   std::string call;           // the culprit
@@ -31,6 +37,7 @@ struct Finding {
   std::vector<std::string> evidence{};
   std::string help{};
   std::vector<ExecutableId> executables{};  // in the first process, those with a node that it points at
+  std::vector<RunningNode> nodes{};  // that --locate found running there
 
   [[nodiscard]] const Process& process() const { return *places.front().process; }
   [[nodiscard]] const Moment& moment() const { return places.front().moment; }

@@ -54,8 +54,8 @@ void find_lack_of_launches(Inquiry& inquiry) {
                                 built == 1 ? "one was" : count_text(built) + " were");
   finding.note(fmt::format("the first is {}, with {}", graph_phrase(process, graph.id),
                            count_text(graph.nodes.size(), "node")));
-  if (!process.device.work.empty())
-    finding.note(count_text(process.device.work.size(), "operation") + " ran eagerly");
+  if (const size_t eager = process.device.work.size() + process.device.untimed_work.size(); eager != 0)
+    finding.note(count_text(eager, "operation") + " ran eagerly");
   finding.help = graph.nodes.empty() ? "look for an exception or an early return at the start of the "
                                        "capture, and for code that hides the error"
                                      : "capturing runs nothing: launch or replay() the graph. If the program "

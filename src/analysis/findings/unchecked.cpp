@@ -95,8 +95,11 @@ void note_unchecked(const Process& process, std::vector<std::string>& lines) {
       "kernel arguments that were not recorded, as with --no-arguments or --driver-queries=off");
   add(std::ranges::any_of(process.built.executables | std::views::values,
                           [](const Executable& executable) { return !executable.changes.empty(); }) &&
-          process.identity.cuda->graph_trace != "node",
+          process.identity.cuda->graph_trace != "node" && !process.is_light(),
       "whether updates took effect in replays that were not timed by node; --graph-trace=node times all");
+  add(process.is_light(),
+      "what needs --engine=cupti: whether updates took effect, a return to eager launches, and calls that the "
+      "CUDA runtime refused without asking the driver");
   add(has_unwatched_host_memory(process),
       "whether the pageable host memory of some copy nodes was still there at their launches");
   add(!process.built.executables.empty(), unchecked_frees(process));

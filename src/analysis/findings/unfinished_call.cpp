@@ -1,5 +1,6 @@
 // unfinished-call: a call in which the process hangs, or crashed.
 #include "analysis/findings/inquiry.h"
+#include "analysis/findings/running_nodes.h"
 #include "model/wait_calls.h"
 
 #include <csignal>
@@ -82,6 +83,37 @@ bool note_collectives(Finding& finding, const Process& process) {
   return graphs != 0;
 }
 
+constexpr const char* kCollectiveHelp =
+    "a collective waits for every rank: check all ranks' recordings together, see that each "
+    "launches the same graphs in the same order, and destroy those graphs before their communicator";
+
+// The program may be polling or asleep, and so in no call.
+bool report_stuck_nodes(Inquiry& inquiry) {
+  const Process& process = inquiry.process;
+  const std::vector<MarkedReplay> stuck = stuck_replays(process);
+  if (stuck.empty() || inquiry.fault || process.status.ended) return false;
+  Finding& finding = *inquiry.report(process.status.running ? Severity::kWarning : Severity::kError,
+                                     stuck.front().nodes.front()->created);
+  const std::string culprit = culprit_phrase(process, stuck);
+  const std::string time = duration_text(process.coverage.last_time - stuck.front().since);
+  finding.message = process.status.running
+                        ? fmt::format("the GPU has been in {} for {}", culprit, time)
+                        : fmt::format("the GPU had been in {} for at least {} when the process ended", culprit, time);
+  blame_nodes(finding, stuck);
+  for (const Call& call : process.host.calls) {
+    if (!call.returned)
+      finding.note(fmt::format("{} waits in {}{}", thread_phrase(process, call.thread), process.strings.raw(call.name),
+                               at_place(process, {{.origin = call.origin}})));
+  }
+  if (process.status.killed_by != 0)
+    finding.note(fmt::format("the process was killed by signal {}", process.status.killed_by));
+  const bool is_in_collective = std::ranges::any_of(
+      finding.nodes, [&](const Finding::RunningNode& one) { return is_collective(process, *one.node); });
+  finding.help = is_in_collective ? kCollectiveHelp : "find what ends that node's loop or its wait, and why that did not come in this replay";
+  if (const std::string next = locating_help(process, stuck); !next.empty()) finding.help += ". Or " + next;
+  return true;
+}
+
 }  // namespace
 
 // A kill finds most healthy programs in a wait.
@@ -92,6 +124,7 @@ bool is_hang_or_crash(const Process& process, const Call& open) {
 
 void find_unfinished_calls(Inquiry& inquiry) {
   const Process& process = inquiry.process;
+  if (report_stuck_nodes(inquiry)) return;
   for (const Call& call : process.host.calls) {
     if (call.returned || !is_hang_or_crash(process, call)) continue;
     const bool is_behind_replay = is_behind_a_stuck_replay(process, call);
@@ -128,15 +161,16 @@ void find_unfinished_calls(Inquiry& inquiry) {
                           duration_text(call.duration));
     if (process.status.killed_by != 0)
       finding->note(fmt::format("the process was killed by signal {}", process.status.killed_by));
-    for (std::string& line :
-         launch_lines(process, unfinished_launches(process, kAtTheEnd), "no completion seen"))
-      finding->note(std::move(line));
+    const std::vector<uint32_t> unfinished = unfinished_launches(process, kAtTheEnd);
+    for (std::string& line : launch_lines(process, unfinished, "no completion seen")) finding->note(std::move(line));
+    narrow_down(*finding, process, unfinished);
     finding->help =
         note_collectives(*finding, process)
-            ? "a collective waits for every rank: check all ranks' recordings together, see that each "
-              "launches the same graphs in the same order, and destroy those graphs before their communicator"
+            ? kCollectiveHelp
             : "look for a kernel or loop that never ends, or a node that waits for an event, a value or a "
               "host function that never comes";
+    if (const std::string next = locating_help(process, {}); !next.empty() && !unfinished.empty() && process.identity.cuda)
+      finding->help += ". Or " + next;
   }
 }
 

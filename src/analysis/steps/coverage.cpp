@@ -14,6 +14,7 @@ class WorkTimes {
   explicit WorkTimes(const Process& process) : process_(process) {}
 
   double of(const GpuRequest& request);
+  [[nodiscard]] bool knows_eager_work() const { return !process_.is_light(); }
 
  private:
   [[nodiscard]] Nanoseconds node_time(const Launch& launch) const;
@@ -53,6 +54,7 @@ double WorkTimes::of(const GpuRequest& request) {
 void add_work(GraphCoverage& sums, WorkTimes& times, std::span<const GpuRequest> requests) {
   for (const GpuRequest& request : requests) {
     (request.launch != nullptr ? sums.in_graphs : sums.eager) += times.of(request);
+    sums.lacks_eager_times |= request.work != nullptr && !times.knows_eager_work();
     sums.untimed_launches += request.launch != nullptr && request.launch->timing == Timing::kNothing ? 1 : 0;
   }
 }
@@ -86,6 +88,7 @@ GraphCoverage& GraphCoverage::operator+=(const GraphCoverage& other) {
   in_graphs += other.in_graphs;
   eager += other.eager;
   untimed_launches += other.untimed_launches;
+  lacks_eager_times |= other.lacks_eager_times;
   return *this;
 }
 

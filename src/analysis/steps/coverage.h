@@ -16,6 +16,7 @@ struct GraphCoverage {
   double in_graphs = 0;
   double eager = 0;
   size_t untimed_launches = 0;
+  bool lacks_eager_times = false;
 
   GraphCoverage() = default;
   GraphCoverage(const Steps& found, std::span<const StepKind> kinds);
@@ -24,7 +25,7 @@ struct GraphCoverage {
 
   GraphCoverage& operator+=(const GraphCoverage& other);
   [[nodiscard]] bool has_share() const {
-    return in_graphs + eager > 0 && (untimed_launches == 0 || in_graphs > 0);
+    return !lacks_eager_times && in_graphs + eager > 0 && (untimed_launches == 0 || in_graphs > 0);
   }
   [[nodiscard]] double share() const { return in_graphs / (in_graphs + eager); }
 };

@@ -14,10 +14,10 @@
 namespace ctrace {
 namespace {
 
-// The launch call after a sample waits for CUPTI to deliver it.
+// Under CUPTI, the launch call after a sample waits for it to be delivered.
 bool is_slowed_by_sampling(const Process& process, const Launch& launch) {
   const Executable* executable = process.executable(launch.executable);
-  if (launch.timing != Timing::kWhole || executable == nullptr) return launch.timing != Timing::kWhole;
+  if (launch.timing != Timing::kWhole || executable == nullptr || process.is_light()) return launch.timing != Timing::kWhole;
   const auto own = std::ranges::lower_bound(executable->launches, &launch - process.device.launches.data());
   return own != executable->launches.begin() &&
          process.device.launches[*std::prev(own)].timing == Timing::kByNode;
@@ -30,6 +30,10 @@ std::vector<GpuRequest> requests_in_order(const Process& process, bool with_setu
     const Nanoseconds made = launch.moment.time;
     if (launch.timing == Timing::kNothing && launch.succeeded() && !launch.from_device)
       requests.push_back({launch.moment.thread, made, launch.device, launch.stream, made, made, &launch});
+  }
+  for (const Work& work : process.device.untimed_work) {
+    const Call& call = *process.call(work.correlation);
+    requests.push_back({call.thread, call.start, 0, 0, call.start, call.start, nullptr, &work, call.work_origin});
   }
   const SetupWork setup(process);
   std::erase_if(requests, [&](const GpuRequest& request) {

@@ -42,6 +42,9 @@ class Steps {
   // When the host began the first step, which can be long before the GPU did; -kNever if there is none.
   [[nodiscard]] Nanoseconds began() const;
 
+  // The light engine times no eager work, so it cannot tell that from an idle GPU.
+  [[nodiscard]] bool is_all_timed(const Step& step) const { return step.eager_operations == 0 || !process_.is_light(); }
+
   // Of all threads, in the host's order.
   [[nodiscard]] std::span<const GpuRequest> requests() const { return requests_; }
   [[nodiscard]] std::span<const GpuRequest> requests_of(const Step& step) const {

@@ -1,0 +1,30 @@
+// Receives the calls from libcupti_trace_preload.so, and makes them.
+#pragma once
+
+#include <string>
+
+#include "injection/wrappers/wrapped_call.h"
+
+namespace ctrace::injection {
+
+// Hears of the program's calls, but not of those that we make, nor of those made inside another.
+class CallListener {
+ public:
+  virtual ~CallListener() = default;
+  virtual void before(WrappedCall& call) = 0;
+  virtual void after(WrappedCall& call) = 0;
+};
+
+// Until there is a listener, `on_driver_ready` is called after each call that succeeds.
+Interceptor begin_interception(const std::atomic<bool>* has_unknown_update, void (*on_driver_ready)());
+// The listener must never be destroyed.
+void listen_to_calls(CallListener& listener);
+
+// Whether the wrappers were preloaded, and the program has called one.
+bool has_wrappers();
+// What to do if not.
+std::string preload_advice();
+// See Attach.
+bool may_miss_updates();
+
+}  // namespace ctrace::injection

@@ -1,0 +1,108 @@
+#include "injection/wrappers/mark_plan.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+namespace ctrace::injection {
+
+void MarkPlan::order_nodes() {
+  std::vector<size_t> waiting(shape.nodes.size());
+  for (uint32_t node = 0; node < shape.nodes.size(); ++node) {
+    for (const GraphShape::Edge& edge : shape.nodes[node].before) after_[edge.from].push_back(node);
+    waiting[node] = shape.nodes[node].before.size();
+    if (waiting[node] == 0) order_.push_back(node);
+  }
+  for (size_t next = 0; next < order_.size(); ++next) {
+    for (const uint32_t later : after_[order_[next]]) {
+      if (--waiting[later] == 0) order_.push_back(later);
+    }
+  }
+}
+
+// In a chain, one node's end is the next one's start. Crossing to another branch takes time that is neither's,
+// so there a node has a mark before it too.
+MarkPlan::MarkPlan(GraphShape graph, uint64_t stride)
+    : shape(std::move(graph)), after_(shape.nodes.size()), marks_(shape.nodes.size()) {
+  order_nodes();
+  std::vector<bool> is_overlapped(shape.nodes.size());
+  size_t first_nodes = 0;
+  std::set<uint32_t> with_last_node;  // parents
+  for (const GraphShape::Node& node : shape.nodes) {
+    for (const GraphShape::Edge& edge : node.before) {
+      if (edge.overlaps) is_overlapped[edge.from] = true;
+    }
+    first_nodes += node.before.empty() && node.parent == kNone ? 1 : 0;
+  }
+  for (uint32_t position = 0; position < shape.nodes.size(); ++position) {
+    const GraphShape::Node& node = shape.nodes[position];
+    const bool overlaps = std::ranges::any_of(node.before, &GraphShape::Edge::overlaps);
+    const bool is_in_chain = node.before.empty() ? first_nodes == 1
+                                                 : node.before.size() == 1 && !is_overlapped[node.before[0].from] &&
+                                                       after_[node.before[0].from].size() == 1;
+    if ((node.before.empty() && node.parent != kNone) || (stride == 1 && !overlaps && !is_in_chain))
+      marks_[position].start = count_++;
+    if (!is_overlapped[position] && ((position + 1) % stride == 0 || after_[position].empty()))
+      marks_[position].end = count_++;
+    has_several_last_nodes_ |= after_[position].empty() && !with_last_node.insert(node.parent).second;
+    grouped_ += overlaps || is_overlapped[position] ? 1 : 0;
+  }
+}
+
+// The words of the replay before hold earlier times.
+bool MarkPlan::has_ended(std::span<const uint64_t> words) {
+  return words[kBegan] != 0 && words[kBegan] >= words[kFirstTime] &&
+         std::ranges::min(words.subspan(kBegan)) >= words[kBegan];
+}
+
+std::vector<uint32_t> MarkPlan::nodes_in_flight(std::span<const uint64_t> words) const {
+  const auto is_reached = [&](uint32_t mark) { return mark != kNone && words[mark] >= words[kBegan]; };
+  std::vector<bool> has_begun(marks_.size());  // as far as the marks can tell
+  for (const uint32_t node : order_) {
+    const auto lets_it_begin = [&](const GraphShape::Edge& edge) {
+      return marks_[edge.from].end == kNone ? bool(has_begun[edge.from]) : is_reached(marks_[edge.from].end);
+    };
+    has_begun[node] = marks_[node].start != kNone ? is_reached(marks_[node].start)
+                                                  : std::ranges::all_of(shape.nodes[node].before, lets_it_begin);
+  }
+  std::vector<bool> is_over(marks_.size());
+  for (const uint32_t node : order_ | std::views::reverse) {
+    is_over[node] = is_reached(marks_[node].end) || std::ranges::any_of(after_[node], [&](uint32_t later) {
+                      return is_over[later] || is_reached(marks_[later].start);
+                    });
+  }
+  std::vector<uint32_t> nodes;
+  for (uint32_t node = 0; node < marks_.size(); ++node) {
+    if (has_begun[node] && !is_over[node] && !shape.nodes[node].is_parent) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+std::vector<record::NodeTime> MarkPlan::node_times(std::span<const uint64_t> words) const {
+  const auto time_of = [&](uint32_t mark) { return static_cast<Nanoseconds>(words[mark] - words[kBegan]); };
+  std::vector<uint32_t> first_of_group(marks_.size());
+  std::vector<record::NodeTime> times(marks_.size());
+  for (const uint32_t node : order_) {
+    const std::vector<GraphShape::Edge>& before = shape.nodes[node].before;
+    const auto overlap = std::ranges::find_if(before, &GraphShape::Edge::overlaps);
+    record::NodeTime& time = times[first_of_group[node] = overlap == before.end() ? node : first_of_group[overlap->from]];
+    if (overlap == before.end()) {
+      const uint32_t follows = before.empty() ? kBegan : marks_[before[0].from].end;
+      time = {.node = node, .start = time_of(marks_[node].start == kNone ? follows : marks_[node].start)};
+    }
+    if (marks_[node].end != kNone) time.duration = std::max(time.duration, time_of(marks_[node].end) - time.start);
+  }
+  std::erase_if(times, [&](const record::NodeTime& time) {
+    return time.duration == 0 || !shape.nodes[time.node].is_work;
+  });
+  // Each time takes in one mark, which is no slower than any node with it.
+  Nanoseconds of_a_mark = -time_of(kFirstTime);
+  for (const record::NodeTime& time : times) of_a_mark = std::min(of_a_mark, time.duration / 2);
+  for (record::NodeTime& time : times) {
+    time.start += of_a_mark;
+    time.duration -= of_a_mark;
+  }
+  return times;
+}
+
+}  // namespace ctrace::injection

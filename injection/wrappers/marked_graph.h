@@ -1,0 +1,52 @@
+// A clone of one of the program's graphs, into which marks are put. The program's own is only read.
+#pragma once
+
+#include <stdexcept>
+
+#include "injection/cuda/ids.h"
+#include "injection/wrappers/contexts.h"
+#include "injection/wrappers/mark_plan.h"
+
+namespace ctrace::injection {
+
+// Its text ends the sentence "it has no twin, because".
+struct NoTwin : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+// Throws NoTwin unless the result is a success.
+void require(CUresult result, const char* action);
+
+class MarkedGraph {
+ public:
+  // Throws NoTwin. Use it, and destroy it, under OwnCalls.
+  MarkedGraph(const DriverApi& api, const Ids& ids, CUgraph original);
+
+  [[nodiscard]] CUgraph clone() const { return clone_.get(); }
+  [[nodiscard]] const GraphShape& shape() const { return shape_; }
+  // The position of one of the original's nodes, or GraphShape::kNone.
+  [[nodiscard]] uint32_t position_of(CUgraphNode original) const;
+  [[nodiscard]] CUgraphNode copy_at(uint32_t position) const { return nodes_[position].copy; }
+
+  // `words` is the GPU's address of the marks' words. With a `parent`, this graph is to take the place of the
+  // one that is nested in that node of the plan.
+  void add_marks(const MarkPlan& plan, const Context& context, CUdeviceptr words,
+                 uint32_t parent = GraphShape::kNone);
+
+ private:
+  struct Node {
+    CUgraphNode original;
+    CUgraphNode copy;
+    CUgraph graph;  // that holds the copy
+  };
+
+  void read(const Ids& ids, CUgraph original, CUgraph copy, uint32_t parent);
+  void read_edges(CUgraph original, CUgraph copy);
+
+  const DriverApi& api_;
+  std::unique_ptr<CUgraph_st, CUresult (*)(CUgraph)> clone_;
+  std::vector<Node> nodes_;
+  std::unordered_map<CUgraphNode, uint32_t> positions_;  // of originals and copies
+  GraphShape shape_;
+};
+
+}  // namespace ctrace::injection
