@@ -69,8 +69,8 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
   return 1;
 }
 
-// libcupti_trace_preload.so calls this before the program's first call. If cuInit then returns and has injected
-// nothing of ours, the light engine is meant.
+// libcupti_trace_preload.so calls this before the program's first call. If cuInit then returns and has
+// injected nothing of ours, the light engine is meant.
 extern "C" __attribute__((visibility("default"))) ctrace::injection::Interceptor CuptiTraceAttach(
     const std::atomic<bool>* has_unknown_update) {
   using namespace ctrace::injection;

@@ -11,7 +11,7 @@ left_out='^(Jobs|Python)|LateSamples|TimingEnds|LastUpdateOutlasts'
 
 # LeakSanitizer can misread the bounds of a loaded library's thread-local storage under newer glibc, and crash.
 run_tests() {
-  CTRACE_TEST_SANITIZED=$folder ASAN_OPTIONS=log_path=$folder/report:intercept_tls_get_addr=0 \
+  CTRACE_TEST_SANITIZED=$folder ASAN_OPTIONS=log_path=$folder/report:intercept_tls_get_addr=0:verify_asan_link_order=0 \
     UBSAN_OPTIONS=log_path=$folder/report \
     TSAN_OPTIONS="log_path=$folder/report atexit_sleep_ms=0 suppressions=$root/tests/vulkan/suppressions.txt" \
     at_fixed_addresses ctest --preset dev --label-regex "$1" --exclude-regex "$left_out"
@@ -25,7 +25,7 @@ for sanitizers in address,undefined thread; do
   cmake --preset dev -B "$folder" -DCTRACE_CUDA_ROOT="$CUDA_HOME" -DCTRACE_SANITIZE="$sanitizers" -DCTRACE_WERROR=OFF \
     -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 --log-level=WARNING
   rm -f "$folder/lib/libcupti_trace.so"
-  cmake --build "$folder" --target cupti_trace standin_program VkLayer_cupti_trace vulkan_scenes
+  cmake --build "$folder" --target cupti_trace graph_program standin_program VkLayer_cupti_trace vulkan_scenes
   mkdir -p "$folder/bin"
   cp build/dev/bin/cupti-trace "$folder/bin/" # the libraries start it at exit, and it finds the layer beside it
   # Reports go to files, so that none is lost in a process whose end a test does not judge.

@@ -27,7 +27,9 @@ class NewObjects {
   void node_created(CUgraphNode node);
   void node_cloned(CUgraphNode node, CUgraphNode original);
   // For an engine that sees no handle of the copy.
-  void node_copied(NodeId original, NodeId copy) { copies_.nodes.push_back({.original = original, .copy = copy}); }
+  void node_copied(NodeId original, NodeId copy) {
+    copies_.nodes.push_back({.original = original, .copy = copy});
+  }
   void edge_created(CUgraphNode from, CUgraphNode to);
   void node_destroyed(CUgraphNode node);
 

@@ -172,9 +172,9 @@ void Callbacks::subscribe() {
   if (result != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     throw std::runtime_error("cannot subscribe to " + cupti_.path + ": " + cupti_.describe(result));
   }
-  throw std::runtime_error(
-      (holder[0] == '\0' ? "another tool" : std::string(holder.data())) +
-      " is using CUPTI, which serves one tool at a time; run without the other profiler, or use --engine=light, which needs no CUPTI");
+  throw std::runtime_error((holder[0] == '\0' ? "another tool" : std::string(holder.data())) +
+                           " is using CUPTI, which serves one tool at a time; run without the other "
+                           "profiler, or use --engine=light, which needs no CUPTI");
 }
 
 void Callbacks::unsubscribe() { cupti_.unsubscribe(subscriber_); }

@@ -38,7 +38,7 @@ class CuptiEngine final : public Engine {
                                         .cupti_path = cupti_.path,
                                         .graph_trace = std::string(name_of(mode)),
                                         .sample_every = output_.options.sample_every,
- .locate = locator_ ? output_.options.locate : 0});
+                                        .locate = locator_ ? output_.options.locate : 0});
     if (locator_) locator_->start();
   }
 

@@ -24,7 +24,8 @@ bool Flusher::has_lost_cupti() {
   cuda_.recorder.count(Counter::kCuptiTaken);
   cuda_.recorder.warn(
       "a profiler in the program, such as torch.profiler, has taken over CUPTI's records, so no GPU work is "
-      "timed from here on; calls and graphs are still recorded. For the times, run without that profiler or use --engine=light");
+      "timed from here on; calls and graphs are still recorded. For the times, run without that profiler or "
+      "use --engine=light");
   gate_.stop_timing_whole_replays();
   return true;
 }

@@ -43,7 +43,8 @@ pid_t outermost_injected_process() {
   while (true) {
     const pid_t parent = status_of(outermost).parent;
     if (parent == 0 || status_of(parent).group != group ||
-        (!was_started_with(parent, "CUDA_INJECTION64_PATH=") && !was_started_with(parent, kVulkanLayer) && !was_started_with(parent, kPreloadLibrary)))
+        (!was_started_with(parent, "CUDA_INJECTION64_PATH=") && !was_started_with(parent, kVulkanLayer) &&
+         !was_started_with(parent, kPreloadLibrary)))
       return outermost;
     outermost = parent;
   }

@@ -45,7 +45,8 @@ void Metrics::note_launch(ExecutableId executable, Correlation call, Nanoseconds
   if (!is_on()) return;
   const std::scoped_lock lock(mutex_);
   ++series_of(executable).launches;
-  if (auto& waiting = unfinished_[executable]; waiting.size() < kMostUnfinished) waiting.push_back({call, time});
+  if (auto& waiting = unfinished_[executable]; waiting.size() < kMostUnfinished)
+    waiting.push_back({call, time});
 }
 
 void Metrics::take_back_launch(ExecutableId executable) {
@@ -79,7 +80,8 @@ std::string Metrics::text(bool is_running) {
   lock.unlock();
 
   std::string process = label("pid", std::to_string(getpid()));
-  if (const std::optional<uint32_t> rank = launcher_rank()) process += "," + label("rank", std::to_string(*rank));
+  if (const std::optional<uint32_t> rank = launcher_rank())
+    process += "," + label("rank", std::to_string(*rank));
   const auto labels_of = [&](ExecutableId id, const Series& series) {
     return process + "," + label("graph", id == ExecutableId{} ? "other" : std::to_string(number(id))) + "," +
            label("source", series.source);
@@ -88,7 +90,8 @@ std::string Metrics::text(bool is_running) {
   out.imbue(std::locale::classic());
   out.precision(12);
   const auto describe = [&](const char* name, const char* type, const char* help) {
-    out << "# HELP cupti_trace_" << name << ' ' << help << "\n# TYPE cupti_trace_" << name << ' ' << type << '\n';
+    out << "# HELP cupti_trace_" << name << ' ' << help << "\n# TYPE cupti_trace_" << name << ' ' << type
+        << '\n';
   };
   const auto sample = [&](const char* name, const std::string& labels, auto value) {
     out << "cupti_trace_" << name << '{' << labels << "} " << value << '\n';
@@ -99,10 +102,12 @@ std::string Metrics::text(bool is_running) {
   };
   single("running", "gauge", "Whether the process has yet to exit.", is_running ? 1 : 0);
   single("updated_timestamp_seconds", "gauge", "When this file was written.", wall_time() / 1'000'000'000);
-  single("eager_launches_total", "counter", "Kernels, copies and memsets outside graphs.", eager_launches_.load());
+  single("eager_launches_total", "counter", "Kernels, copies and memsets outside graphs.",
+         eager_launches_.load());
   single("captures_total", "counter", "Stream captures that were begun.", captures_.load());
   single("failures_total", "counter", "CUDA calls that failed.", failures_.load());
-  single("oldest_unfinished_replay_seconds", "gauge", "Time since the oldest launch that has not been seen to end.",
+  single("oldest_unfinished_replay_seconds", "gauge",
+         "Time since the oldest launch that has not been seen to end.",
          static_cast<double>(now - oldest) / 1e9);
   describe("graph_launches_total", "counter", "Launches of an executable graph.");
   for (const auto& [id, series] : all) sample("graph_launches_total", labels_of(id, series), series.launches);
@@ -121,14 +126,17 @@ std::string Metrics::text(bool is_running) {
   return out.str();
 }
 
-// Each process needs a file of its own, so it takes the first of NAME.prom, NAME-1.prom, ... that no other has.
+// Each process needs a file of its own, so it takes the first of NAME.prom, NAME-1.prom, ... that no other
+// has.
 void Metrics::claim_file() {
   constexpr int kMostProcesses = 1024;
   for (int slot = 0; slot < kMostProcesses; ++slot) {
     file_ = wanted_;
     if (slot != 0)
-      file_.replace_filename(wanted_.stem().string() + "-" + std::to_string(slot) + wanted_.extension().string());
-    const File& claim = claim_.emplace(file_.parent_path() / ("." + file_.filename().string() + ".lock"), O_RDWR | O_CREAT);
+      file_.replace_filename(wanted_.stem().string() + "-" + std::to_string(slot) +
+                             wanted_.extension().string());
+    const File& claim =
+        claim_.emplace(file_.parent_path() / ("." + file_.filename().string() + ".lock"), O_RDWR | O_CREAT);
     if (lockf(claim.descriptor(), F_TLOCK, 0) == 0) return;  // which a forked child does not inherit
     const int error = errno;
     claim_.reset();
@@ -154,7 +162,8 @@ void Metrics::write(bool is_running) {
     }
   } catch (const std::runtime_error& error) {
     if (!std::exchange(has_failed_, true))
-      recorder_.warn(std::string("no metrics: ") + error.what() + "; give --metrics a file that can be written");
+      recorder_.warn(std::string("no metrics: ") + error.what() +
+                     "; give --metrics a file that can be written");
   }
   is_writing_ = !is_running;
 }

@@ -1,4 +1,5 @@
-// Keeps --metrics up to date: a file in Prometheus's text format. It counts the whole run, whatever the windows.
+// Keeps --metrics up to date: a file in Prometheus's text format. It counts the whole run, whatever the
+// windows.
 #pragma once
 
 #include <array>

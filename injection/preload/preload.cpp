@@ -81,12 +81,13 @@ consteval size_t index_of(std::string_view name) {
 
 void* wrapper_of(const char* name, void* function);
 
-int get_address(size_t version, const char* name, void** function, Word cuda_version, Word flags, Word status) {
+int get_address(size_t version, const char* name, void** function, Word cuda_version, Word flags,
+                Word status) {
   void* getter = has_driver() ? address_getters[version].load() : nullptr;
   if (getter == nullptr) return kNotFound;
-  const int result = call_with(reinterpret_cast<DriverFunction>(getter),
-                               {reinterpret_cast<Word>(name), reinterpret_cast<Word>(function), cuda_version,
-                                flags, status});
+  const int result = call_with(
+      reinterpret_cast<DriverFunction>(getter),
+      {reinterpret_cast<Word>(name), reinterpret_cast<Word>(function), cuda_version, flags, status});
   if (result == 0 && *function != nullptr) *function = wrapper_of(name, *function);
   return result;
 }
@@ -98,11 +99,11 @@ using ctrace::injection::Word;
 
 // NOLINTBEGIN(readability-identifier-naming)
 #define CTRACE_EXPORT extern "C" __attribute__((visibility("default")))
-#define CTRACE_WRAPPER(name)                                                                              \
+#define CTRACE_WRAPPER(name)                                                                             \
   CTRACE_EXPORT int name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, \
-                         Word k, Word l) {                                                                \
-    return ctrace::injection::intercept(ctrace::injection::index_of(#name),                               \
-                                        {a, b, c, d, e, f, g, h, i, j, k, l});                            \
+                         Word k, Word l) {                                                               \
+    return ctrace::injection::intercept(ctrace::injection::index_of(#name),                              \
+                                        {a, b, c, d, e, f, g, h, i, j, k, l});                           \
   }
 #define CTRACE_WRAPPERS(name, suffix) CTRACE_WRAPPER(name) CTRACE_WRAPPER(name##suffix)
 CTRACE_WRAPPED_FUNCTIONS(CTRACE_WRAPPER, CTRACE_WRAPPERS)
@@ -111,7 +112,8 @@ CTRACE_EXPORT int cuGetProcAddress(const char* name, void** function, Word versi
   return ctrace::injection::get_address(0, name, function, version, flags, 0);
 }
 
-CTRACE_EXPORT int cuGetProcAddress_v2(const char* name, void** function, Word version, Word flags, Word status) {
+CTRACE_EXPORT int cuGetProcAddress_v2(const char* name, void** function, Word version, Word flags,
+                                      Word status) {
   return ctrace::injection::get_address(1, name, function, version, flags, status);
 }
 // NOLINTEND(readability-identifier-naming)

@@ -66,7 +66,8 @@ void Contexts::prepare(Context& context) const {
   void* words = marks->words().data();
   CUmodule module = nullptr;
   CUresult result = api_.load_module(&module, kMarkKernels);
-  if (result == CUDA_SUCCESS) result = api_.module_function(&context.write_time, module, "cupti_trace_write_time");
+  if (result == CUDA_SUCCESS)
+    result = api_.module_function(&context.write_time, module, "cupti_trace_write_time");
   if (result == CUDA_SUCCESS)
     result = api_.module_function(&context.count_replay, module, "cupti_trace_count_replay");
   if (result == CUDA_SUCCESS)

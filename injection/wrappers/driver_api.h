@@ -43,7 +43,8 @@ struct DriverApi {
   decltype(&cuGraphChildGraphNodeGetGraph) child_graph;
   decltype(&cuGraphNodeFindInClone) find_in_clone;
   decltype(&cuGraphClone) clone_graph;
-  CUresult (*add_kernel)(CUgraphNode*, CUgraph, const CUgraphNode*, size_t, const CUDA_KERNEL_NODE_PARAMS_v2*);
+  CUresult (*add_kernel)(CUgraphNode*, CUgraph, const CUgraphNode*, size_t,
+                         const CUDA_KERNEL_NODE_PARAMS_v2*);
   CUresult (*add_edges)(CUgraph, const CUgraphNode*, const CUgraphNode*, const CUgraphEdgeData*, size_t);
   CUresult (*remove_edges)(CUgraph, const CUgraphNode*, const CUgraphNode*, const CUgraphEdgeData*, size_t);
   decltype(&cuGraphDestroy) destroy_graph;

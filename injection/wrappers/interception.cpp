@@ -66,7 +66,8 @@ bool has_wrappers() { return unknown_update != nullptr; }
 std::string preload_advice() {
   Dl_info self{};
   dladdr(&call_listener, &self);
-  const std::filesystem::path wrappers = std::filesystem::path(self.dli_fname).replace_filename(kPreloadLibrary);
+  const std::filesystem::path wrappers =
+      std::filesystem::path(self.dli_fname).replace_filename(kPreloadLibrary);
   return "the program already has the driver's functions. Start it with cupti-trace, or with LD_PRELOAD=" +
          wrappers.string();
 }

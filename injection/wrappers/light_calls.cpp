@@ -51,7 +51,8 @@ void LightCalls::before_launch(Thread& thread, WrappedCall& call, const DriverCa
   const OutermostCall& outermost = *handled.outermost;
   thread.twin = twins_.before_launch(call, *id, outermost.kept);
   CUcontext context = nullptr;
-  if ((!outermost.kept && !cuda_.output.metrics.is_on()) || api_.stream_context(stream, &context) != CUDA_SUCCESS)
+  if ((!outermost.kept && !cuda_.output.metrics.is_on()) ||
+      api_.stream_context(stream, &context) != CUDA_SUCCESS)
     return;
   const SharedContext& current = *thread.context;
   thread.replay = {.context = current && current->handle == context ? current : contexts_.find(context),
@@ -76,7 +77,8 @@ void LightCalls::before(WrappedCall& call) {
   } else {
     thread.context = &contexts_.current();
   }
-  thread.site = {.params = call.arguments.data(), .context = *thread.context ? (*thread.context)->handle : nullptr};
+  thread.site = {.params = call.arguments.data(),
+                 .context = *thread.context ? (*thread.context)->handle : nullptr};
   if (known.handler != nullptr && known.handler->layout.pack != nullptr) {
     known.handler->layout.pack(call.arguments.data(), thread.params.data());
     thread.site.params = thread.params.data();
@@ -101,16 +103,19 @@ void LightCalls::announce(Thread& thread, const WrappedCall& call, const KnownCa
   if (const auto stream_of = known.handler->layout.stream_of) {
     objects_.announce_captured(call.resolve(stream_of(thread.site.params)), made);
   } else {
-    for (const Address stream : cuda_.captures.own()) objects_.announce_captured(std::bit_cast<CUstream>(stream), made);
+    for (const Address stream : cuda_.captures.own())
+      objects_.announce_captured(std::bit_cast<CUstream>(stream), made);
   }
 }
 
 void LightCalls::notice_unseen_objects(const Thread& thread, const WrappedCall& call) {
-  const bool is_unseen = call.is(Role::kLaunches) ? !thread.handled->executable
-                                                  : call.is(Role::kInstantiates) && thread.handled->graph == GraphId{};
+  const bool is_unseen = call.is(Role::kLaunches)
+                             ? !thread.handled->executable
+                             : call.is(Role::kInstantiates) && thread.handled->graph == GraphId{};
   if (!is_unseen || !call.succeeded() || has_said_it_is_late_.exchange(true)) return;
   cuda_.recorder.warn(
-      "the program uses a graph that the light engine did not see being made, so some of its calls bypass the "
+      "the program uses a graph that the light engine did not see being made, so some of its calls bypass "
+      "the "
       "wrappers, as those of a library opened with RTLD_DEEPBIND do; use --engine=cupti");
 }
 
@@ -121,9 +126,11 @@ void LightCalls::after(WrappedCall& call) {
   if (call.is(Role::kLaunches)) {
     twins_.after_launch(call, thread.twin);
     thread.replay.sample = std::exchange(thread.twin, {}).sample;
-    timer_.after_launch(std::exchange(thread.replay, {}), call.resolve(call.argument<CUstream>(1)), call.succeeded());
+    timer_.after_launch(std::exchange(thread.replay, {}), call.resolve(call.argument<CUstream>(1)),
+                        call.succeeded());
   }
-  for (const SharedContext& ended : contexts_.follow(call)) thread.calls.record_context_destroyed(ended->handle);
+  for (const SharedContext& ended : contexts_.follow(call))
+    thread.calls.record_context_destroyed(ended->handle);
   if (may_end_context(call)) timer_.resume();
   if (thread.handled != nullptr) {
     notice_unseen_objects(thread, call);

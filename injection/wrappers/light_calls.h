@@ -12,7 +12,12 @@ namespace ctrace::injection {
 class LightCalls final : public CallListener {
  public:
   LightCalls(const DriverApi& api, CudaState& cuda, Objects& objects, ReplayTimer& timer, Twins& twins)
-      : api_(api), cuda_(cuda), objects_(objects), timer_(timer), twins_(twins), contexts_(api, twins.most_marks()) {}
+      : api_(api),
+        cuda_(cuda),
+        objects_(objects),
+        timer_(timer),
+        twins_(twins),
+        contexts_(api, twins.most_marks()) {}
 
   // Begins to listen to the wrappers, and to the driver's log.
   void start(const Driver& driver);

@@ -20,8 +20,8 @@ void MarkPlan::order_nodes() {
   }
 }
 
-// In a chain, one node's end is the next one's start. Crossing to another branch takes time that is neither's,
-// so there a node has a mark before it too.
+// In a chain, one node's end is the next one's start. Crossing to another branch takes time that is
+// neither's, so there a node has a mark before it too.
 MarkPlan::MarkPlan(GraphShape graph, uint64_t stride)
     : shape(std::move(graph)), after_(shape.nodes.size()), marks_(shape.nodes.size()) {
   order_nodes();
@@ -37,9 +37,10 @@ MarkPlan::MarkPlan(GraphShape graph, uint64_t stride)
   for (uint32_t position = 0; position < shape.nodes.size(); ++position) {
     const GraphShape::Node& node = shape.nodes[position];
     const bool overlaps = std::ranges::any_of(node.before, &GraphShape::Edge::overlaps);
-    const bool is_in_chain = node.before.empty() ? first_nodes == 1
-                                                 : node.before.size() == 1 && !is_overlapped[node.before[0].from] &&
-                                                       after_[node.before[0].from].size() == 1;
+    const bool is_in_chain = node.before.empty()
+                                 ? first_nodes == 1
+                                 : node.before.size() == 1 && !is_overlapped[node.before[0].from] &&
+                                       after_[node.before[0].from].size() == 1;
     if ((node.before.empty() && node.parent != kNone) || (stride == 1 && !overlaps && !is_in_chain))
       marks_[position].start = count_++;
     if (!is_overlapped[position] && ((position + 1) % stride == 0 || after_[position].empty()))
@@ -62,8 +63,9 @@ std::vector<uint32_t> MarkPlan::nodes_in_flight(std::span<const uint64_t> words)
     const auto lets_it_begin = [&](const GraphShape::Edge& edge) {
       return marks_[edge.from].end == kNone ? bool(has_begun[edge.from]) : is_reached(marks_[edge.from].end);
     };
-    has_begun[node] = marks_[node].start != kNone ? is_reached(marks_[node].start)
-                                                  : std::ranges::all_of(shape.nodes[node].before, lets_it_begin);
+    has_begun[node] = marks_[node].start != kNone
+                          ? is_reached(marks_[node].start)
+                          : std::ranges::all_of(shape.nodes[node].before, lets_it_begin);
   }
   std::vector<bool> is_over(marks_.size());
   for (const uint32_t node : order_ | std::views::reverse) {
@@ -85,12 +87,14 @@ std::vector<record::NodeTime> MarkPlan::node_times(std::span<const uint64_t> wor
   for (const uint32_t node : order_) {
     const std::vector<GraphShape::Edge>& before = shape.nodes[node].before;
     const auto overlap = std::ranges::find_if(before, &GraphShape::Edge::overlaps);
-    record::NodeTime& time = times[first_of_group[node] = overlap == before.end() ? node : first_of_group[overlap->from]];
+    record::NodeTime& time =
+        times[first_of_group[node] = overlap == before.end() ? node : first_of_group[overlap->from]];
     if (overlap == before.end()) {
       const uint32_t follows = before.empty() ? kBegan : marks_[before[0].from].end;
       time = {.node = node, .start = time_of(marks_[node].start == kNone ? follows : marks_[node].start)};
     }
-    if (marks_[node].end != kNone) time.duration = std::max(time.duration, time_of(marks_[node].end) - time.start);
+    if (marks_[node].end != kNone)
+      time.duration = std::max(time.duration, time_of(marks_[node].end) - time.start);
   }
   std::erase_if(times, [&](const record::NodeTime& time) {
     return time.duration == 0 || !shape.nodes[time.node].is_work;

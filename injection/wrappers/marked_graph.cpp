@@ -35,8 +35,10 @@ void refuse_what_cannot_be_cloned(const DriverApi& api, CUgraph graph) {
     api.node_type(node, &type);
     if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE)
       throw NoTwin("a graph that allocates or frees memory cannot be cloned");
-    if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL) throw NoTwin("a graph with a conditional node cannot be cloned");
-    if (type > CU_GRAPH_NODE_TYPE_CONDITIONAL) throw NoTwin("it has a type of node that is newer than cupti-trace");
+    if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+      throw NoTwin("a graph with a conditional node cannot be cloned");
+    if (type > CU_GRAPH_NODE_TYPE_CONDITIONAL)
+      throw NoTwin("it has a type of node that is newer than cupti-trace");
     if (type == CU_GRAPH_NODE_TYPE_GRAPH) refuse_what_cannot_be_cloned(api, api.child_of(node));
   }
 }
@@ -66,7 +68,8 @@ MarkedGraph::MarkedGraph(const DriverApi& api, const Ids& ids, CUgraph original)
     : api_(api), clone_(nullptr, api.destroy_graph) {
   refuse_what_cannot_be_cloned(api, original);
   CUgraph clone = nullptr;
-  require(api.clone_graph(&clone, original), "clone it, as it does not if a node can be updated from the GPU");
+  require(api.clone_graph(&clone, original),
+          "clone it, as it does not if a node can be updated from the GPU");
   clone_.reset(clone);
   read(ids, original, clone, GraphShape::kNone);
 }
@@ -121,7 +124,8 @@ uint32_t MarkedGraph::position_of(CUgraphNode original) const {
   return found == positions_.end() ? GraphShape::kNone : found->second;
 }
 
-void MarkedGraph::add_marks(const MarkPlan& plan, const Context& context, CUdeviceptr words, uint32_t parent) {
+void MarkedGraph::add_marks(const MarkPlan& plan, const Context& context, CUdeviceptr words,
+                            uint32_t parent) {
   const uint32_t first = place_of(shape_, plan.shape, parent);
   const auto add_mark = [&](CUgraph graph, uint32_t mark, CUgraphNode after) {
     CUdeviceptr word = words + (mark * sizeof(uint64_t));
@@ -151,7 +155,8 @@ void MarkedGraph::add_marks(const MarkPlan& plan, const Context& context, CUdevi
     auto& [removed, added] = changes[node.graph];
     CUgraphNode arrival = ends[position][0];
     if (arrival != node.copy) added.add(arrival, node.copy);
-    if (began != nullptr && node.graph == clone() && shape_.nodes[position].before.empty()) added.add(began, arrival);
+    if (began != nullptr && node.graph == clone() && shape_.nodes[position].before.empty())
+      added.add(began, arrival);
     for (const GraphShape::Edge& edge : shape_.nodes[position].before) {
       if (ends[edge.from][1] == nodes_[edge.from].copy && arrival == node.copy) continue;
       removed.add(nodes_[edge.from].copy, node.copy);
@@ -159,9 +164,11 @@ void MarkedGraph::add_marks(const MarkPlan& plan, const Context& context, CUdevi
     }
   }
   for (const auto& [graph, lists] : changes) {
-    for (const auto& [change, edges] : {std::tie(api_.remove_edges, lists[0]), std::tie(api_.add_edges, lists[1])}) {
+    for (const auto& [change, edges] :
+         {std::tie(api_.remove_edges, lists[0]), std::tie(api_.add_edges, lists[1])}) {
       if (!edges.from.empty())
-        require(change(graph, edges.from.data(), edges.to.data(), nullptr, edges.from.size()), "move an edge");
+        require(change(graph, edges.from.data(), edges.to.data(), nullptr, edges.from.size()),
+                "move an edge");
     }
   }
 }

@@ -197,7 +197,8 @@ void Objects::forget_graph(GraphId id, LiveGraphs& live) {
 void Objects::forget_nested(NodeId parent, LiveGraphs& live) {
   const auto graph = graphs_.find(graph_of(parent));
   if (graph == graphs_.end()) return;
-  while (const auto nested = graph->second.nested.extract(index_of(parent))) forget_graph(nested.mapped(), live);
+  while (const auto nested = graph->second.nested.extract(index_of(parent)))
+    forget_graph(nested.mapped(), live);
 }
 
 void Objects::forget_node(NodeId id) {

@@ -21,7 +21,8 @@ class Objects final : public Ids {
   [[nodiscard]] ExecutableId of(CUgraphExec executable) const override;
   [[nodiscard]] uint32_t of(CUstream stream, CUcontext current, bool per_thread_default) const override;
 
-  // What the call may destroy, to be asked before it: afterwards another thread may have been given the handle.
+  // What the call may destroy, to be asked before it: afterwards another thread may have been given the
+  // handle.
   [[nodiscard]] uint64_t threatened_by(const WrappedCall& call) const;
   void announce(const WrappedCall& call, uint64_t threatened, NewObjects& made, LiveGraphs& live);
   // After a call that may have added nodes to that stream's capture.

@@ -7,8 +7,9 @@ namespace ctrace::injection {
 
 std::vector<uint64_t> ReplayMarks::read() const {
   std::vector<uint64_t> words(plan.marks());
-  std::ranges::transform(memory_->words().subspan(first_, words.size()), words.begin(),
-                         [](uint64_t& word) { return std::atomic_ref(word).load(std::memory_order_acquire); });
+  std::ranges::transform(memory_->words().subspan(first_, words.size()), words.begin(), [](uint64_t& word) {
+    return std::atomic_ref(word).load(std::memory_order_acquire);
+  });
   return words;
 }
 
@@ -54,8 +55,9 @@ std::optional<record::NodesInFlight> ReplayMarks::news(bool at_once) {
   const bool is_idle = settle();
   const std::scoped_lock lock(mutex_);
   const std::vector<uint64_t> words = is_idle ? std::vector<uint64_t>() : read();
-  const auto seen = is_idle ? std::pair(UINT64_MAX, uint64_t{0})
-                            : std::pair(words[MarkPlan::kReplays], std::ranges::max(std::span(words).subspan(1)));
+  const auto seen = is_idle
+                        ? std::pair(UINT64_MAX, uint64_t{0})
+                        : std::pair(words[MarkPlan::kReplays], std::ranges::max(std::span(words).subspan(1)));
   const bool stands_still = std::exchange(last_seen_, seen) == seen;
   if (reported_ == seen) return std::nullopt;
   record::NodesInFlight found{.executable = executable_};

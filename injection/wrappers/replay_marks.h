@@ -37,7 +37,8 @@ class ReplayMarks {
   void begin_launch(const std::shared_ptr<Sample>& sample);
   void take_back_launch();
 
-  // Where the GPU is in the twin, if that is news. Unless `at_once`, it must not have moved since the last call.
+  // Where the GPU is in the twin, if that is news. Unless `at_once`, it must not have moved since the last
+  // call.
   std::optional<record::NodesInFlight> news(bool at_once);
 
  private:
@@ -49,7 +50,7 @@ class ReplayMarks {
 
   Mutex<Lock::kReplayMarks> mutex_;
   uint64_t launches_ = 0;
-  uint64_t settled_ = 0;  // how many are known to have ended
+  uint64_t settled_ = 0;       // how many are known to have ended
   uint64_t settled_time_ = 0;  // at which the last of those began
   std::weak_ptr<Sample> sample_;
   std::pair<uint64_t, uint64_t> last_seen_{UINT64_MAX, 0};  // the count of replays, and the latest time

@@ -60,7 +60,8 @@ std::vector<ReplayTimer::Measured> ReplayTimer::measure(Timeline& timeline) {
   for (Replay& replay : std::exchange(timeline.waiting, {})) {
     const auto duration = busy.contains(replay.stream) ? std::nullopt : between(replay.start, replay.end);
     const CUevent base = measured.empty() ? timeline.base : measured.front().replay.start;
-    const auto start = !duration || base == nullptr ? std::optional<Nanoseconds>(0) : between(base, replay.start);
+    const auto start =
+        !duration || base == nullptr ? std::optional<Nanoseconds>(0) : between(base, replay.start);
     if (duration && start) {
       measured.push_back({.replay = std::move(replay),
                           .start = *start + (measured.empty() ? 0 : measured.front().start),
@@ -73,7 +74,8 @@ std::vector<ReplayTimer::Measured> ReplayTimer::measure(Timeline& timeline) {
   return measured;
 }
 
-void ReplayTimer::write(const Measured& measured, Nanoseconds start, std::vector<TimedReplay>& for_histograms) {
+void ReplayTimer::write(const Measured& measured, Nanoseconds start,
+                        std::vector<TimedReplay>& for_histograms) {
   const Replay& replay = measured.replay;
   record::GpuSpan span{.start = start,
                        .duration = measured.duration,
@@ -98,7 +100,8 @@ void ReplayTimer::write(const Measured& measured, Nanoseconds start, std::vector
                               replay.sample ? std::nullopt : std::optional(span.duration));
   if (!replay.kept) return;
   if (by_node) {
-    output_.recorder.write(record::NodesRan{.span = span, .executable = replay.executable, .nodes = std::move(nodes)});
+    output_.recorder.write(
+        record::NodesRan{.span = span, .executable = replay.executable, .nodes = std::move(nodes)});
   } else {
     output_.recorder.write(record::GraphRan{.span = span, .executable = replay.executable});
   }

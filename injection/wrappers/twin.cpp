@@ -2,8 +2,8 @@
 
 namespace ctrace::injection {
 
-Twin::Twin(const DriverApi& api, const Ids& ids, SharedContext context, std::shared_ptr<ReplayMarks> its_marks,
-           std::unique_ptr<MarkedGraph> graph, uint64_t flags)
+Twin::Twin(const DriverApi& api, const Ids& ids, SharedContext context,
+           std::shared_ptr<ReplayMarks> its_marks, std::unique_ptr<MarkedGraph> graph, uint64_t flags)
     : marks(std::move(its_marks)),
       api_(api),
       ids_(ids),
@@ -19,14 +19,15 @@ Twin::Twin(const DriverApi& api, const Ids& ids, SharedContext context, std::sha
 Twin::~Twin() { api_.destroy_executable(handle_); }
 
 void Twin::mark(MarkedGraph& graph, uint32_t parent) const {
-  graph.add_marks(marks->plan, *context_, context_->marks_on_device + (marks->first_word() * sizeof(uint64_t)),
-                  parent);
+  graph.add_marks(marks->plan, *context_,
+                  context_->marks_on_device + (marks->first_word() * sizeof(uint64_t)), parent);
 }
 
 // An update pairs last nodes in the order in which they became last, which the driver does not tell. With
 // several, a later change to one node might reach another in the twin.
 void Twin::refuse_unsure_pairing() const {
-  if (((was_updated_ && has_node_updates_) || (was_child_updated_ && has_nested_updates_)) && marks->plan.has_several_last_nodes())
+  if (((was_updated_ && has_node_updates_) || (was_child_updated_ && has_nested_updates_)) &&
+      marks->plan.has_several_last_nodes())
     throw NoTwin("it has several last nodes, and is updated both whole and node by node");
 }
 
@@ -56,10 +57,12 @@ void Twin::follow_node_update(const WrappedCall& call) {
   refuse_unsure_pairing();
   if (node.is_parent) {
     const bool is_general = call.function.name == "cuGraphExecNodeSetParams";
-    MarkedGraph child(api_, ids_,
-                      is_general ? call.argument<const CUgraphNodeParams*>(2)->graph.graph : call.argument<CUgraph>(2));
+    MarkedGraph child(
+        api_, ids_,
+        is_general ? call.argument<const CUgraphNodeParams*>(2)->graph.graph : call.argument<CUgraph>(2));
     mark(child, position);
-    return require(api_.set_child_graph(handle_, graph_->copy_at(position), child.clone()), "update its twin");
+    return require(api_.set_child_graph(handle_, graph_->copy_at(position), child.clone()),
+                   "update its twin");
   }
   Arguments arguments = call.arguments;
   arguments[0] = std::bit_cast<Word>(handle_);

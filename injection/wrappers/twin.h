@@ -38,7 +38,8 @@ class Twin {
   const DriverApi& api_;
   const Ids& ids_;
   SharedContext context_;
-  std::unique_ptr<MarkedGraph> graph_;  // the driver knows an executable's nodes by those that it was made from
+  std::unique_ptr<MarkedGraph>
+      graph_;  // the driver knows an executable's nodes by those that it was made from
   CUgraphExec handle_ = nullptr;
   bool is_stale_ = false;
   bool was_updated_ = false;

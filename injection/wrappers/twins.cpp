@@ -29,8 +29,8 @@ struct Twins::Entry {
   uint64_t updates = 0;
   uint64_t launches_at_update = 0;
 
-  // The driver runs one executable's replays one after another, whatever their streams, but not its twin's with
-  // them. So the twin runs only in the stream of the launch before it, and the next launch waits for it.
+  // The driver runs one executable's replays one after another, whatever their streams, but not its twin's
+  // with them. So the twin runs only in the stream of the launch before it, and the next launch waits for it.
   std::optional<uint32_t> last_stream;  // its id, since a new stream may have an old one's handle
   CUevent twin_ended = nullptr;
   bool last_was_twin = false;
@@ -88,7 +88,8 @@ void Twins::make_twin(Entry& entry, const WrappedCall& call, const SharedContext
     throw NoTwin("it is not safe under CUPTI once the GPU launches work itself; use --engine=light");
   cuuint64_t flags = 0;
   require(api_.executable_flags(call.output<CUgraphExec>(0), &flags), "tell its flags");
-  if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) throw NoTwin("it can be launched from the GPU");
+  if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0)
+    throw NoTwin("it can be launched from the GPU");
   auto graph = std::make_unique<MarkedGraph>(api_, cuda_.ids, call.argument<CUgraph>(1));
   MarkPlan plan(graph->shape(), std::max<uint64_t>(options.locate, 1));
   const size_t nodes = plan.shape.nodes.size() + plan.marks();
@@ -126,8 +127,11 @@ void Twins::add(const WrappedCall& call, const SharedContext& context) {
     return drop_twin(*entry, reason.what());
   }
   const MarkPlan& plan = entry->twin->marks->plan;
-  record({.stamp = cuda_.recorder.stamp(), .executable = entry->executable->id, .grouped = plan.grouped_nodes()});
-  if (!times_nodes_) cuda_.graphs.add_twin(entry->twin->handle(), cuda_.ids.of(entry->twin->handle()), entry->executable);
+  record({.stamp = cuda_.recorder.stamp(),
+          .executable = entry->executable->id,
+          .grouped = plan.grouped_nodes()});
+  if (!times_nodes_)
+    cuda_.graphs.add_twin(entry->twin->handle(), cuda_.ids.of(entry->twin->handle()), entry->executable);
   lock.lock();
   entries_[call.output<CUgraphExec>(0)] = entry;
   marks_.push_back(entry->twin->marks);
@@ -151,7 +155,8 @@ bool Twins::is_sample_due(const Entry& entry) const {
 // Following a whole update costs more than the update, so frequent ones are followed only before a sample.
 void Twins::follow_update(Entry& entry, const WrappedCall& call) {
   constexpr uint64_t kFew = 8;
-  if (has_user_objects_) throw NoTwin("it was updated, and a twin would keep the old graph's user objects alive");
+  if (has_user_objects_)
+    throw NoTwin("it was updated, and a twin would keep the old graph's user objects alive");
   const bool is_rare = ++entry.updates <= kFew || entry.launches >= entry.launches_at_update + kFew;
   entry.launches_at_update = entry.launches;
   is_rare || locates() || is_sample_due(entry) ? entry.twin->follow_update(call) : entry.twin->skip_update();
@@ -184,7 +189,8 @@ void Twins::after(const WrappedCall& call, const SharedContext& context) {
   const std::scoped_lock lock(entry->mutex);
   const OwnCalls own(api_);
   try {
-    if (entry->twin) call.is(Role::kUpdates) ? follow_update(*entry, call) : entry->twin->follow_node_update(call);
+    if (entry->twin)
+      call.is(Role::kUpdates) ? follow_update(*entry, call) : entry->twin->follow_node_update(call);
   } catch (const std::exception& reason) {
     drop_twin(*entry, reason.what());
   }
@@ -204,7 +210,8 @@ Twins::Launch Twins::before_launch(WrappedCall& call, uint32_t stream, bool may_
   CUgraphExec twin = entry.twin ? entry.twin->handle() : nullptr;
   const bool is_due = may_sample && twin != nullptr && is_sample_due(entry) && entry.twin->marks->settle() &&
                       (locates() || (is_in_order && entry.own_launches_under_way == 0));
-  const bool is_unlimited = cuda_.output.options.sample_every != 0 || cuda_.output.windows.times_all_nodes() ||
+  const bool is_unlimited = cuda_.output.options.sample_every != 0 ||
+                            cuda_.output.windows.times_all_nodes() ||
                             cuda_.output.options.graph_trace == GraphTrace::kNode;
   if (is_unlimited ? is_due : grants_sample(is_due, entry.sample_due == 0)) {
     launch.sample = std::make_shared<Sample>(Sample{.marks = entry.twin->marks, .words = {}});

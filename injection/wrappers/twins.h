@@ -28,7 +28,8 @@ class Twins {
   // With --locate, begins to watch for replays that stand still.
   void start();
 
-  // May set the call's twin. `stream` is the id of its stream, which must not be capturing. `may_sample` is false outside a window.
+  // May set the call's twin. `stream` is the id of its stream, which must not be capturing. `may_sample` is
+  // false outside a window.
   Launch before_launch(WrappedCall& call, uint32_t stream, bool may_sample);
   // Afterwards it has a sample only if the twin was launched.
   void after_launch(const WrappedCall& call, Launch& launch);

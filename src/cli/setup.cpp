@@ -60,11 +60,13 @@ std::string other_injected_tool(const fs::path& library) {
 // Last among those preloaded, because it passes calls on to the driver itself.
 std::vector<std::string> loading_variables(const fs::path& library, const RecordingOptions& options) {
   std::vector<std::string> variables;
-  if (options.engine == EngineKind::kCupti) variables.push_back(std::string(kInjectionVariable) + "=" + library.string());
+  if (options.engine == EngineKind::kCupti)
+    variables.push_back(std::string(kInjectionVariable) + "=" + library.string());
   if (options.engine == EngineKind::kCupti && options.locate == 0) return variables;
   const fs::path wrappers = library.parent_path() / kPreloadLibrary;
   if (!fs::exists(wrappers))
-    throw std::runtime_error("cannot find " + wrappers.string() + "; install the command and its libraries together");
+    throw std::runtime_error("cannot find " + wrappers.string() +
+                             "; install the command and its libraries together");
   if (wrappers.string().find_first_of(": ") != std::string::npos)
     throw std::runtime_error("LD_PRELOAD cannot name " + wrappers.string() +
                              "; install cupti-trace under a path without a space or a colon");

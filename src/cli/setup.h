@@ -30,6 +30,7 @@ struct SetupFact {
 std::vector<SetupFact> probe_setup(const std::filesystem::path& library, bool with_gpus);
 
 // Those, as NAME=VALUE, by which the program comes to load the library.
-std::vector<std::string> loading_variables(const std::filesystem::path& library, const RecordingOptions& options);
+std::vector<std::string> loading_variables(const std::filesystem::path& library,
+                                           const RecordingOptions& options);
 
 }  // namespace ctrace::cli

@@ -40,9 +40,10 @@ class NotedLists {
   std::tuple<std::vector<Noted<Records>>...> lists_;
 };
 
-struct Evidence : NotedLists<record::BlockReleased, record::BlockHeld, record::HostMemoryGone,
-                             record::CodeUnloaded, record::SettingChanged, record::WarmUps,
-                             record::GraphsWanted, record::FailedArguments, record::LaunchVariables, record::TwinMade, record::NodesInFlight> {
+struct Evidence
+    : NotedLists<record::BlockReleased, record::BlockHeld, record::HostMemoryGone, record::CodeUnloaded,
+                 record::SettingChanged, record::WarmUps, record::GraphsWanted, record::FailedArguments,
+                 record::LaunchVariables, record::TwinMade, record::NodesInFlight> {
   std::set<Allocator> allocators;  // that were watched
 };
 

@@ -132,7 +132,8 @@ struct Process {
     std::unordered_map<ShapeId, record::KernelShape> shapes;
     std::vector<Launch> launches;  // the host's by sequence number, then the device's by time
     std::deque<Work> work;         // by launch and then by start; the rest last
-    std::deque<Work> untimed_work;  // under the light engine, the eager work: each at its call's time, and unnamed
+    std::deque<Work>
+        untimed_work;  // under the light engine, the eager work: each at its call's time, and unnamed
   } device;
 
   struct Memory {
@@ -151,7 +152,9 @@ struct Process {
   [[nodiscard]] std::string graph_trace() const;
   // Whether the light engine traced it, which times no eager work.
   [[nodiscard]] bool is_light() const { return identity.cuda && identity.cuda->engine == "light"; }
-  [[nodiscard]] bool has_gpu_work() const { return !device.launches.empty() || !device.work.empty() || !device.untimed_work.empty(); }
+  [[nodiscard]] bool has_gpu_work() const {
+    return !device.launches.empty() || !device.work.empty() || !device.untimed_work.empty();
+  }
   // Whether both are the files of one process, which used CUDA and Vulkan.
   [[nodiscard]] bool is_twin_of(const Process& other) const;
   [[nodiscard]] bool has_all_launches() const { return !coverage.windowed && coverage.evicted_bytes == 0; }

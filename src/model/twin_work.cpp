@@ -15,7 +15,8 @@ ShapeId shape_of(Process& process, const KernelNode& kernel) {
   const auto key = [](const record::KernelShape& shape) {
     return std::tie(shape.name, shape.grid, shape.block, shape.cluster, shape.dynamic_shared_memory);
   };
-  const auto hash = static_cast<uint32_t>((number(wanted.name) * 2654435761U) + (wanted.grid.volume() * 40503U));
+  const auto hash =
+      static_cast<uint32_t>((number(wanted.name) * 2654435761U) + (wanted.grid.volume() * 40503U));
   for (uint32_t place = hash;; ++place) {
     const ShapeId id{kOwnShapes + (place % kOwnShapes)};
     const auto [entry, added] = process.device.shapes.try_emplace(id, wanted);
@@ -28,7 +29,8 @@ ShapeId shape_of(Process& process, const KernelNode& kernel) {
 
 void add_work_of_twin(Process& process, const record::NodesRan& ran, uint32_t launch) {
   const Executable* executable = process.executable(ran.executable);
-  if (launch == kNone || executable == nullptr || process.device.launches[launch].executable != ran.executable)
+  if (launch == kNone || executable == nullptr ||
+      process.device.launches[launch].executable != ran.executable)
     return process.count(Counter::kWorkWithoutLaunch);
   for (const record::NodeTime& time : ran.nodes) {
     const uint32_t slot = executable->slot_running_as(time.node);

@@ -75,8 +75,10 @@ constexpr auto kOptions = std::to_array<Option>({
      }},
     {"LOCATE", "--locate", "N",
      "Mark every node in every replay, to name the one that faults or hangs; --locate=N marks every Nth",
-     [](std::string_view value, RecordingOptions& options) { options.locate = parse_locate(value); }, "1", true},
-    {"METRICS", "--metrics", "FILE", "Keep launches, replay times and failures in FILE, in Prometheus's text format",
+     [](std::string_view value, RecordingOptions& options) { options.locate = parse_locate(value); }, "1",
+     true},
+    {"METRICS", "--metrics", "FILE",
+     "Keep launches, replay times and failures in FILE, in Prometheus's text format",
      [](std::string_view value, RecordingOptions& options) { options.metrics = value; }},
     {"GRAPH_TRACE", "--graph-trace,--cuda-graph-trace", "sampled|node|graph",
      "Time the nodes of some replays, of all, or of none; every replay is timed as a whole [sampled]",
@@ -107,7 +109,8 @@ constexpr auto kOptions = std::to_array<Option>({
      "The most disk space for each process; the oldest launches give way [2GiB]",
      [](std::string_view value, RecordingOptions& options) { options.max_size = parse_max_size(value); }},
     {"TWIN_MEMORY", "--twin-memory", "SIZE",
-     "The most GPU memory for the copies of graphs by which light times nodes and --locate marks them [256MiB]",
+     "The most GPU memory for the copies of graphs by which light times nodes and --locate marks them "
+     "[256MiB]",
      [](std::string_view value, RecordingOptions& options) {
        constexpr uint64_t kMost = uint64_t{64} << 30U;
        if (parse_size(value) < 1'000'000 || parse_size(value) > kMost)

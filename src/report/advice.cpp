@@ -69,7 +69,8 @@ std::vector<std::string> not_judged(const AdviceList& list) {
   if (list.has_too_few_steps)
     lines.push_back(fmt::format("the step time of a process with fewer than {} steps; record a longer run",
                                 kFewestStepsToJudge));
-  if (list.is_light) lines.emplace_back("step time, since the light engine times no eager work; record with --engine=cupti");
+  if (list.is_light)
+    lines.emplace_back("step time, since the light engine times no eager work; record with --engine=cupti");
   if (list.lacks_times)
     lines.emplace_back("step time, since too many replays have no time; `report` says why");
   if (list.held_up_share >= kLeastWorthSaying)

@@ -21,7 +21,8 @@ void add_kinds(Table& table, const Cell& process, const Steps& steps, std::span<
   for (const StepKind& kind : kinds) {
     const GraphCoverage coverage(steps, kind.steps);
     table.rows.push_back({process, kind.name, kind.steps.size(), kind.times.median, kind.times.p99,
-                          ratio_of(kind.total, whole), cell_if(!coverage.lacks_eager_times, ratio_of(kind.idle, kind.total)),
+                          ratio_of(kind.total, whole),
+                          cell_if(!coverage.lacks_eager_times, ratio_of(kind.idle, kind.total)),
                           share_cell(coverage)});
   }
 }

@@ -118,7 +118,8 @@ Json finding_json(const Finding& finding) {
             {"line", has_line ? Json(frame->line) : Json()},
             {"stack", std::move(stack)},
             {"module", cell_if_any(process.module_path(finding.origin())).json()},
-            {"phase", cell_if_any(name_of(finding.origin().phase)).json()}, {"nodes", std::move(nodes)}}},
+            {"phase", cell_if_any(name_of(finding.origin().phase)).json()},
+            {"nodes", std::move(nodes)}}},
           {"evidence", finding.evidence},
           {"help", finding.help},
           {"processes", std::move(processes)}};

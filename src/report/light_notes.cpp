@@ -15,7 +15,9 @@ size_t untimed_operations(const Trace& trace) {
 
 }  // namespace
 
-const char* absent_if_eager(const Trace& trace) { return untimed_operations(trace) == 0 ? "-" : "not measured"; }
+const char* absent_if_eager(const Trace& trace) {
+  return untimed_operations(trace) == 0 ? "-" : "not measured";
+}
 
 void note_untimed_work(Report& report, const Trace& trace) {
   if (const size_t count = untimed_operations(trace); count != 0)

@@ -58,7 +58,9 @@ Report nodes_report(const ReportInput& input) {
                           {"executable", Unit::kText, "-", false},
                           {"node"},
                           {"share", Unit::kShare},
-                          {"per replay", Unit::kTime, std::ranges::any_of(input.trace.processes, &Process::is_light) ? "not measured" : "untimed"},
+                          {"per replay", Unit::kTime,
+                           std::ranges::any_of(input.trace.processes, &Process::is_light) ? "not measured"
+                                                                                          : "untimed"},
                           {"min", Unit::kTime},
                           {"max", Unit::kTime},
                           {"total", Unit::kTime},
@@ -90,7 +92,8 @@ Report nodes_report(const ReportInput& input) {
     for (uint32_t slot = 0; slot < profile.nodes.size(); ++slot) {
       const NodeTime& time = profile.nodes[slot];
       const Node& node = profile.node(slot);
-      // One that CUPTI would time, and that ran in no sample, took no time. The light engine's may be in a group.
+      // One that CUPTI would time, and that ran in no sample, took no time. The light engine's may be in a
+      // group.
       const bool is_measured = node.is_timed() && (time.is_timed() || !process.is_light());
       const auto timed = [&](Cell cell) { return cell_if(is_measured, std::move(cell)); };
       const bool ran = time.is_timed() || !node.is_timed();

@@ -57,7 +57,8 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
     if (subject.executable->launches.empty()) continue;
     Profile profile = profile_of(*subject.process, *subject.executable);
     if (profile.samples.empty()) {
-      const std::string reason = subject.process->is_light() ? why_no_twin(*subject.process, *subject.executable) : "";
+      const std::string reason =
+          subject.process->is_light() ? why_no_twin(*subject.process, *subject.executable) : "";
       if (reason.empty()) ++unsampled;
       if (!reason.empty()) without_twin[reason].push_back(&subject);
       continue;
@@ -78,12 +79,14 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
                     count_text(unsampled, "executable")));
   }
   for (const auto& [reason, some] : without_twin) {
-    report.notes.push_back(fmt::format("left out: {}{} whole times only, because {}",
-                                       graph_label(*some.front()->process, some.front()->executable->graph),
-                                       some.size() == 1 ? " has" : fmt::format(" and {} more have", some.size() - 1), reason));
+    report.notes.push_back(
+        fmt::format("left out: {}{} whole times only, because {}",
+                    graph_label(*some.front()->process, some.front()->executable->graph),
+                    some.size() == 1 ? " has" : fmt::format(" and {} more have", some.size() - 1), reason));
   }
   if (has_groups)
-    report.notes.emplace_back("kernels that overlap by programmatic edges are timed as a group, whose time stands at its first");
+    report.notes.emplace_back(
+        "kernels that overlap by programmatic edges are timed as a group, whose time stands at its first");
   if (sampled.empty() && unsampled == 0 && without_twin.empty())
     report.notes.emplace_back(choice.graph.empty() ? kNoGraphWasLaunched : "that graph was never launched");
   return sampled;

@@ -27,8 +27,9 @@ void add_gaps(Table& table, const Cell& process, const GpuActivity& activity, co
 
 std::vector<Cell> with_parts(std::vector<Cell> row, const Steps& steps, const Step& step) {
   const auto known = [&](Nanoseconds time) { return cell_if(steps.is_all_timed(step), time); };
-  row.insert(row.end(), {step.time(), step.parts.replay, known(step.parts.eager), known(step.parts.collectives),
-                         known(step.parts.idle), step.launches, step.eager_operations});
+  row.insert(row.end(),
+             {step.time(), step.parts.replay, known(step.parts.eager), known(step.parts.collectives),
+              known(step.parts.idle), step.launches, step.eager_operations});
   return row;
 }
 
@@ -42,7 +43,8 @@ size_t add_comparison(Report& report, const Cell& process, const Steps& steps) {
                                     {"slowest", order.back()}}) {
     report.tables[0].rows.push_back(with_parts({process, which, step->number}, steps, *step));
   }
-  if (steps.is_all_timed(*order.back())) add_gaps(report.tables[1], process, steps.activity(), *order.back(), "slowest");
+  if (steps.is_all_timed(*order.back()))
+    add_gaps(report.tables[1], process, steps.activity(), *order.back(), "slowest");
   if (steps.is_all_timed(median)) add_gaps(report.tables[1], process, steps.activity(), median, "median");
   return steps.all().size() - order.size();
 }

@@ -33,10 +33,12 @@ std::string heading(const Trace& trace) {
                                             : count_text(pids.size(), "process", "processes");
   if (!gpus.empty()) text += printable(fmt::format(" on {}", fmt::join(gpus, ", ")));
   const Process& first = trace.processes.front();
-  if (first.identity.cuda) text += first.is_light() ? ", light engine" : printable(", CUPTI " + first.identity.cuda->cupti_version);
+  if (first.identity.cuda)
+    text += first.is_light() ? ", light engine" : printable(", CUPTI " + first.identity.cuda->cupti_version);
   if (first.identity.vulkan) text += printable(", Vulkan " + first.identity.vulkan->api_version);
   if (first.was_traced()) text += printable(", graph trace " + first.graph_trace());
-  if (first.identity.cuda && first.identity.cuda->locate != 0) text += ", with the marks of --locate in its times";
+  if (first.identity.cuda && first.identity.cuda->locate != 0)
+    text += ", with the marks of --locate in its times";
   return text + "\n";
 }
 

@@ -23,11 +23,11 @@ target_link_libraries(model_probe PRIVATE ctrace_frameworks ctrace_tracer)
 
 add_executable(injection_tests annotations_test.cpp decode_test.cpp frameworks_test.cpp gate_test.cpp headers_test.cpp
   library_test.cpp lifetimes_test.cpp long_run_test.cpp python_test.cpp rebuild_test.cpp start_test.cpp
-  surroundings_test.cpp tables_test.cpp)
+  surroundings_test.cpp tables_test.cpp ../wrappers/light_test.cpp ../wrappers/metrics_test.cpp)
 target_link_libraries(injection_tests PRIVATE ctrace_test_support ctrace_cuda ctrace_frameworks ctrace_kernel_arguments
   ctrace_tracer ctrace_wrappers)
 use_precompiled_headers(injection_tests test)
 target_compile_definitions(injection_tests PRIVATE
   CTRACE_HEADERS="${CTRACE_CUDA_INCLUDE}:${CTRACE_CUPTI_INCLUDE}")
-add_dependencies(injection_tests model_probe origin_probe standin_program)
+add_dependencies(injection_tests graph_program model_probe origin_probe standin_program)
 gtest_discover_tests(injection_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS injection TIMEOUT 300)

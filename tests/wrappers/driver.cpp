@@ -1,5 +1,5 @@
-// A stand-in libcuda.so.1 for the light engine, whose graphs can be captured, read, cloned, updated and run. It
-// shows that wrappers and twins do their bookkeeping right, and nothing about a real driver.
+// A stand-in libcuda.so.1 for the light engine, whose graphs can be captured, read, cloned, updated and run.
+// It shows that wrappers and twins do their bookkeeping right, and nothing about a real driver.
 #include <algorithm>
 #include <bit>
 #include <cstdio>
@@ -10,7 +10,8 @@
 
 #include "tests/wrappers/gpu.h"
 
-// NOLINTBEGIN(readability-identifier-naming, readability-named-parameter, readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-identifier-naming, readability-named-parameter,
+// readability-inconsistent-declaration-parameter-name)
 struct CUstream_st {
   uint64_t id;
   CUgraph graph = nullptr;  // while it captures
@@ -61,7 +62,8 @@ CUgraphNode_st kernel_node(CUfunction function, void** arguments) {
   return node;
 }
 
-CUresult add_node(CUgraphNode* made, CUgraph graph, std::span<const CUgraphNode> before, CUgraphNode_st node) {
+CUresult add_node(CUgraphNode* made, CUgraph graph, std::span<const CUgraphNode> before,
+                  CUgraphNode_st node) {
   for (CUgraphNode earlier : before) node.before.emplace_back(earlier, CUgraphEdgeData{});
   return answer(made, graph->add(std::move(node)));
 }
@@ -98,13 +100,17 @@ CUresult cuModuleLoadData(CUmodule*, const void*) { return unless_capturing(); }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
   return answer(function, standin::kernel_called(name));
 }
-CUresult cuFuncGetName(const char** name, CUfunction function) { return answer(name, function->name.c_str()); }
+CUresult cuFuncGetName(const char** name, CUfunction function) {
+  return answer(name, function->name.c_str());
+}
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
   answer(offset, 8 * index);
   return index < function->parameters ? answer(size, 8) : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned) { return answer(stream, new CUstream_st{.id = ++last_stream}); }
+CUresult cuStreamCreate(CUstream* stream, unsigned) {
+  return answer(stream, new CUstream_st{.id = ++last_stream});
+}
 CUresult cuStreamGetCtx(CUstream, CUcontext* context) { return answer(context, &only_context); }
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) { return answer(id, real(stream)->id); }
 CUresult cuStreamSynchronize(CUstream) {
@@ -151,17 +157,19 @@ CUresult cuStreamEndCapture(CUstream, CUgraph* graph) {
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   const std::scoped_lock lock(capture_mutex);
   if (real(stream)->graph == nullptr) return answer(status, CU_STREAM_CAPTURE_STATUS_NONE);
-  return answer(status, real(stream)->is_broken ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE);
+  return answer(status, real(stream)->is_broken ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                                : CU_STREAM_CAPTURE_STATUS_ACTIVE);
 }
-CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph* graph,
-                                   const CUgraphNode** last, const CUgraphEdgeData**, size_t* count) {
+CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*,
+                                   CUgraph* graph, const CUgraphNode** last, const CUgraphEdgeData**,
+                                   size_t* count) {
   answer(graph, real(stream)->graph);
   answer(last, real(stream)->last.data());
   answer(count, real(stream)->last.size());
   return cuStreamIsCapturing(stream, status);
 }
-CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                        CUstream stream, void** arguments, void**) {
+CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                        unsigned, CUstream stream, void** arguments, void**) {
   if (CUstream in = real(stream); in->graph != nullptr) {
     CUgraphNode node = nullptr;
     add_node(&node, in->graph, in->last, kernel_node(function, arguments));
@@ -183,19 +191,22 @@ CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNod
                               const CUDA_KERNEL_NODE_PARAMS* params) {
   return add_node(node, graph, {before, count}, kernel_node(params->func, params->kernelParams));
 }
-CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* before, size_t count, CUgraph child) {
+CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* before, size_t count,
+                                  CUgraph child) {
   return add_node(node, graph, {before, count}, {.type = CU_GRAPH_NODE_TYPE_GRAPH, .child = child->clone()});
 }
-CUresult cuGraphAddMemFreeNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* before, size_t count, CUdeviceptr) {
+CUresult cuGraphAddMemFreeNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* before, size_t count,
+                               CUdeviceptr) {
   return add_node(node, graph, {before, count}, {.type = CU_GRAPH_NODE_TYPE_MEM_FREE});
 }
-CUresult cuGraphAddDependencies_v2(CUgraph, const CUgraphNode* from, const CUgraphNode* to, const CUgraphEdgeData* data,
-                                   size_t count) {
-  for (size_t i = 0; i < count; ++i) to[i]->before.emplace_back(from[i], data == nullptr ? CUgraphEdgeData{} : data[i]);
+CUresult cuGraphAddDependencies_v2(CUgraph, const CUgraphNode* from, const CUgraphNode* to,
+                                   const CUgraphEdgeData* data, size_t count) {
+  for (size_t i = 0; i < count; ++i)
+    to[i]->before.emplace_back(from[i], data == nullptr ? CUgraphEdgeData{} : data[i]);
   return kOk;
 }
-CUresult cuGraphRemoveDependencies_v2(CUgraph, const CUgraphNode* from, const CUgraphNode* to, const CUgraphEdgeData*,
-                                      size_t count) {
+CUresult cuGraphRemoveDependencies_v2(CUgraph, const CUgraphNode* from, const CUgraphNode* to,
+                                      const CUgraphEdgeData*, size_t count) {
   for (size_t i = 0; i < count; ++i) {
     const auto is_it = [&](const auto& edge) { return edge.first == from[i] && edge.second.type == 0; };
     if (std::erase_if(to[i]->before, is_it) == 0) return CUDA_ERROR_INVALID_VALUE;
@@ -206,11 +217,14 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
   for (size_t i = 0; nodes != nullptr && i < graph->nodes.size(); ++i) nodes[i] = graph->nodes[i].get();
   return answer(count, graph->nodes.size());
 }
-CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* from, CUgraphEdgeData* data, size_t* count) {
-  for (size_t i = 0; from != nullptr && i < node->before.size(); ++i) std::tie(from[i], data[i]) = node->before[i];
+CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* from, CUgraphEdgeData* data,
+                                       size_t* count) {
+  for (size_t i = 0; from != nullptr && i < node->before.size(); ++i)
+    std::tie(from[i], data[i]) = node->before[i];
   return answer(count, node->before.size());
 }
-CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data, size_t* count) {
+CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data,
+                            size_t* count) {
   *count = 0;
   for (const auto& node : graph->nodes) {
     for (const auto& edge : node->before) {
@@ -222,7 +236,9 @@ CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, C
   return kOk;
 }
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) { return answer(type, node->type); }
-CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph* graph) { return answer(graph, node->child.get()); }
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph* graph) {
+  return answer(graph, node->child.get());
+}
 CUresult cuGraphNodeFindInClone(CUgraphNode* copy, CUgraphNode original, CUgraph clone) {
   return answer(copy, clone->copy_of(original));
 }
@@ -236,8 +252,10 @@ CUresult cuGraphLaunch_ptsz(CUgraphExec executable, CUstream) { return launch(ex
 CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo*) {
   return executable->graph->take_parameters(*graph) ? kOk : CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
 }
-CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* params) {
-  return answer(&executable->graph->copy_of(node)->arguments, kernel_node(params->func, params->kernelParams).arguments);
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                        const CUDA_KERNEL_NODE_PARAMS* params) {
+  return answer(&executable->graph->copy_of(node)->arguments,
+                kernel_node(params->func, params->kernelParams).arguments);
 }
 CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec executable, CUgraphNode node, CUgraph child) {
   return executable->graph->copy_of(node)->child->take_parameters(*child) ? kOk : CUDA_ERROR_INVALID_VALUE;
@@ -252,10 +270,15 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
 // As a later driver might have it.
 CUresult cuGraphExecChangeInANewWay() { return kOk; }
 
-CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t flags, CUdriverProcAddressQueryResult*) {
-  if (std::strcmp(name, "cuGraphLaunch") != 0) return answer(function, reinterpret_cast<void*>(cuGraphExecChangeInANewWay));
-  return answer(function, reinterpret_cast<void*>(flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ? cuGraphLaunch_ptsz : cuGraphLaunch));
+CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult*) {
+  if (std::strcmp(name, "cuGraphLaunch") != 0)
+    return answer(function, reinterpret_cast<void*>(cuGraphExecChangeInANewWay));
+  return answer(function, reinterpret_cast<void*>(flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
+                                                      ? cuGraphLaunch_ptsz
+                                                      : cuGraphLaunch));
 }
 
 }  // extern "C"
-// NOLINTEND(readability-identifier-naming, readability-named-parameter, readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-identifier-naming, readability-named-parameter,
+// readability-inconsistent-declaration-parameter-name)

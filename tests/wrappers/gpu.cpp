@@ -84,8 +84,12 @@ Gpu& gpu() {
 
 // NOLINTBEGIN(readability-non-const-parameter): one signature for all
 CUfunction kernel_called(const std::string& name) {
+  const auto hang = [](uint64_t* cell, uint64_t value) {
+    if (*cell == value) std::this_thread::sleep_for(std::chrono::hours(1));
+  };
   static auto* const kernels = new std::vector<CUfunc_st>{
-      {"cupti_trace_write_time", 1, [](uint64_t* cell, uint64_t) { std::atomic_ref<uint64_t>{*cell}.store(gpu().time); }},
+      {"cupti_trace_write_time", 1,
+       [](uint64_t* cell, uint64_t) { std::atomic_ref<uint64_t>{*cell}.store(gpu().time); }},
       {"cupti_trace_count_replay", 1, [](uint64_t* cell, uint64_t) { ++std::atomic_ref(*cell); }},
       {"mix", 2, [](uint64_t* cell, uint64_t value) { *cell = (*cell * 31) + value; }},
       {"spin", 2, [](uint64_t*, uint64_t value) { gpu().time += 1000 * value; }},
@@ -93,9 +97,8 @@ CUfunction kernel_called(const std::string& name) {
        [](uint64_t* cell, uint64_t value) {
          if (*cell == value) gpu().fault = CUDA_ERROR_ILLEGAL_ADDRESS;
        }},
-      {"hang", 2, [](uint64_t* cell, uint64_t value) {
-         if (*cell == value) std::this_thread::sleep_for(std::chrono::hours(1));
-       }}};
+      {"hang", 2, hang},
+      {"ncclDevKernel_AllReduce", 2, hang}};
   const auto found = std::ranges::find(*kernels, name, &CUfunc_st::name);
   return found == kernels->end() ? nullptr : &*found;
 }
@@ -124,7 +127,8 @@ void run_graph(const CUgraph_st& graph) {
       node->function->run(std::bit_cast<uint64_t*>(node->arguments[0]), node->arguments[1]);
       gpu().time += 1000;
     }
-    std::ranges::copy_if(after[node], std::back_inserter(ready), [&](CUgraphNode later) { return --waiting[later] == 0; });
+    std::ranges::copy_if(after[node], std::back_inserter(ready),
+                         [&](CUgraphNode later) { return --waiting[later] == 0; });
   }
 }
 

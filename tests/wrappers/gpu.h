@@ -1,5 +1,5 @@
-// A stand-in for the GPU behind driver.cpp. One thread runs all streams' work in the order of its arrival, and
-// a kernel is a host function that takes a microsecond of the GPU's clock.
+// A stand-in for the GPU behind driver.cpp. One thread runs all streams' work in the order of its arrival,
+// and a kernel is a host function that takes a microsecond of the GPU's clock.
 #pragma once
 
 #include <cuda.h>

@@ -1,11 +1,11 @@
-// A program for the stand-in of driver.cpp. Its argument names a script, which prints the result of its kernels.
+// A program for the stand-in of driver.cpp. Its argument names a script, which prints the result of its
+// kernels.
 #include <cuda.h>
 #include <dlfcn.h>
 
 #include <array>
 #include <bit>
 #include <chrono>
-#include <csignal>
 #include <cstdio>
 #include <functional>
 #include <map>
@@ -31,7 +31,9 @@ struct Kernel {
   Kernel& operator=(const Kernel&) = delete;
   ~Kernel() = default;
 
-  void launch() const { cuLaunchKernel(params.func, 1, 1, 1, 1, 1, 1, 0, stream, params.kernelParams, nullptr); }
+  void launch() const {
+    cuLaunchKernel(params.func, 1, 1, 1, 1, 1, 1, 0, stream, params.kernelParams, nullptr);
+  }
   CUgraphNode add_to(CUgraph graph, const Nodes& after) const {
     CUgraphNode node = nullptr;
     cuGraphAddKernelNode(&node, graph, after.data(), after.size(), &params);
@@ -125,7 +127,8 @@ void updates() {
       cuGraphExecUpdate(executable, newer, &info);
       cuGraphDestroy(newer);
     }
-    if (const Kernel changed("mix", step); step % 3 == 0) cuGraphExecKernelNodeSetParams(executable, nodes[2], &changed.params);
+    if (const Kernel changed("mix", step); step % 3 == 0)
+      cuGraphExecKernelNodeSetParams(executable, nodes[2], &changed.params);
     if (step % 7 == 0) cuGraphNodeSetEnabled(executable, nodes[0], step % 2);
     replay(executable);
   }
@@ -180,20 +183,17 @@ void reset() {
   replay(instantiate(chain(1)), 2);
 }
 
-// Node 25 of 40 does so in the third replay, or in the one that STANDIN_REPLAY names.
-void trouble(const char* kernel) {
-  const char* chosen = std::getenv("STANDIN_REPLAY");
+// Node 25 of 40 does so in the third replay.
+void trouble(const char* kernel, uint64_t replays = 3) {
   CUgraphExec executable = instantiate(capture([&] {
-    for (int i = 0; i < 40; ++i) Kernel(i == 25 ? kernel : "spin", chosen == nullptr ? 3 : std::stoi(chosen)).launch();
+    for (int i = 0; i < 40; ++i) Kernel(i == 25 ? kernel : "spin", 3).launch();
   }));
-  for (cell = 1; cell <= 3; ++cell) replay(executable);
+  for (cell = 1; cell <= replays; ++cell) replay(executable);
 }
 
 void hang() {
-  std::thread([] {
-    std::this_thread::sleep_for(milliseconds(3500));
-    (void)std::raise(SIGKILL);
-  }).detach();
+  std::puts("hanging");
+  (void)std::fflush(stdout);
   trouble("hang");
 }
 
@@ -213,7 +213,9 @@ int main(int /*count*/, char** words) {
       {"reset", reset},
       {"broken-capture", [] { capture([] { cuStreamSynchronize(stream); }); }},
       {"fault", [] { trouble("fault"); }},
-      {"hang", hang}};
+      {"hang", hang},
+      {"collective", [] { trouble("ncclDevKernel_AllReduce"); }},
+      {"no-collective", [] { trouble("ncclDevKernel_AllReduce", 2); }}};
   cuInit(0);
   cuStreamCreate(&stream, 0);
   scripts.at(words[1])();

@@ -163,17 +163,22 @@ const Params& params_at_exit(const DriverCall& call) {
 // The same, for a call that is newer than the headers and has the parameters of `function`.
 #define CTRACE_LIKE(name, function, handler) CTRACE_ROW(name, function##_params, handler)
 
-#define CTRACE_ROW(name, Params, handler) \
-  CallHandler { name, [](DriverCall& call) { \
-      const auto& params = params_at_exit<Params>(call); \
-      if (call.succeeded()) handler(call, params); \
-    }, nullptr, layout_of<Params>() }
+#define CTRACE_ROW(name, Params, handler)                    \
+  CallHandler {                                              \
+    name,                                                    \
+        [](DriverCall& call) {                               \
+          const auto& params = params_at_exit<Params>(call); \
+          if (call.succeeded()) handler(call, params);       \
+        },                                                   \
+        nullptr, layout_of<Params>()                         \
+  }
 
 // A table row with a handler for the call's entry, and one for its exit whatever the result.
-#define CTRACE_AROUND(function, entry, exit) \
-  CallHandler { \
+#define CTRACE_AROUND(function, entry, exit)                                                  \
+  CallHandler {                                                                               \
     #function, [](DriverCall& call) { exit(call, params_at_exit<function##_params>(call)); }, \
-        [](DriverCall& call) { entry(call, call.params<function##_params>()); }, layout_of<function##_params>() \
+        [](DriverCall& call) { entry(call, call.params<function##_params>()); },              \
+        layout_of<function##_params>()                                                        \
   }
 
 // For the calls of which only the name, time, stream and result are recorded.

@@ -15,7 +15,9 @@ std::string mismatch_of(const Process& before, const Process& after) {
   const auto gpu_of = [](const Process& process) {
     return process.device.devices.empty() ? "an unknown GPU" : process.device.devices.begin()->second;
   };
-  const auto marks_of = [](const Process& process) { return process.identity.cuda ? process.identity.cuda->locate : 0; };
+  const auto marks_of = [](const Process& process) {
+    return process.identity.cuda ? process.identity.cuda->locate : 0;
+  };
   if (gpu_of(before) != gpu_of(after))
     return fmt::format("one ran on {} and the other on {}", gpu_of(before), gpu_of(after));
   if (before.is_light() != after.is_light()) return "one has --engine=light and the other --engine=cupti";

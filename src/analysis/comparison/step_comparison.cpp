@@ -191,8 +191,7 @@ std::map<Place, const Process*> working_processes(const RecordedRun& run) {
   std::map<uint32_t, size_t> counts;
   for (const Process& process : run.processes) {
     const uint32_t rank = process.identity.info.rank.value_or(0);
-    if (process.has_gpu_work())
-      found[{rank, counts[rank]++}] = &process;
+    if (process.has_gpu_work()) found[{rank, counts[rank]++}] = &process;
   }
   return found;
 }

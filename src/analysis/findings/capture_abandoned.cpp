@@ -12,7 +12,8 @@ std::unordered_set<GraphId> graphs_in_use(const Process& process) {
   Nanoseconds last_work = -kNever;
   for (const Launch& launch : process.device.launches) last_work = std::max(last_work, launch.moment.time);
   for (const Work& work : process.device.work) last_work = std::max(last_work, work.start);
-  if (!process.device.untimed_work.empty()) last_work = std::max(last_work, process.device.untimed_work.back().start);
+  if (!process.device.untimed_work.empty())
+    last_work = std::max(last_work, process.device.untimed_work.back().start);
   for (const Instantiation& attempt : process.built.instantiations) {
     instantiated.insert(attempt.graph);
     const Executable* executable = process.executable(attempt.executable);

@@ -16,7 +16,8 @@ namespace {
 
 bool lacks_work(const Process& process, const Launch& launch) {
   const Executable* executable = process.executable(launch.executable);
-  if (launch.timing != Timing::kByNode || executable == nullptr || process.is_light()) return launch.timing == Timing::kNothing;
+  if (launch.timing != Timing::kByNode || executable == nullptr || process.is_light())
+    return launch.timing == Timing::kNothing;
   std::vector<bool> ran(executable->layout.slots.size());
   for (const Work& work : process.work_of(launch)) {
     if (work.slot != kNone) ran[work.slot] = true;

@@ -37,7 +37,7 @@ struct Finding {
   std::vector<std::string> evidence{};
   std::string help{};
   std::vector<ExecutableId> executables{};  // in the first process, those with a node that it points at
-  std::vector<RunningNode> nodes{};  // that --locate found running there
+  std::vector<RunningNode> nodes{};         // that --locate found running there
 
   [[nodiscard]] const Process& process() const { return *places.front().process; }
   [[nodiscard]] const Moment& moment() const { return places.front().moment; }

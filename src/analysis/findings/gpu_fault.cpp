@@ -15,8 +15,10 @@ void find_gpu_fault(Inquiry& inquiry) {
   const std::string heard = fault.first->call + " on " + thread_phrase(process, fault.first->moment.thread);
   finding.evidence.clear();
   if (marked.empty()) {
-    finding.message = fmt::format("the GPU faulted with {}; {} is only where the program heard of it", result, heard);
-    for (std::string& line : launch_lines(process, fault.in_flight, "in flight")) finding.note(std::move(line));
+    finding.message =
+        fmt::format("the GPU faulted with {}; {} is only where the program heard of it", result, heard);
+    for (std::string& line : launch_lines(process, fault.in_flight, "in flight"))
+      finding.note(std::move(line));
     if (fault.in_flight.empty()) finding.note("no graph launch was in flight");
     narrow_down(finding, process, fault.in_flight);
   } else {
@@ -33,7 +35,8 @@ void find_gpu_fault(Inquiry& inquiry) {
   for (const uint32_t launch : fault.in_flight) suspects.insert(process.device.launches[launch].executable);
   bool has_suspect = false;
   for (const Finding& other : inquiry.findings) {
-    if (&other == &finding || std::ranges::none_of(other.executables, [&](ExecutableId id) { return suspects.contains(id); }))
+    if (&other == &finding ||
+        std::ranges::none_of(other.executables, [&](ExecutableId id) { return suspects.contains(id); }))
       continue;
     has_suspect = true;
     finding.note(fmt::format("likely cause: the {}{}", other.id, at_place(process, other.moment())));
@@ -44,12 +47,13 @@ void find_gpu_fault(Inquiry& inquiry) {
   if (later != 0)
     finding.note(count_text(static_cast<uint64_t>(later), "later call") + " failed because of it");
   const std::string next = fault.in_flight.empty() ? "" : locating_help(process, marked);
-  finding.help = has_suspect ? "mend that finding first"
-                 : marked.empty()
-                     ? "CUDA does not say which kernel faulted. Run the program under `compute-sanitizer`, "
-                       "and check the pointers and indices that change between replays"
-                     : "check the pointers and indices that it is given, and those that earlier nodes write for "
-                       "it; `compute-sanitizer` names the instruction";
+  finding.help =
+      has_suspect ? "mend that finding first"
+      : marked.empty()
+          ? "CUDA does not say which kernel faulted. Run the program under `compute-sanitizer`, "
+            "and check the pointers and indices that change between replays"
+          : "check the pointers and indices that it is given, and those that earlier nodes write for "
+            "it; `compute-sanitizer` names the instruction";
   if (!has_suspect && !next.empty()) finding.help += ". Or " + next;
 }
 

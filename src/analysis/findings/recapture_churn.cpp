@@ -31,7 +31,8 @@ void check_rebuilding(Inquiry& inquiry, const Series& series) {
                               static_cast<Nanoseconds>(std::max<uint64_t>(totals->builds - 1, 1))),
                 count_text(totals->threads, "thread"), duration_text(totals->span)));
   if (series.builds.back().ready.own_time != 0)
-    finding->note(std::string("both times are without cupti-trace's own") + (inquiry.process.is_light() ? "" : ", but with CUPTI's, which cannot be measured"));
+    finding->note(std::string("both times are without cupti-trace's own") +
+                  (inquiry.process.is_light() ? "" : ", but with CUPTI's, which cannot be measured"));
   for (const std::string& line : differences->lines) finding->note(line);
   finding->help = differences->remedy(process);
 }

@@ -17,7 +17,9 @@ namespace {
 
 constexpr size_t kMostNodesListed = 16;
 
-uint64_t marking_stride(const Process& process) { return process.identity.cuda ? process.identity.cuda->locate : 0; }
+uint64_t marking_stride(const Process& process) {
+  return process.identity.cuda ? process.identity.cuda->locate : 0;
+}
 
 std::vector<std::string> arguments_of(const Process& process, const Node& node) {
   std::vector<std::string> arguments;
@@ -29,7 +31,8 @@ std::vector<std::string> arguments_of(const Process& process, const Node& node) 
 }
 
 // Those whose own record is lacking, though their dependencies' are there.
-std::vector<uint32_t> first_without_work(const Process& process, const Launch& launch, const Executable& executable) {
+std::vector<uint32_t> first_without_work(const Process& process, const Launch& launch,
+                                         const Executable& executable) {
   std::vector<bool> is_over(executable.layout.slots.size());
   for (const Work& work : process.work_of(launch)) {
     if (work.slot != kNone) is_over[work.slot] = true;
@@ -37,8 +40,8 @@ std::vector<uint32_t> first_without_work(const Process& process, const Launch& l
   const Precedence precedence = precedence_of(executable.layout);
   std::vector<uint32_t> first;
   for (const uint32_t slot : precedence.order) {
-    if (is_over[slot] ||
-        !std::ranges::all_of(precedence.before[slot], [&](const auto& edge) { return bool(is_over[edge.slot]); }))
+    if (is_over[slot] || !std::ranges::all_of(precedence.before[slot],
+                                              [&](const auto& edge) { return bool(is_over[edge.slot]); }))
       continue;
     if (executable.is_sure_to_give_work(slot, launch.moment.sequence)) {
       first.push_back(slot);
@@ -59,15 +62,16 @@ std::string whereabouts(const Process& process, const std::vector<MarkedReplay>&
     return fmt::format("its GPU is in {}, in replay {}", node_phrase(process, *replays.front().nodes.front()),
                        replays.front().number);
   std::string text = process.status.ended ? "it has exited" : "its GPU is in no graph";
-  const Executable* last =
-      process.device.launches.empty() ? nullptr : process.executable(process.device.launches.back().executable);
+  const Executable* last = process.device.launches.empty()
+                               ? nullptr
+                               : process.executable(process.device.launches.back().executable);
   if (last != nullptr && process.has_all_launches())
     text += fmt::format(", after {} of {}", count_text(last->launches.size(), "launch", "launches"),
                         graph_phrase(process, last->graph));
   for (const Call& call : process.host.calls) {
     if (!call.returned)
-      text += fmt::format("; {} is in {}{}", thread_phrase(process, call.thread), process.strings.raw(call.name),
-                          at_place(process, {{.origin = call.origin}}));
+      text += fmt::format("; {} is in {}{}", thread_phrase(process, call.thread),
+                          process.strings.raw(call.name), at_place(process, {{.origin = call.origin}}));
   }
   return text;
 }
@@ -76,15 +80,18 @@ std::string whereabouts(const Process& process, const std::vector<MarkedReplay>&
 
 std::vector<MarkedReplay> marked_replays(const Process& process) {
   std::map<ExecutableId, const record::NodesInFlight*> last;
-  for (const record::NodesInFlight& seen : process.evidence.all<record::NodesInFlight>()) last[seen.executable] = &seen;
+  for (const record::NodesInFlight& seen : process.evidence.all<record::NodesInFlight>())
+    last[seen.executable] = &seen;
   std::vector<MarkedReplay> replays;
   for (const auto& [id, seen] : last) {
     const Executable* executable = process.executable(id);
     if (executable == nullptr || seen->replay == 0) continue;
-    const uint64_t launched = process.has_all_launches() && seen->replay <= executable->launches.size()
-                                  ? process.device.launches[executable->launches[seen->replay - 1]].moment.sequence
-                                  : seen->stamp.sequence;
-    MarkedReplay replay{.executable = executable, .number = seen->replay, .since = seen->stamp.time, .nodes = {}};
+    const uint64_t launched =
+        process.has_all_launches() && seen->replay <= executable->launches.size()
+            ? process.device.launches[executable->launches[seen->replay - 1]].moment.sequence
+            : seen->stamp.sequence;
+    MarkedReplay replay{
+        .executable = executable, .number = seen->replay, .since = seen->stamp.time, .nodes = {}};
     for (const uint32_t slot : seen->nodes) {
       if (slot >= executable->layout.slots.size()) continue;
       const NodeState state = executable->state_at(slot, launched);
@@ -122,17 +129,20 @@ void blame_nodes(Finding& finding, const std::vector<MarkedReplay>& replays) {
   for (const MarkedReplay& replay : replays) {
     finding.executables.push_back(replay.executable->id);
     for (const SharedNode& node : replay.nodes)
-      finding.nodes.push_back({.node = node, .replay = replay.number, .arguments = arguments_of(process, *node)});
+      finding.nodes.push_back(
+          {.node = node, .replay = replay.number, .arguments = arguments_of(process, *node)});
   }
   for (size_t listed = 0; const MarkedReplay& replay : replays) {
-    finding.note(fmt::format("in replay {} of {}", count_text(replay.number), graph_phrase(process, replay.executable->graph)));
+    finding.note(fmt::format("in replay {} of {}", count_text(replay.number),
+                             graph_phrase(process, replay.executable->graph)));
     for (const SharedNode& node : replay.nodes) {
       if (listed++ < kMostNodesListed) finding.note("running: " + node_phrase(process, *node));
     }
   }
   if (finding.nodes.size() > kMostNodesListed)
     finding.note(fmt::format("and {} more", count_text(finding.nodes.size() - kMostNodesListed)));
-  if (finding.nodes.size() == 1) finding.note(fmt::to_string(fmt::join(finding.nodes.front().arguments, "; ")));
+  if (finding.nodes.size() == 1)
+    finding.note(fmt::to_string(fmt::join(finding.nodes.front().arguments, "; ")));
 }
 
 void narrow_down(Finding& finding, const Process& process, const std::vector<uint32_t>& unfinished) {
@@ -141,28 +151,39 @@ void narrow_down(Finding& finding, const Process& process, const std::vector<uin
   for (const uint32_t index : unfinished) {
     const Launch& launch = process.device.launches[index];
     const Executable* executable = process.executable(launch.executable);
-    if (executable == nullptr || !streams.insert(launch.stream).second || streams.size() > kMostLines) continue;
+    if (executable == nullptr || !streams.insert(launch.stream).second || streams.size() > kMostLines)
+      continue;
     if (process.has_all_launches())
-      finding.note(fmt::format("the oldest in its stream is replay {} of {}",
-                               std::ranges::lower_bound(executable->launches, index) - executable->launches.begin() + 1,
-                               graph_phrase(process, executable->graph)));
+      finding.note(fmt::format(
+          "the oldest in its stream is replay {} of {}",
+          std::ranges::lower_bound(executable->launches, index) - executable->launches.begin() + 1,
+          graph_phrase(process, executable->graph)));
     if (launch.timing != Timing::kByNode) continue;
-    for (const uint32_t slot : first_without_work(process, launch, *executable) | std::views::take(kMostLines))
-      finding.note("first not seen to end: " + node_phrase(process, *executable->state_at(slot, launch.moment.sequence).node));
+    for (const uint32_t slot :
+         first_without_work(process, launch, *executable) | std::views::take(kMostLines))
+      finding.note("first not seen to end: " +
+                   node_phrase(process, *executable->state_at(slot, launch.moment.sequence).node));
   }
   if (marking_stride(process) == 0 || unfinished.empty()) return;
   std::set<std::string> reasons;
   for (const record::TwinMade& made : process.evidence.all<record::TwinMade>()) {
-    const auto is_its = [&](uint32_t index) { return process.device.launches[index].executable == made.executable; };
+    const auto is_its = [&](uint32_t index) {
+      return process.device.launches[index].executable == made.executable;
+    };
     if (!made.why_not.empty() && std::ranges::any_of(unfinished, is_its)) reasons.insert(made.why_not);
   }
-  for (const std::string& reason : reasons) finding.note("--locate could not mark such a graph, because " + reason);
-  if (reasons.empty()) finding.note("the marks of --locate show that the GPU was inside none of these replays");
+  for (const std::string& reason : reasons)
+    finding.note("--locate could not mark such a graph, because " + reason);
+  if (reasons.empty())
+    finding.note("the marks of --locate show that the GPU was inside none of these replays");
 }
 
 std::string locating_help(const Process& process, const std::vector<MarkedReplay>& replays) {
-  if (marking_stride(process) == 0) return "record again with --locate, which names the node that was running";
-  return marking_stride(process) > 1 && !replays.empty() ? "record again with --locate and no number, which marks every node" : "";
+  if (marking_stride(process) == 0)
+    return "record again with --locate, which names the node that was running";
+  return marking_stride(process) > 1 && !replays.empty()
+             ? "record again with --locate and no number, which marks every node"
+             : "";
 }
 
 void note_absent_ranks(Finding& finding, const Trace& trace) {
@@ -170,7 +191,8 @@ void note_absent_ranks(Finding& finding, const Trace& trace) {
   const auto is_collective_of = [](const Process& process) {
     return [&process](const SharedNode& node) { return is_collective(process, *node); };
   };
-  if (std::ranges::none_of(finding.nodes, is_collective_of(finding.process()), &Finding::RunningNode::node)) return;
+  if (std::ranges::none_of(finding.nodes, is_collective_of(finding.process()), &Finding::RunningNode::node))
+    return;
   size_t absent = 0;
   for (const Process& process : trace.processes) {
     const std::vector<MarkedReplay> replays = marked_replays(process);
@@ -178,13 +200,16 @@ void note_absent_ranks(Finding& finding, const Trace& trace) {
       return holds_collective(process, entry.second);
     });
     if (!takes_part || marking_stride(process) == 0 ||
-        std::ranges::any_of(replays, [&](const MarkedReplay& one) { return std::ranges::any_of(one.nodes, is_collective_of(process)); }))
+        std::ranges::any_of(replays, [&](const MarkedReplay& one) {
+          return std::ranges::any_of(one.nodes, is_collective_of(process));
+        }))
       continue;
     const std::optional<uint32_t> rank = process.identity.info.rank;
     if (absent++ < kMostRanks)
-      finding.note(fmt::format("{} is not in the collective: {}",
-                               rank ? fmt::format("rank {}", *rank) : fmt::format("pid {}", process.identity.info.pid),
-                               whereabouts(process, replays)));
+      finding.note(
+          fmt::format("{} is not in the collective: {}",
+                      rank ? fmt::format("rank {}", *rank) : fmt::format("pid {}", process.identity.info.pid),
+                      whereabouts(process, replays)));
   }
   if (absent > kMostRanks) finding.note(fmt::format("nor are {} more", count_text(absent - kMostRanks)));
 }

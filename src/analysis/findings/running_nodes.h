@@ -22,7 +22,8 @@ std::vector<MarkedReplay> stuck_replays(const Process& process);
 std::string culprit_phrase(const Process& process, const std::vector<MarkedReplay>& replays);
 // Makes the first node the finding's culprit, and lists them all with their arguments.
 void blame_nodes(Finding& finding, const std::vector<MarkedReplay>& replays);
-// Without marks that name a node: which replay it must be, which of its nodes can be, and why marks are lacking.
+// Without marks that name a node: which replay it must be, which of its nodes can be, and why marks are
+// lacking.
 void narrow_down(Finding& finding, const Process& process, const std::vector<uint32_t>& unfinished);
 // What to do next to learn the node, or "" if that has been done.
 std::string locating_help(const Process& process, const std::vector<MarkedReplay>& replays);

@@ -98,7 +98,8 @@ void note_unchecked(const Process& process, std::vector<std::string>& lines) {
           process.identity.cuda->graph_trace != "node" && !process.is_light(),
       "whether updates took effect in replays that were not timed by node; --graph-trace=node times all");
   add(process.is_light(),
-      "what needs --engine=cupti: whether updates took effect, a return to eager launches, and calls that the "
+      "what needs --engine=cupti: whether updates took effect, a return to eager launches, and calls that "
+      "the "
       "CUDA runtime refused without asking the driver");
   add(has_unwatched_host_memory(process),
       "whether the pageable host memory of some copy nodes was still there at their launches");

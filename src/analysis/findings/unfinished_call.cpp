@@ -96,20 +96,24 @@ bool report_stuck_nodes(Inquiry& inquiry) {
                                      stuck.front().nodes.front()->created);
   const std::string culprit = culprit_phrase(process, stuck);
   const std::string time = duration_text(process.coverage.last_time - stuck.front().since);
-  finding.message = process.status.running
-                        ? fmt::format("the GPU has been in {} for {}", culprit, time)
-                        : fmt::format("the GPU had been in {} for at least {} when the process ended", culprit, time);
+  finding.message =
+      process.status.running
+          ? fmt::format("the GPU has been in {} for {}", culprit, time)
+          : fmt::format("the GPU had been in {} for at least {} when the process ended", culprit, time);
   blame_nodes(finding, stuck);
   for (const Call& call : process.host.calls) {
     if (!call.returned)
-      finding.note(fmt::format("{} waits in {}{}", thread_phrase(process, call.thread), process.strings.raw(call.name),
-                               at_place(process, {{.origin = call.origin}})));
+      finding.note(fmt::format("{} waits in {}{}", thread_phrase(process, call.thread),
+                               process.strings.raw(call.name), at_place(process, {{.origin = call.origin}})));
   }
   if (process.status.killed_by != 0)
     finding.note(fmt::format("the process was killed by signal {}", process.status.killed_by));
   const bool is_in_collective = std::ranges::any_of(
       finding.nodes, [&](const Finding::RunningNode& one) { return is_collective(process, *one.node); });
-  finding.help = is_in_collective ? kCollectiveHelp : "find what ends that node's loop or its wait, and why that did not come in this replay";
+  finding.help =
+      is_in_collective
+          ? kCollectiveHelp
+          : "find what ends that node's loop or its wait, and why that did not come in this replay";
   if (const std::string next = locating_help(process, stuck); !next.empty()) finding.help += ". Or " + next;
   return true;
 }
@@ -162,14 +166,16 @@ void find_unfinished_calls(Inquiry& inquiry) {
     if (process.status.killed_by != 0)
       finding->note(fmt::format("the process was killed by signal {}", process.status.killed_by));
     const std::vector<uint32_t> unfinished = unfinished_launches(process, kAtTheEnd);
-    for (std::string& line : launch_lines(process, unfinished, "no completion seen")) finding->note(std::move(line));
+    for (std::string& line : launch_lines(process, unfinished, "no completion seen"))
+      finding->note(std::move(line));
     narrow_down(*finding, process, unfinished);
     finding->help =
         note_collectives(*finding, process)
             ? kCollectiveHelp
             : "look for a kernel or loop that never ends, or a node that waits for an event, a value or a "
               "host function that never comes";
-    if (const std::string next = locating_help(process, {}); !next.empty() && !unfinished.empty() && process.identity.cuda)
+    if (const std::string next = locating_help(process, {});
+        !next.empty() && !unfinished.empty() && process.identity.cuda)
       finding->help += ". Or " + next;
   }
 }

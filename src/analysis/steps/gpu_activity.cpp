@@ -82,7 +82,8 @@ GpuActivity::GpuActivity(const Process& process, std::span<const GpuRequest> req
   merge(with_replays_);
   busy_ = with_replays_;
   for (const GpuRequest& request : requests) {
-    if (request.work != nullptr && !process.is_light()) busy_.push_back({.start = request.start, .end = request.end});
+    if (request.work != nullptr && !process.is_light())
+      busy_.push_back({.start = request.start, .end = request.end});
   }
   merge(busy_);
 }

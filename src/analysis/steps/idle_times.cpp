@@ -11,8 +11,9 @@ Nanoseconds tracing_cost(const Process& process, const GpuRequest& request, Nano
   constexpr Nanoseconds kPerLaunch = 2000;
   constexpr Nanoseconds kPerNode = 190;
   constexpr Nanoseconds kMostPerOperation = 6000;
-    if (process.is_light()) return 0;
-  if (request.launch == nullptr) return std::clamp<Nanoseconds>(since_previous * 3 / 10, 0, kMostPerOperation);
+  if (process.is_light()) return 0;
+  if (request.launch == nullptr)
+    return std::clamp<Nanoseconds>(since_previous * 3 / 10, 0, kMostPerOperation);
   const Executable* executable = process.executable(request.launch->executable);
   return kPerLaunch + (executable == nullptr ? 0 : kPerNode * std::ssize(executable->layout.slots));
 }

@@ -17,7 +17,8 @@ namespace {
 // Under CUPTI, the launch call after a sample waits for it to be delivered.
 bool is_slowed_by_sampling(const Process& process, const Launch& launch) {
   const Executable* executable = process.executable(launch.executable);
-  if (launch.timing != Timing::kWhole || executable == nullptr || process.is_light()) return launch.timing != Timing::kWhole;
+  if (launch.timing != Timing::kWhole || executable == nullptr || process.is_light())
+    return launch.timing != Timing::kWhole;
   const auto own = std::ranges::lower_bound(executable->launches, &launch - process.device.launches.data());
   return own != executable->launches.begin() &&
          process.device.launches[*std::prev(own)].timing == Timing::kByNode;
@@ -33,7 +34,8 @@ std::vector<GpuRequest> requests_in_order(const Process& process, bool with_setu
   }
   for (const Work& work : process.device.untimed_work) {
     const Call& call = *process.call(work.correlation);
-    requests.push_back({call.thread, call.start, 0, 0, call.start, call.start, nullptr, &work, call.work_origin});
+    requests.push_back(
+        {call.thread, call.start, 0, 0, call.start, call.start, nullptr, &work, call.work_origin});
   }
   const SetupWork setup(process);
   std::erase_if(requests, [&](const GpuRequest& request) {

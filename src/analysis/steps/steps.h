@@ -43,7 +43,9 @@ class Steps {
   [[nodiscard]] Nanoseconds began() const;
 
   // The light engine times no eager work, so it cannot tell that from an idle GPU.
-  [[nodiscard]] bool is_all_timed(const Step& step) const { return step.eager_operations == 0 || !process_.is_light(); }
+  [[nodiscard]] bool is_all_timed(const Step& step) const {
+    return step.eager_operations == 0 || !process_.is_light();
+  }
 
   // Of all threads, in the host's order.
   [[nodiscard]] std::span<const GpuRequest> requests() const { return requests_; }

@@ -13,7 +13,9 @@ extern "C" __device__ void __assertfail(const char*, const char*, unsigned, cons
 
 namespace {
 
-__global__ void fold(unsigned* cell, const unsigned* other, unsigned value) { *cell = (*cell * 31) + *other + value; }
+__global__ void fold(unsigned* cell, const unsigned* other, unsigned value) {
+  *cell = (*cell * 31) + *other + value;
+}
 
 struct Fold {
   unsigned* cell;
@@ -23,7 +25,8 @@ struct Fold {
   cudaKernelNodeParams params{reinterpret_cast<void*>(fold), 1, 1, 0, arguments.data(), nullptr};
 };
 
-// Two branches that join, the second in a child graph. Cells 0 and 1 are theirs, and 2 is set and copied to 3.
+// Two branches that join, the second in a child graph. Cells 0 and 1 are theirs, and 2 is set and copied
+// to 3.
 struct Folds {
   Folds(unsigned* cells, unsigned value) {
     const cudaMemsetParams set{cells + 2, 0, value, 4, 1, 1};
@@ -51,7 +54,8 @@ enum class Trouble : uint8_t { kNone, kAddress, kAssertion, kSpin };
 
 __global__ void layer(const volatile int* replay, int bad_replay, Trouble trouble) {
   if (*replay != bad_replay) return;
-  if (trouble == Trouble::kAddress) *reinterpret_cast<volatile int*>(8) = 1;  // NOLINT(performance-no-int-to-ptr)
+  if (trouble == Trouble::kAddress)
+    *reinterpret_cast<volatile int*>(8) = 1;  // NOLINT(performance-no-int-to-ptr)
   if (trouble == Trouble::kAssertion) __assertfail("planted", "twins.cu", 1, "layer", 1);
   while (trouble == Trouble::kSpin && *replay == bad_replay) {
   }
@@ -73,7 +77,8 @@ SCENE(followed_updates) {
     const Folds newer(cells, step);
     const Fold changed{cells, cells + 1, 7 * step};
     const cudaMemsetParams set{cells + 2, 0, 3 * step, 4, 1, 1};
-    if (cudaGraphExecUpdateResultInfo info{}; step % 11 == 1) OK(cudaGraphExecUpdate(executable, newer.graph, &info));
+    if (cudaGraphExecUpdateResultInfo info{}; step % 11 == 1)
+      OK(cudaGraphExecUpdate(executable, newer.graph, &info));
     if (step % 3 == 1) OK(cudaGraphExecKernelNodeSetParams(executable, made.join, &changed.params));
     if (step % 5 == 1) OK(cudaGraphExecMemsetNodeSetParams(executable, made.fill, &set));
     if (step % 7 == 1) OK(cudaGraphExecChildGraphNodeSetParams(executable, made.ends[1], newer.nested));
@@ -109,7 +114,8 @@ SCENE(planted_trouble) {
     std::array<void*, 3> arguments = {static_cast<void*>(&replay), &bad_replay, &own};
     void* function = i == 0 ? reinterpret_cast<void*>(count_up) : reinterpret_cast<void*>(layer);
     const cudaKernelNodeParams params{function, 1, 1, 0, arguments.data(), nullptr};
-    OK(cudaGraphAddKernelNode(&nodes[i], graph, &nodes[i > branches ? i - branches : 0], i == 0 ? 0 : 1, &params));
+    OK(cudaGraphAddKernelNode(&nodes[i], graph, &nodes[i > branches ? i - branches : 0], i == 0 ? 0 : 1,
+                              &params));
   }
   cudaGraphExec_t executable = instantiate(graph);
   cudaStream_t stream = new_stream();
