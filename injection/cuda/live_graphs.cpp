@@ -99,7 +99,7 @@ void LiveGraphs::add_twin(CUgraphExec handle, ExecutableId id, const SharedExecu
   {
     const std::scoped_lock lock(mutex_);
     executables_[id] = executable;
-    twins_[executable->id] = {handle, id};
+    twins_[executable->id] = handle;
   }
   Shard& shard = shard_of(handle);
   const std::scoped_lock lock(shard.mutex);
@@ -110,8 +110,7 @@ void LiveGraphs::remove_twin(ExecutableId executable) {
   std::unique_lock lock(mutex_);
   const auto twin = twins_.extract(executable);
   if (!twin) return;
-  const auto [handle, id] = twin.mapped();
-  executables_.erase(id);
+  CUgraphExec handle = twin.mapped();
   lock.unlock();
   Shard& shard = shard_of(handle);
   const std::scoped_lock shard_lock(shard.mutex);

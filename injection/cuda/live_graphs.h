@@ -64,7 +64,7 @@ class LiveGraphs {
   // Has an executable's twin, which the engine sees launched in its place, stand for it.
   void add_twin(CUgraphExec handle, ExecutableId id, const SharedExecutable& executable);
   void remove_twin(ExecutableId executable);
-  // The id itself, unless it is a live twin's.
+  // The id itself, unless it is a twin's. Those are kept for good, since their records may come late.
   ExecutableId original_of(ExecutableId id);
   void note_delivery(ExecutableId executable, const Delivery& delivery);
 
@@ -91,7 +91,7 @@ class LiveGraphs {
   std::unordered_map<CUgraph, GraphId> ids_;
   std::unordered_map<GraphId, GraphFacts> facts_;  // only of the graphs that have any
   std::unordered_map<ExecutableId, SharedExecutable> executables_;
-  std::unordered_map<ExecutableId, std::pair<CUgraphExec, ExecutableId>> twins_;  // by their originals
+  std::unordered_map<ExecutableId, CUgraphExec> twins_;  // by their originals
 };
 
 }  // namespace ctrace::injection

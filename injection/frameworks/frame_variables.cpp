@@ -53,7 +53,9 @@ std::vector<record::Variable> FrameVariables::at_capture() {
 
 void FrameVariables::sample_at_launch(const record::Stamp& launch) {
   constexpr Nanoseconds kSpacing = 50'000;
+  constexpr Nanoseconds kTimesItsCost = 200;
   if (launch.time < next_sample_.load(std::memory_order_relaxed) || !is_wanted()) return;
+  const Nanoseconds began = output_.recorder.now();
   next_sample_ = launch.time + (++samples_ * kSpacing);
   const std::span<const LivePythonFrame> frames = origins_.current_python_frames();
   const record::LaunchVariables sample{
@@ -61,6 +63,8 @@ void FrameVariables::sample_at_launch(const record::Stamp& launch) {
       .python_stack = origins_.python_stack_of(frames),
       .variables = read(frames, {.frames_with_globals = 2, .locals_of_a_frame = 100, .with_lengths = true})};
   if (!sample.variables.empty()) output_.recorder.write(sample);
+  // A script with many globals takes milliseconds.
+  next_sample_ = std::max(next_sample_.load(), began + (kTimesItsCost * (output_.recorder.now() - began)));
 }
 
 }  // namespace ctrace::injection

@@ -28,16 +28,26 @@ Metrics::Series& Metrics::series_of(ExecutableId executable) {
   return own == series_.end() ? series_[ExecutableId{}] : own->second;
 }
 
+// A destroyed executable's series may give way, but Prometheus keeps each that it has seen.
 void Metrics::note_instantiated(ExecutableId executable, const std::string& source) {
   const std::scoped_lock lock(mutex_);
-  if (is_on() && series_.size() < kMostGraphs) series_[executable].source = source;
+  if (!is_on() || series_made_ == kMostGraphsEver) return;
+  const auto own_series = [&] { return series_.size() - series_.count(ExecutableId{}); };
+  const auto gone = std::ranges::find_if(series_, [](const auto& one) { return one.second.is_destroyed; });
+  if (own_series() == kMostGraphs && gone != series_.end()) series_.erase(gone);
+  if (own_series() == kMostGraphs) return;
+  series_[executable].source = source;
+  ++series_made_;
 }
 
-// Its last replays may never be reported.
 void Metrics::note_destroyed(ExecutableId executable) {
-  if (!is_on()) return;
   const std::scoped_lock lock(mutex_);
-  unfinished_.erase(executable);
+  if (const auto own = series_.find(executable); own != series_.end()) own->second.is_destroyed = true;
+}
+
+void Metrics::forget_unfinished() {
+  const std::scoped_lock lock(mutex_);
+  unfinished_.clear();
 }
 
 void Metrics::note_launch(ExecutableId executable, Correlation call, Nanoseconds time) {
@@ -70,12 +80,13 @@ void Metrics::note_replay(ExecutableId executable, Correlation call, std::option
 }
 
 std::string Metrics::text(bool is_running) {
+  const Nanoseconds now = recorder_.now();
   std::unique_lock lock(mutex_);
   const std::map<ExecutableId, Series> all = series_;
-  const Nanoseconds now = recorder_.now();
+  std::erase_if(unfinished_, [](const auto& one) { return one.second.empty(); });
   Nanoseconds oldest = now;
   for (const auto& [executable, waiting] : unfinished_) {
-    if (is_running && !waiting.empty()) oldest = std::min(oldest, waiting.front().since);
+    if (is_running) oldest = std::min(oldest, waiting.front().since);
   }
   lock.unlock();
 

@@ -25,10 +25,12 @@ class Metrics {
   void note_instantiated(ExecutableId executable, const std::string& source);
   void note_destroyed(ExecutableId executable);
   void note_launch(ExecutableId executable, Correlation call, Nanoseconds time);
-  // It has failed, and is left in the count of launches, which must never fall.
+  // It has failed or will not be timed, and is left in the count of launches, which must never fall.
   void take_back_launch(ExecutableId executable);
   // Without a duration if it was timed by node, which stretches it.
   void note_replay(ExecutableId executable, Correlation call, std::optional<Nanoseconds> duration);
+  // When a context ends, and its replays with it.
+  void forget_unfinished();
   void note_eager_launch() { count(eager_launches_); }
   void note_capture() { count(captures_); }
   void note_failure() { count(failures_); }
@@ -38,11 +40,13 @@ class Metrics {
 
  private:
   static constexpr size_t kMostGraphs = 200;
+  static constexpr size_t kMostGraphsEver = 1000;
   static constexpr auto kBounds = std::to_array<double>(
       {1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 10});
 
   struct Series {
     std::string source;
+    bool is_destroyed = false;
     uint64_t launches = 0;
     std::array<uint64_t, kBounds.size() + 1> replays{};  // in each bucket alone
     Nanoseconds replay_time = 0;
@@ -72,6 +76,7 @@ class Metrics {
 
   Mutex<Lock::kLeaf> mutex_;
   std::map<ExecutableId, Series> series_;  // 0 stands for all past the limit
+  size_t series_made_ = 0;
   std::unordered_map<ExecutableId, std::deque<Unfinished>> unfinished_;
 };
 

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <cstring>
@@ -126,6 +127,18 @@ namespace {
 constexpr std::array<DriverFunction, kWrappedNames.size()> kWrappers = {
     CTRACE_WRAPPED_FUNCTIONS(CTRACE_ADDRESS, CTRACE_ADDRESSES)};
 
+bool changes_executables(std::string_view name) {
+  return (name.starts_with("cuGraphExec") && name.find("Get") == std::string_view::npos) ||
+         name.starts_with("cuGraphNodeSetEnabled");
+}
+
+// The caller's own search may end in the driver.
+[[gnu::noinline]] void note_search_of_scope(void* handle, std::string_view name) {
+  const bool finds_wrapper = handle != RTLD_NEXT && std::ranges::count(kWrappedNames, name) != 0;
+  if ((changes_executables(name) && !finds_wrapper) || (handle == RTLD_NEXT && name.starts_with("cuGetProcAddress")))
+    has_unknown_update = true;
+}
+
 // By the address, which settles the function's version and its default stream.
 void* wrapper_of(const char* name, void* function) {
   for (size_t i = 0; i < functions.size(); ++i) {
@@ -133,9 +146,7 @@ void* wrapper_of(const char* name, void* function) {
   }
   if (function == address_getters[0]) return reinterpret_cast<void*>(cuGetProcAddress);
   if (function == address_getters[1]) return reinterpret_cast<void*>(cuGetProcAddress_v2);
-  const std::string_view unknown = name;
-  if (unknown.starts_with("cuGraphExec") && unknown.find("Get") == std::string_view::npos)
-    has_unknown_update = true;
+  if (changes_executables(name)) has_unknown_update = true;
   return function;
 }
 
@@ -167,5 +178,6 @@ CTRACE_EXPORT void* dlsym(void* handle, const char* name) noexcept {
   const bool is_drivers = name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
   if (is_drivers && handle != RTLD_NEXT && (handle != RTLD_DEFAULT || is_wrapper_of_nothing(name)))
     return find_in_driver(handle, name);
+  if (is_drivers) note_search_of_scope(handle, name);
   return next_dlsym()(handle, name);
 }

@@ -32,7 +32,7 @@ inline constexpr auto kWrappedNames =
 using Interceptor = int (*)(size_t index, DriverFunction function, const Arguments& arguments);
 
 // The tracer exports this. The flag is raised if the program is given a function that changes an executable
-// and has no wrapper, because it is newer than we are.
+// and has no wrapper, or a way to one.
 using Attach = Interceptor (*)(const std::atomic<bool>* has_unknown_update);
 inline constexpr const char* kAttachSymbol = "CuptiTraceAttach";
 

@@ -39,7 +39,6 @@ MarkMemory::MarkMemory(size_t words) {
   words_ = {static_cast<uint64_t*>(memory), words};
 }
 
-MarkMemory::~MarkMemory() { munmap(words_.data(), words_.size_bytes()); }
 
 std::optional<size_t> MarkMemory::take(size_t count) {
   const std::scoped_lock lock(mutex_);
@@ -60,7 +59,9 @@ void MarkMemory::give_back(size_t first) noexcept {
 }
 
 void Contexts::prepare(Context& context) const {
-  if (most_marks_ == 0) return;
+  // Loading would wait for the primary context's kernels.
+  if (context.is_green) context.why_no_marks = "it is in a green context";
+  if (most_marks_ == 0 || context.is_green) return;
   const OwnCalls own(api_);
   auto marks = std::make_shared<MarkMemory>(most_marks_);
   void* words = marks->words().data();
@@ -99,6 +100,7 @@ const SharedContext& Contexts::current() {
       entry->device = device;
       entry->number = ++last_number_;
       entry->is_primary = !created_.contains(handle);
+      entry->is_green = std::ranges::any_of(greens_, [&](const auto& green) { return green.second == handle; });
     }
     recent = entry;
   }

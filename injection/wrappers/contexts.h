@@ -12,14 +12,11 @@
 
 namespace ctrace::injection {
 
-// Host memory that marks write to. It is our own mapping, so it stays readable after a fault and after the
-// context has ended.
+// Host memory that marks write to. It is our own mapping, so it stays readable after a fault. It is never
+// unmapped, since the driver may go on taking its addresses for pinned ones.
 class MarkMemory {
  public:
   explicit MarkMemory(size_t words);
-  ~MarkMemory();
-  MarkMemory(const MarkMemory&) = delete;
-  MarkMemory& operator=(const MarkMemory&) = delete;
 
   [[nodiscard]] std::span<uint64_t> words() const { return words_; }
   // The position of so many words, all 0.
@@ -37,6 +34,7 @@ struct Context {
   CUdevice device = 0;
   uint32_t number = 0;
   bool is_primary = true;
+  bool is_green = false;
   std::atomic<bool> has_ended = false;
 
   // Null, with the reason, if there can be no twins here.

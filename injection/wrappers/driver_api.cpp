@@ -36,9 +36,9 @@ DriverApi::DriverApi() {
   find("cuMemHostGetDevicePointer_v2", device_pointer);
   find("cuMemGetInfo_v2", memory_info);
   find("cuGraphGetNodes", graph_nodes);
-  find("cuGraphGetEdges_v2", graph_edges);
   find("cuGraphNodeGetType", node_type);
   find("cuGraphNodeGetDependencies_v2", node_dependencies);
+  find("cuGraphKernelNodeGetParams_v2", kernel_params);
   find("cuGraphChildGraphNodeGetGraph", child_graph);
   find("cuGraphNodeFindInClone", find_in_clone);
   find("cuGraphClone", clone_graph);
@@ -70,12 +70,13 @@ std::vector<CUgraphNode> DriverApi::nodes_of(CUgraph graph) const {
   return nodes;
 }
 
-std::vector<CUgraphNode> DriverApi::dependencies_of(CUgraphNode node) const {
+std::vector<CUgraphNode> DriverApi::dependencies_of(CUgraphNode node, std::vector<CUgraphEdgeData>* edges) const {
   size_t count = 0;
   node_dependencies(node, nullptr, nullptr, &count);
   std::vector<CUgraphNode> nodes(count);
   std::vector<CUgraphEdgeData> data(count);
   if (count != 0 && node_dependencies(node, nodes.data(), data.data(), &count) != CUDA_SUCCESS) nodes.clear();
+  if (edges != nullptr) *edges = std::move(data);
   return nodes;
 }
 

@@ -37,9 +37,9 @@ struct DriverApi {
   decltype(&cuMemHostGetDevicePointer) device_pointer;
   decltype(&cuMemGetInfo) memory_info;
   decltype(&cuGraphGetNodes) graph_nodes;
-  CUresult (*graph_edges)(CUgraph, CUgraphNode*, CUgraphNode*, CUgraphEdgeData*, size_t*);
   decltype(&cuGraphNodeGetType) node_type;
   CUresult (*node_dependencies)(CUgraphNode, CUgraphNode*, CUgraphEdgeData*, size_t*);
+  CUresult (*kernel_params)(CUgraphNode, CUDA_KERNEL_NODE_PARAMS_v2*);
   decltype(&cuGraphChildGraphNodeGetGraph) child_graph;
   decltype(&cuGraphNodeFindInClone) find_in_clone;
   decltype(&cuGraphClone) clone_graph;
@@ -58,7 +58,7 @@ struct DriverApi {
   [[nodiscard]] std::optional<uint32_t> id_if_not_capturing(CUstream stream) const;
   // These are empty if the driver refuses.
   [[nodiscard]] std::vector<CUgraphNode> nodes_of(CUgraph graph) const;
-  [[nodiscard]] std::vector<CUgraphNode> dependencies_of(CUgraphNode node) const;
+  [[nodiscard]] std::vector<CUgraphNode> dependencies_of(CUgraphNode node, std::vector<CUgraphEdgeData>* edges = nullptr) const;
   // Null unless it is a child graph node.
   [[nodiscard]] CUgraph child_of(CUgraphNode node) const;
 };

@@ -16,7 +16,19 @@ std::atomic<CallListener*> call_listener = nullptr;
 std::atomic<const std::atomic<bool>*> unknown_update = nullptr;
 std::atomic<void (*)()> start_listening = nullptr;
 std::array<WrappedFunction, kWrappedNames.size()> wrapped_functions;
+std::atomic<bool> has_missed_call = false;
 thread_local bool is_in_wrapper = false;
+
+void tell(const auto& listen) {
+  run_safely([&] {
+    try {
+      listen();
+    } catch (const std::exception&) {
+      has_missed_call = true;
+      throw;
+    }
+  });
+}
 
 // Any failure is the program's own executable's to report.
 CUresult make(WrappedCall& call) {
@@ -30,7 +42,12 @@ CUresult make(WrappedCall& call) {
 }
 
 int intercept(size_t index, DriverFunction function, const Arguments& arguments) {
-  if (is_in_wrapper || depth_in_tracer != 0) return call_with(function, arguments);
+  if (depth_in_tracer != 0) return call_with(function, arguments);
+  if (is_in_wrapper) {
+    const Role role = wrapped_functions[index].role;
+    if (role == Role::kUpdates || role == Role::kSetsNodeOfExecutable) has_missed_call = true;
+    return call_with(function, arguments);
+  }
   CallListener* listener = call_listener.load(std::memory_order_acquire);
   if (listener == nullptr) {
     const int result = call_with(function, arguments);
@@ -40,9 +57,9 @@ int intercept(size_t index, DriverFunction function, const Arguments& arguments)
   WrappedCall call{
       .index = index, .function = wrapped_functions[index], .driver = function, .arguments = arguments};
   is_in_wrapper = true;
-  run_safely([&] { listener->before(call); });
+  tell([&] { listener->before(call); });
   call.result = make(call);
-  run_safely([&] { listener->after(call); });
+  tell([&] { listener->after(call); });
   is_in_wrapper = false;
   return call.result;
 }
@@ -72,6 +89,6 @@ std::string preload_advice() {
          wrappers.string();
 }
 
-bool may_miss_updates() { return unknown_update.load()->load(std::memory_order_relaxed); }
+bool may_miss_updates() { return has_missed_call || unknown_update.load()->load(); }
 
 }  // namespace ctrace::injection

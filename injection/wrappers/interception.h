@@ -24,7 +24,7 @@ void listen_to_calls(CallListener& listener);
 bool has_wrappers();
 // What to do if not.
 std::string preload_advice();
-// See Attach.
+// Whether an executable may have been changed without the listener hearing of it.
 bool may_miss_updates();
 
 }  // namespace ctrace::injection

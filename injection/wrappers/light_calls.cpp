@@ -88,7 +88,7 @@ void LightCalls::before(WrappedCall& call) {
     thread.handled = thread.calls.enter(known, correlation, thread.site);
   }
   if (call.is(Role::kLaunches)) {
-    before_launch(thread, call, *thread.handled);
+    if (thread.handled != nullptr) before_launch(thread, call, *thread.handled);
   } else if (!call.is(Role::kOther)) {
     thread.threatened = objects_.threatened_by(call);
     twins_.before(call);
@@ -125,12 +125,17 @@ void LightCalls::after(WrappedCall& call) {
   if (thread.counts_own_time) thread.calls.own_time.begin();
   if (call.is(Role::kLaunches)) {
     twins_.after_launch(call, thread.twin);
+    // It would count as unfinished for ever.
+    if (!thread.replay.context && thread.handled != nullptr && thread.handled->executable && call.succeeded())
+      cuda_.output.metrics.take_back_launch(thread.handled->executable->id);
     thread.replay.sample = std::exchange(thread.twin, {}).sample;
     timer_.after_launch(std::exchange(thread.replay, {}), call.resolve(call.argument<CUstream>(1)),
                         call.succeeded());
   }
-  for (const SharedContext& ended : contexts_.follow(call))
+  for (const SharedContext& ended : contexts_.follow(call)) {
+    twins_.end_context(ended);
     thread.calls.record_context_destroyed(ended->handle);
+  }
   if (may_end_context(call)) timer_.resume();
   if (thread.handled != nullptr) {
     notice_unseen_objects(thread, call);

@@ -32,7 +32,7 @@ void Locator::after(WrappedCall& call) {
     Twins::Launch launch = std::exchange(per_thread<Twins::Launch>(), {});
     twins_.after_launch(call, launch);
   }
-  contexts_.follow(call);
+  for (const SharedContext& ended : contexts_.follow(call)) twins_.end_context(ended);
   twins_.after(call, call.is(Role::kInstantiates) ? contexts_.current() : nullptr);
   if (!call.succeeded() && is_failure(call.result)) cuda_.recorder.sync();
 }

@@ -8,7 +8,6 @@ namespace {
 struct EdgeList {
   std::vector<CUgraphNode> from;
   std::vector<CUgraphNode> to;
-  std::vector<CUgraphEdgeData> data;
 
   void add(CUgraphNode earlier, CUgraphNode later) {
     from.push_back(earlier);
@@ -16,20 +15,7 @@ struct EdgeList {
   }
 };
 
-EdgeList edges_of(const DriverApi& api, CUgraph graph) {
-  size_t count = 0;
-  require(api.graph_edges(graph, nullptr, nullptr, nullptr, &count), "list its edges");
-  EdgeList edges{.from = std::vector<CUgraphNode>(count),
-                 .to = std::vector<CUgraphNode>(count),
-                 .data = std::vector<CUgraphEdgeData>(count)};
-  if (count != 0)
-    require(api.graph_edges(graph, edges.from.data(), edges.to.data(), edges.data.data(), &count),
-            "list its edges");
-  return edges;
-}
-
-// The driver would refuse the clone too, but it would log that and give no reason.
-void refuse_what_cannot_be_cloned(const DriverApi& api, CUgraph graph) {
+void refuse_unsuitable_nodes(const DriverApi& api, CUgraph graph) {
   for (CUgraphNode node : api.nodes_of(graph)) {
     CUgraphNodeType type{};
     api.node_type(node, &type);
@@ -37,9 +23,11 @@ void refuse_what_cannot_be_cloned(const DriverApi& api, CUgraph graph) {
       throw NoTwin("a graph that allocates or frees memory cannot be cloned");
     if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
       throw NoTwin("a graph with a conditional node cannot be cloned");
+    // A kernel that fills the GPU may be waiting for that write, which would then wait for a mark.
+    if (type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP) throw NoTwin("a mark could hold up its stream memory operations");
     if (type > CU_GRAPH_NODE_TYPE_CONDITIONAL)
       throw NoTwin("it has a type of node that is newer than cupti-trace");
-    if (type == CU_GRAPH_NODE_TYPE_GRAPH) refuse_what_cannot_be_cloned(api, api.child_of(node));
+    if (type == CU_GRAPH_NODE_TYPE_GRAPH) refuse_unsuitable_nodes(api, api.child_of(node));
   }
 }
 
@@ -66,7 +54,7 @@ void require(CUresult result, const char* action) {
 
 MarkedGraph::MarkedGraph(const DriverApi& api, const Ids& ids, CUgraph original)
     : api_(api), clone_(nullptr, api.destroy_graph) {
-  refuse_what_cannot_be_cloned(api, original);
+  refuse_unsuitable_nodes(api, original);
   CUgraph clone = nullptr;
   require(api.clone_graph(&clone, original),
           "clone it, as it does not if a node can be updated from the GPU");
@@ -95,28 +83,39 @@ void MarkedGraph::read(const Ids& ids, CUgraph original, CUgraph copy, uint32_t 
                             .is_work = types[0] <= CU_GRAPH_NODE_TYPE_MEMSET,
                             .is_parent = types[0] == CU_GRAPH_NODE_TYPE_GRAPH});
   }
-  read_edges(original, copy);
+  for (uint32_t position = first; position < nodes_.size(); ++position) read_edges(position);
   for (uint32_t position = first; position < first + order.size(); ++position) {
     if (shape_.nodes[position].is_parent)
       read(ids, api_.child_of(nodes_[position].original), api_.child_of(nodes_[position].copy), position);
   }
 }
 
-void MarkedGraph::read_edges(CUgraph original, CUgraph copy) {
-  std::array<std::vector<std::pair<uint32_t, uint32_t>>, 2> pairs;
-  for (CUgraph graph : {original, copy}) {
-    const EdgeList edges = edges_of(api_, graph);
-    auto& own = pairs.at(graph == copy ? 1 : 0);
-    for (size_t i = 0; i < edges.from.size(); ++i) {
-      const auto [to, from] = own.emplace_back(positions_.at(edges.to[i]), positions_.at(edges.from[i]));
-      const CUgraphEdgeData& data = edges.data[i];
-      if (graph == original)
-        shape_.nodes[to].before.push_back(
-            {.from = from, .overlaps = data.type != 0 || data.from_port != 0 || data.to_port != 0});
-    }
-    std::ranges::sort(own);
+// In the order by which an update pairs them.
+void MarkedGraph::read_edges(uint32_t position) {
+  std::vector<CUgraphEdgeData> data;
+  const std::vector<CUgraphNode> before = api_.dependencies_of(nodes_[position].original, &data);
+  const auto place = [&](CUgraphNode node) { return position_of(node); };
+  if (!std::ranges::is_permutation(before, api_.dependencies_of(nodes_[position].copy), {}, place, place))
+    throw NoTwin("its clone differs from it");
+  for (size_t i = 0; i < before.size(); ++i) {
+    shape_.nodes[position].before.push_back(
+        {.from = positions_.at(before[i]),
+         .overlaps = data[i].type != 0 || data[i].from_port != 0 || data[i].to_port != 0});
   }
-  if (pairs[0] != pairs[1]) throw NoTwin("its clone differs from it");
+}
+
+void MarkedGraph::require_kernels_in(CUcontext context) const {
+  bool has_kernel = false;
+  for (const Node& node : nodes_) {
+    CUgraphNodeType type{};
+    CUDA_KERNEL_NODE_PARAMS_v2 params{};
+    if (api_.node_type(node.copy, &type) != CUDA_SUCCESS || type != CU_GRAPH_NODE_TYPE_KERNEL) continue;
+    require(api_.kernel_params(node.copy, &params), "tell a kernel's context");
+    if (params.ctx != nullptr && params.ctx != context)
+      throw NoTwin("it has kernels of another context than the one that it was instantiated in");
+    has_kernel = true;
+  }
+  if (!has_kernel) throw NoTwin("it has no kernel, and marks would have it wait for those of other streams");
 }
 
 uint32_t MarkedGraph::position_of(CUgraphNode original) const {

@@ -9,7 +9,7 @@
 
 namespace ctrace::injection {
 
-// Its text ends the sentence "it has no twin, because".
+// Its text ends the sentence "the graph has no twin, because".
 struct NoTwin : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -27,6 +27,11 @@ class MarkedGraph {
   [[nodiscard]] uint32_t position_of(CUgraphNode original) const;
   [[nodiscard]] CUgraphNode copy_at(uint32_t position) const { return nodes_[position].copy; }
 
+  // Throws NoTwin unless it has some, and no others.
+  void require_kernels_in(CUcontext context) const;
+  // Its context has ended, so the driver must not be given it again.
+  void abandon() { std::ignore = clone_.release(); }
+
   // `words` is the GPU's address of the marks' words. With a `parent`, this graph is to take the place of the
   // one that is nested in that node of the plan.
   void add_marks(const MarkPlan& plan, const Context& context, CUdeviceptr words,
@@ -40,7 +45,7 @@ class MarkedGraph {
   };
 
   void read(const Ids& ids, CUgraph original, CUgraph copy, uint32_t parent);
-  void read_edges(CUgraph original, CUgraph copy);
+  void read_edges(uint32_t position);
 
   const DriverApi& api_;
   std::unique_ptr<CUgraph_st, CUresult (*)(CUgraph)> clone_;

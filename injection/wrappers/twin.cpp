@@ -16,7 +16,10 @@ Twin::Twin(const DriverApi& api, const Ids& ids, SharedContext context,
 }
 
 // The driver lets replays that are under way finish.
-Twin::~Twin() { api_.destroy_executable(handle_); }
+Twin::~Twin() {
+  if (context_->has_ended) graph_->abandon();
+  if (!context_->has_ended) api_.destroy_executable(handle_);
+}
 
 void Twin::mark(MarkedGraph& graph, uint32_t parent) const {
   graph.add_marks(marks->plan, *context_,

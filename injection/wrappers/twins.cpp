@@ -13,6 +13,7 @@ namespace {
 
 // What the driver takes of the GPU's memory for a kernel node of an executable.
 constexpr size_t kBytesPerNode = 2560;
+constexpr uint32_t kUnknownStream = UINT32_MAX;
 
 }  // namespace
 
@@ -29,11 +30,15 @@ struct Twins::Entry {
   uint64_t updates = 0;
   uint64_t launches_at_update = 0;
 
-  // The driver runs one executable's replays one after another, whatever their streams, but not its twin's
-  // with them. So the twin runs only in the stream of the launch before it, and the next launch waits for it.
-  std::optional<uint32_t> last_stream;  // its id, since a new stream may have an old one's handle
+  bool has_said_it_is_stale = false;
+
+  // The driver runs one executable's replays one after another, whatever their streams, but not its twin's with
+  // them. So the twin runs only in the stream of the launch before it, and launches in others wait for it.
+  // Streams go by their ids, since a new one may have an old one's handle.
+  std::optional<uint32_t> last_stream;
+  std::optional<uint32_t> twins_stream;
+  std::shared_ptr<ReplayMarks> marks;
   CUevent twin_ended = nullptr;
-  bool last_was_twin = false;
 };
 
 size_t Twins::most_marks() const {
@@ -57,11 +62,13 @@ void Twins::report_progress(bool at_once) {
   std::unique_lock lock(mutex_);
   const std::vector<std::shared_ptr<ReplayMarks>> all = marks_;
   lock.unlock();
-  for (const std::shared_ptr<ReplayMarks>& marks : all) {
-    if (std::optional<record::NodesInFlight> news = marks->news(at_once)) {
-      news->stamp = cuda_.recorder.stamp();
-      cuda_.recorder.write(*news);
-    }
+  for (const std::shared_ptr<ReplayMarks>& marks : all) report(*marks, at_once);
+}
+
+void Twins::report(ReplayMarks& marks, bool at_once) {
+  if (std::optional<record::NodesInFlight> news = marks.news(at_once)) {
+    news->stamp = cuda_.recorder.stamp();
+    cuda_.recorder.write(*news);
   }
 }
 
@@ -79,11 +86,13 @@ void Twins::record(const record::TwinMade& made) {
 
 void Twins::make_twin(Entry& entry, const WrappedCall& call, const SharedContext& context) {
   constexpr uint64_t kMostShortLived = 32;
+  constexpr Nanoseconds kPause = 200'000'000;
   constexpr size_t kLeastFreeMemory = size_t{256} << 20U;
   const RecordingOptions& options = cuda_.output.options;
   if (!context || !context->marks) throw NoTwin(context ? context->why_no_marks : "no context was current");
-  if (!locates() && short_lived_ >= kMostShortLived)
+  if (!locates() && short_lived_ >= kMostShortLived && cuda_.recorder.now() < last_made_ + kPause)
     throw NoTwin("the program keeps making executables that it hardly launches");
+  last_made_ = cuda_.recorder.now();
   if (!times_nodes_ && cuda_.gpu_launches_work)
     throw NoTwin("it is not safe under CUPTI once the GPU launches work itself; use --engine=light");
   cuuint64_t flags = 0;
@@ -91,6 +100,7 @@ void Twins::make_twin(Entry& entry, const WrappedCall& call, const SharedContext
   if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0)
     throw NoTwin("it can be launched from the GPU");
   auto graph = std::make_unique<MarkedGraph>(api_, cuda_.ids, call.argument<CUgraph>(1));
+  graph->require_kernels_in(context->handle);
   MarkPlan plan(graph->shape(), std::max<uint64_t>(options.locate, 1));
   const size_t nodes = plan.shape.nodes.size() + plan.marks();
   size_t free = 0;
@@ -106,19 +116,25 @@ void Twins::make_twin(Entry& entry, const WrappedCall& call, const SharedContext
   entry.twin = std::make_unique<Twin>(api_, cuda_.ids, context, std::move(marks), std::move(graph), flags);
 }
 
+void Twins::release_unused_marks() {
+  std::unique_lock lock(mutex_);
+  std::vector<std::shared_ptr<ReplayMarks>> unused;
+  std::ranges::copy_if(marks_, std::back_inserter(unused), [](const auto& marks) { return marks.use_count() == 1; });
+  lock.unlock();
+  std::erase_if(unused, [](const auto& marks) { return !marks->settle(); });
+  for (const auto& marks : unused) report(*marks, /*at_once=*/false);
+  lock.lock();
+  for (const auto& marks : unused) std::erase(marks_, marks);
+  lock.unlock();
+}
+
 void Twins::add(const WrappedCall& call, const SharedContext& context) {
   const auto entry = std::make_shared<Entry>();
   entry->executable = cuda_.graphs.find_executable(call.output<CUgraphExec>(0));
   entry->context = context;
   if (!entry->executable) return;
-  std::unique_lock lock(mutex_);
-  std::vector<std::shared_ptr<ReplayMarks>> unused = marks_;
-  lock.unlock();
-  std::erase_if(unused, [](const auto& marks) { return marks.use_count() > 2 || !marks->settle(); });
-  lock.lock();
-  for (const auto& marks : unused) std::erase(marks_, marks);
-  lock.unlock();
-  unused.clear();
+  remove(call.output<CUgraphExec>(0));  // an executable that was destroyed unseen may have had the handle
+  release_unused_marks();
   const OwnCalls own(api_);
   try {
     make_twin(*entry, call, context);
@@ -132,7 +148,8 @@ void Twins::add(const WrappedCall& call, const SharedContext& context) {
           .grouped = plan.grouped_nodes()});
   if (!times_nodes_)
     cuda_.graphs.add_twin(entry->twin->handle(), cuda_.ids.of(entry->twin->handle()), entry->executable);
-  lock.lock();
+  entry->marks = entry->twin->marks;
+  const std::scoped_lock lock(mutex_);
   entries_[call.output<CUgraphExec>(0)] = entry;
   marks_.push_back(entry->twin->marks);
 }
@@ -159,15 +176,28 @@ void Twins::follow_update(Entry& entry, const WrappedCall& call) {
     throw NoTwin("it was updated, and a twin would keep the old graph's user objects alive");
   const bool is_rare = ++entry.updates <= kFew || entry.launches >= entry.launches_at_update + kFew;
   entry.launches_at_update = entry.launches;
-  is_rare || locates() || is_sample_due(entry) ? entry.twin->follow_update(call) : entry.twin->skip_update();
+  is_rare || locates() || (is_sample_due(entry) && cuda_.output.windows.is_open()) ? entry.twin->follow_update(call) : entry.twin->skip_update();
 }
 
 // The handle is another thread's to get as soon as the call has been made.
 void Twins::before(const WrappedCall& call) {
+  if (call.is(Role::kDestroysExecutable)) remove(call.argument<CUgraphExec>(0));
+}
+
+void Twins::end_context(const SharedContext& context) {
+  std::unique_lock lock(mutex_);
+  std::vector<CUgraphExec> gone;
+  for (const auto& [handle, entry] : entries_) {
+    if (entry->context == context) gone.push_back(handle);
+  }
+  lock.unlock();
+  for (CUgraphExec handle : gone) remove(handle);
+}
+
+void Twins::remove(CUgraphExec executable) {
   constexpr uint64_t kFewLaunches = 8;
-  if (!call.is(Role::kDestroysExecutable)) return;
   std::unique_lock table_lock(mutex_);
-  const auto taken = entries_.extract(call.argument<CUgraphExec>(0));
+  const auto taken = entries_.extract(executable);
   table_lock.unlock();
   if (!taken) return;
   Entry& entry = *taken.mapped();
@@ -196,34 +226,58 @@ void Twins::after(const WrappedCall& call, const SharedContext& context) {
   }
 }
 
+void Twins::drop_if_unfit(Entry& entry, CUstream stream) {
+  CUcontext context = nullptr;
+  const OwnCalls own(api_);
+  if (may_miss_updates()) {
+    drop_twin(entry, "the program may update it by a call that bypasses cupti-trace, or is newer than it");
+  } else if (api_.stream_context(stream, &context) == CUDA_SUCCESS && context != entry.context->handle) {
+    drop_twin(entry, "it is launched in another context than the one that it was instantiated in");
+  }
+}
+
+bool Twins::takes_sample(Entry& entry, bool is_in_order) {
+  constexpr uint64_t kLaunchesToNextTry = 64;
+  const RecordingOptions& options = cuda_.output.options;
+  const bool is_due = entry.twin && is_sample_due(entry);
+  const bool is_stale = is_due && entry.twin->handle() == nullptr;
+  if (is_stale && entry.launches > entry.launches_at_update + kLaunchesToNextTry &&
+      !std::exchange(entry.has_said_it_is_stale, true))
+    record({.stamp = cuda_.recorder.stamp(),
+            .executable = entry.executable->id,
+            .why_not = "its last update was one of many in a row, which a twin follows only before a sample"});
+  const bool is_possible = is_due && !is_stale && (locates() || is_in_order) && entry.marks->settle();
+  const bool is_unlimited =
+      options.sample_every != 0 || options.graph_trace == GraphTrace::kNode || cuda_.output.windows.times_all_nodes();
+  if (is_unlimited ? is_possible : grants_sample(is_possible, entry.sample_due == 0)) {
+    entry.sample_due = next_sample(entry.launches, options.sample_every);
+    return true;
+  }
+  // While a sample is due, every update is followed.
+  if (is_due && !is_stale && entry.updates != 0 && entry.launches == entry.launches_at_update)
+    entry.sample_due = entry.launches + kLaunchesToNextTry;
+  return false;
+}
+
 Twins::Launch Twins::before_launch(WrappedCall& call, uint32_t stream, bool may_sample) {
   Launch launch{.entry = find(call.argument<CUgraphExec>(0)), .lock = {}, .sample = {}};
-  if (!launch.entry || launch.entry->context->has_ended) return {};
+  if (!launch.entry) return {};
   Entry& entry = *launch.entry;
   launch.lock = std::unique_lock(entry.mutex);
   launch.stream = call.resolve(call.argument<CUstream>(1));
-  const bool is_in_order = std::exchange(entry.last_stream, stream).value_or(stream) == stream;
-  if (entry.twin && may_miss_updates()) {
-    const OwnCalls own(api_);
-    drop_twin(entry, "the program may update it by a call that is newer than cupti-trace");
-  }
-  CUgraphExec twin = entry.twin ? entry.twin->handle() : nullptr;
-  const bool is_due = may_sample && twin != nullptr && is_sample_due(entry) && entry.twin->marks->settle() &&
-                      (locates() || (is_in_order && entry.own_launches_under_way == 0));
-  const bool is_unlimited = cuda_.output.options.sample_every != 0 ||
-                            cuda_.output.windows.times_all_nodes() ||
-                            cuda_.output.options.graph_trace == GraphTrace::kNode;
-  if (is_unlimited ? is_due : grants_sample(is_due, entry.sample_due == 0)) {
-    launch.sample = std::make_shared<Sample>(Sample{.marks = entry.twin->marks, .words = {}});
-    entry.sample_due = next_sample(entry.launches, cuda_.output.options.sample_every);
-  }
+  const bool is_alone = entry.own_launches_under_way == 0;
+  const bool is_in_order = is_alone && entry.last_stream.value_or(stream) == stream;
+  if (entry.twin && (entry.last_stream != stream || may_miss_updates())) drop_if_unfit(entry, launch.stream);
+  entry.last_stream = is_alone ? stream : kUnknownStream;
+  if (may_sample && takes_sample(entry, is_in_order))
+    launch.sample = std::make_shared<Sample>(Sample{.marks = entry.marks, .words = {}});
   entry.launches += may_sample ? 1 : 0;
-  if (twin != nullptr && (launch.sample || locates())) {
-    entry.twin->marks->begin_launch(launch.sample);
-    call.twin = twin;
+  if (entry.twin && (launch.sample || locates())) {
+    entry.marks->begin_launch(launch.sample);
+    call.twin = entry.twin->handle();
     return launch;
   }
-  if (std::exchange(entry.last_was_twin, false) && !is_in_order) {
+  if (entry.twins_stream.value_or(stream) != stream && !entry.marks->settle()) {
     const OwnCalls own(api_);
     api_.wait_for_event(launch.stream, entry.twin_ended, 0);
   }
@@ -236,16 +290,21 @@ void Twins::after_launch(const WrappedCall& call, Launch& launch) {
   if (!launch.entry) return;
   Entry& entry = *launch.entry;
   if (!launch.lock.owns_lock()) {
+    if (!call.succeeded()) {
+      const std::scoped_lock lock(entry.mutex);
+      entry.last_stream = kUnknownStream;
+    }
     --entry.own_launches_under_way;
     return;
   }
   const OwnCalls own(api_);
   if (call.twin == nullptr) {
-    entry.twin->marks->take_back_launch();
+    entry.marks->take_back_launch();
+    entry.last_stream = kUnknownStream;
     launch.sample.reset();
-    if (call.succeeded()) drop_twin(entry, "the driver would not launch it");
+    if (call.succeeded()) drop_twin(entry, "the driver would not launch its twin");
   } else {
-    entry.last_was_twin = true;
+    entry.twins_stream = entry.last_stream;
     api_.record_event(entry.twin_ended, launch.stream);
   }
   launch.lock.unlock();

@@ -38,6 +38,9 @@ class Twins {
   void before(const WrappedCall& call);
   void after(const WrappedCall& call, const SharedContext& context);
 
+  // Its executables have gone with it.
+  void end_context(const SharedContext& context);
+
   // Records where the GPU is in each twin: if `at_once`, also in those that may still be moving.
   void report_progress(bool at_once);
 
@@ -48,6 +51,11 @@ class Twins {
   void add(const WrappedCall& call, const SharedContext& context);
   void make_twin(Entry& entry, const WrappedCall& call, const SharedContext& context);
   void follow_update(Entry& entry, const WrappedCall& call);
+  void remove(CUgraphExec executable);
+  void release_unused_marks();
+  void report(ReplayMarks& marks, bool at_once);
+  bool takes_sample(Entry& entry, bool is_in_order);
+  void drop_if_unfit(Entry& entry, CUstream stream);
   void drop_twin(Entry& entry, const std::string& reason);
   void record(const record::TwinMade& made);
   [[nodiscard]] bool is_sample_due(const Entry& entry) const;
@@ -58,6 +66,7 @@ class Twins {
   const bool times_nodes_;
   std::atomic<size_t> nodes_ = 0;  // in all twins, with their marks
   std::atomic<uint64_t> short_lived_ = 0;
+  std::atomic<Nanoseconds> last_made_ = 0;
   std::atomic<uint64_t> records_ = 0;
   std::atomic<bool> has_user_objects_ = false;
   std::atomic<bool> has_faulted_ = false;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/graph_selection.h"
 #include "analysis/naming.h"
@@ -52,6 +53,7 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
   size_t launches = 0;
   size_t unsampled = 0;
   std::map<std::string, std::vector<const Subject*>> without_twin;  // by the reason
+  std::set<std::string> ended_early;
   bool has_groups = false;
   for (const Subject& subject : subjects) {
     if (subject.executable->launches.empty()) continue;
@@ -63,6 +65,7 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
       if (!reason.empty()) without_twin[reason].push_back(&subject);
       continue;
     }
+    if (const std::string reason = why_no_twin(*subject.process, *subject.executable); !reason.empty()) ended_early.insert(reason);
     has_groups = has_groups || has_grouped_nodes(*subject.process, *subject.executable);
     samples += profile.samples.size();
     launches += profile.replays.launches;
@@ -84,6 +87,7 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
                     graph_label(*some.front()->process, some.front()->executable->graph),
                     some.size() == 1 ? " has" : fmt::format(" and {} more have", some.size() - 1), reason));
   }
+  for (const std::string& reason : ended_early) report.notes.push_back("a graph's samples ended early, because " + reason);
   if (has_groups)
     report.notes.emplace_back(
         "kernels that overlap by programmatic edges are timed as a group, whose time stands at its first");

@@ -6,7 +6,7 @@
 #include "injection/cuda/calls/call_table.h"
 #include "injection/cuda/decode/attributes.h"
 #include "injection/cuda/decode/nodes.h"
-#include "injection/cupti/sampling.h"
+#include "injection/cuda/sample_schedule.h"
 #include "recording/describe.h"
 
 namespace ctrace::injection {

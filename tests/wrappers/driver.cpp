@@ -30,6 +30,7 @@ namespace {
 
 constexpr CUresult kOk = CUDA_SUCCESS;
 CUctx_st only_context;
+auto& executables = *new std::array<CUgraphExec_st, 512>;  // the first without a graph is given out next
 std::atomic<uint64_t> last_stream = 1;
 std::mutex capture_mutex;
 CUstream capturing = nullptr;
@@ -89,7 +90,10 @@ CUresult cuCtxGetCurrent(CUcontext* context) { return answer(context, &only_cont
 CUresult cuCtxPushCurrent(CUcontext) { return kOk; }
 CUresult cuCtxPopCurrent(CUcontext*) { return kOk; }
 CUresult cuCtxGetDevice(CUdevice* device) { return answer(device, 0); }
-CUresult cuDevicePrimaryCtxReset(CUdevice) { return standin::wait_for_gpu(); }
+CUresult cuDevicePrimaryCtxReset(CUdevice) {
+  for (CUgraphExec_st& executable : executables) executable.graph.reset();
+  return standin::wait_for_gpu();
+}
 CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned*, int* active) { return answer(active, 1); }
 CUresult cuMemGetInfo(size_t* free, size_t*) { return answer(free, size_t{1} << 30U); }
 CUresult cuMemHostRegister(void*, size_t, unsigned) { return unless_capturing(); }
@@ -223,17 +227,10 @@ CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* from, CUgr
     std::tie(from[i], data[i]) = node->before[i];
   return answer(count, node->before.size());
 }
-CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data,
-                            size_t* count) {
-  *count = 0;
-  for (const auto& node : graph->nodes) {
-    for (const auto& edge : node->before) {
-      if (from != nullptr) std::tie(from[*count], data[*count]) = edge;
-      if (from != nullptr) to[*count] = node.get();
-      ++*count;
-    }
-  }
-  return kOk;
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* params) {
+  *params = {};
+  params->func = node->function;
+  return answer(&params->ctx, &only_context);
 }
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) { return answer(type, node->type); }
 CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph* graph) {
@@ -244,7 +241,9 @@ CUresult cuGraphNodeFindInClone(CUgraphNode* copy, CUgraphNode original, CUgraph
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long) {
-  return answer(executable, new CUgraphExec_st{graph->clone()});
+  *executable = std::ranges::find(executables, nullptr, &CUgraphExec_st::graph);
+  (*executable)->graph = graph->clone();
+  return kOk;
 }
 CUresult cuGraphExecGetFlags(CUgraphExec, cuuint64_t* flags) { return answer(flags, 0); }
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream) { return launch(executable->graph->clone()); }
@@ -264,7 +263,7 @@ CUresult cuGraphNodeSetEnabled(CUgraphExec executable, CUgraphNode node, unsigne
   return answer(&executable->graph->copy_of(node)->is_enabled, enabled != 0);
 }
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
-  delete executable;
+  executable->graph.reset();
   return kOk;
 }
 // As a later driver might have it.

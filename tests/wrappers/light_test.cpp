@@ -20,6 +20,14 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
+bool eventually(const std::function<bool()>& holds) {
+  for (int tries = 0; tries < 600; ++tries) {
+    if (holds()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  return false;
+}
+
 class Light : public testing::Test {
  protected:
   static inline const std::string kProgram = kTracerFolder / "tests/wrappers/graph_program";
@@ -27,7 +35,7 @@ class Light : public testing::Test {
       "LD_PRELOAD=" + (kTracerFolder / "lib/libcupti_trace_preload.so").string();
 
   [[nodiscard]] Invocation traced(const std::string& script, std::vector<std::string> variables = {}) const {
-    variables.insert(variables.begin(), {kPreload, "CUPTI_TRACE_OUTPUT=out", "CUPTI_TRACE_RUN_ID=one"});
+    variables.insert(variables.begin(), {kPreload, "CUPTI_TRACE_OUTPUT=out", "CUPTI_TRACE_RUN_ID=one", "CUPTI_TRACE_EXPORT=none"});
     return {.words = {kProgram, script}, .folder = folder_.path(), .variables = std::move(variables)};
   }
 
@@ -131,6 +139,10 @@ TEST_F(Light, ReplaysBeforeAndAfterAResetHaveTimes) {
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
+TEST_F(Light, TwinOfAnEndedContextIsNeverUsedAgain) {
+  EXPECT_THAT(sampled_launches(trace("reset-and-reuse", {"CUPTI_TRACE_GRAPH_TRACE=node"})), ElementsAre(0, 1, 2));
+}
+
 TEST_F(Light, EagerWorkIsCountedAndNotMeasured) {
   trace("eager-steps");
   const json coverage = ask({"report", "-r", "coverage"});
@@ -178,11 +190,11 @@ TEST_F(Light, WithoutLocateTheReplayIsNamedAndTheFlagSuggested) {
 TEST_F(Light, HangIsLocatedAndAgesInTheMetricsWhileItLastsAndAfterAKill) {
   Subprocess program(traced("hang", {"CUPTI_TRACE_LOCATE=1", "CUPTI_TRACE_METRICS=m.prom"}));
   program.await_output("hanging");
-  json running;
-  for (int tries = 0; tries < 600 && running.empty(); ++tries) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    running = ask({"check"})["findings"];
-  }
+  ASSERT_TRUE(eventually([&] {
+    return testing::Value(fs::exists(folder_ / "m.prom") ? read_file(folder_ / "m.prom") : "",
+                          testing::ContainsRegex("unfinished_replay_seconds[^ ]* ([2-9]|[1-9][0-9])\\."));
+  }));
+  const json running = ask({"check"})["findings"];
   ASSERT_EQ(running.size(), 1);
   EXPECT_EQ(running[0]["severity"], "warning");
   EXPECT_EQ(running[0]["culprit"]["nodes"].at(0)["node"], "1:25");
@@ -192,18 +204,13 @@ TEST_F(Light, HangIsLocatedAndAgesInTheMetricsWhileItLastsAndAfterAKill) {
   EXPECT_EQ(killed["id"], "unfinished-call");
   EXPECT_EQ(killed["severity"], "error");
   EXPECT_EQ(killed["culprit"]["nodes"], running[0]["culprit"]["nodes"]);
-  EXPECT_THAT(read_file(folder_ / "m.prom"),
-              testing::ContainsRegex("unfinished_replay_seconds[^ ]* [0-9]+\\.[0-9]"));
 }
 
 TEST_F(Light, RankThatIsNotInTheCollectiveIsNamed) {
   Subprocess waiting(traced("collective", {"CUPTI_TRACE_LOCATE=1", "RANK=0", "WORLD_SIZE=2"}));
   ASSERT_EQ(run(traced("no-collective", {"CUPTI_TRACE_LOCATE=1", "RANK=1", "WORLD_SIZE=2"})).status, 0);
   json findings;
-  for (int tries = 0; tries < 600 && findings.empty(); ++tries) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    findings = ask({"check"})["findings"];
-  }
+  ASSERT_TRUE(eventually([&] { return !(findings = ask({"check"})["findings"]).empty(); }));
   EXPECT_THAT(findings.at(0)["evidence"].dump(),
               HasSubstr("rank 1 is not in the collective: it has exited, after 2 launches"));
 }

@@ -183,6 +183,16 @@ void reset() {
   replay(instantiate(chain(1)), 2);
 }
 
+// The driver gives the handles of the first executable and of its twin to the later ones.
+void reset_and_reuse() {
+  replay(instantiate(chain(1)));
+  cuDevicePrimaryCtxReset(0);
+  CUgraphExec first = instantiate(chain(2));
+  CUgraphExec second = instantiate(chain(3));
+  replay(first);
+  replay(second);
+}
+
 // Node 25 of 40 does so in the third replay.
 void trouble(const char* kernel, uint64_t replays = 3) {
   CUgraphExec executable = instantiate(capture([&] {
@@ -210,7 +220,7 @@ int main(int /*count*/, char** words) {
       {"many-graphs", many_graphs},
       {"long-capture", long_capture},
       {"eager-steps", eager_steps},
-      {"reset", reset},
+      {"reset", reset}, {"reset-and-reuse", reset_and_reuse},
       {"broken-capture", [] { capture([] { cuStreamSynchronize(stream); }); }},
       {"fault", [] { trouble("fault"); }},
       {"hang", hang},

@@ -115,6 +115,7 @@ void ThreadCalls::record_context_destroyed(CUcontext context) {
   record::ContextDestroyed destroyed{.stamp = stamp(), .context = address_of(context)};
   if (is_in_call()) destroyed.stamp.origin = call_.origin(cuda_.origins);
   cuda_.recorder.write(destroyed);
+  cuda_.output.metrics.forget_unfinished();
   cuda_.captures.close_all_in(destroyed.context);  // their streams go with it
   cuda_.functions.forget_all();
 }

@@ -13,6 +13,8 @@ namespace {
 // An integer, or one dimension of a shape.
 struct SizeCandidate {
   StringId function{};
+  StringId file{};
+  uint32_t line = 0;
   StringId name{};
   bool is_shape = false;
   size_t dimension = 0;
@@ -62,8 +64,9 @@ std::map<SizeCandidate, CandidateValues> candidates_in_frames(const Advisor& adv
     for (const record::Variable& variable : sample.variables) {
       if (variable.depth >= stack->second.size()) continue;
       for (size_t dimension = 0; dimension < variable.values.size(); ++dimension) {
+        const record::PythonFrame& frame = stack->second[variable.depth];
         CandidateValues& values =
-            candidates[{stack->second[variable.depth].function, variable.name, variable.is_shape, dimension}];
+            candidates[{frame.function, frame.file, frame.line, variable.name, variable.is_shape, dimension}];
         const auto value = static_cast<uint64_t>(variable.values[dimension]);
         const auto graph = sizes.graphs.lower_bound(value);
         values.fits &= value != 0 && graph != sizes.graphs.end() && graph->first == in->second.size;
@@ -80,22 +83,24 @@ std::map<SizeCandidate, CandidateValues> candidates_in_frames(const Advisor& adv
 
 void read_sizes_from_frames(const Advisor& advisor, BatchSizes& sizes) {
   if (sizes.graphs.empty() || advisor.process.evidence.all<record::LaunchVariables>().empty()) return;
-  size_t most_padded = 0;
-  for (auto& [candidate, values] : candidates_in_frames(advisor, sizes)) {
-    // Any constant fits a single graph.
-    if (!values.fits || values.graphs.size() < 2 || values.padded.size() <= most_padded) continue;
-    most_padded = values.padded.size();
-    const std::string variable = fmt::format("{} in {}", candidate.text(advisor.process),
-                                             advisor.process.strings.raw(candidate.function));
-    // The copies give every step's size, and the frames only a sample's.
-    const bool agrees_with_copies = std::ranges::all_of(values.by_step, [&](const auto& one) {
-      const auto inferred = sizes.real.find(one.first);
-      return inferred != sizes.real.end() && inferred->second == one.second;
-    });
-    sizes.basis = fmt::format("a step's size is {}, which was read in {}", variable,
-                              count_text(values.by_step.size(), "step"));
-    if (!agrees_with_copies) sizes.real = std::move(values.by_step);
-  }
+  constexpr size_t kFewestSteps = 10;
+  const std::map<SizeCandidate, CandidateValues> all = candidates_in_frames(advisor, sizes);
+  // Any constant fits a single graph.
+  const auto merit = [](const auto& entry) {
+    const CandidateValues& values = entry.second;
+    return values.fits && values.graphs.size() > 1 && values.by_step.size() >= kFewestSteps ? values.padded.size() : 0;
+  };
+  const auto best = std::ranges::max_element(all, {}, merit);
+  if (best == all.end() || merit(*best) == 0) return;
+  const auto& [candidate, values] = *best;
+  // The copies give every step's size, and the frames only a sample's.
+  const bool agrees_with_copies = std::ranges::all_of(values.by_step, [&](const auto& one) {
+    const auto inferred = sizes.real.find(one.first);
+    return inferred != sizes.real.end() && inferred->second == one.second;
+  });
+  sizes.basis = fmt::format("a step's size is {} in {}, which was read in {}", candidate.text(advisor.process),
+                            advisor.process.strings.raw(candidate.function), count_text(values.by_step.size(), "step"));
+  if (!agrees_with_copies) sizes.real = values.by_step;
 }
 
 }  // namespace ctrace

@@ -42,7 +42,9 @@ void CaptureObstacles::add(const UntracedStep& step, const Region& region) {
         call != nullptr && call->stream == kLegacyStream)
       note("the legacy default stream", OriginId{}, "launch into a stream from cudaStreamCreate");
   }
-  const auto launch = std::ranges::find_if(step.requests, &GpuRequest::launch);
+  // Work that leads up to another graph is other work, though its line is the same.
+  auto launch = std::ranges::find_if(step.requests.subspan(region.end), &GpuRequest::launch);
+  if (launch == step.requests.end()) launch = std::ranges::find_if(step.requests, &GpuRequest::launch);
   variants_[launch == step.requests.end() ? ExecutableId{} : launch->launch->executable].insert(variant);
   ++steps_;
   if (is_pytorch_) return;

@@ -98,6 +98,7 @@ PaceVerdict judge_pace(const TimesByRun& before, const TimesByRun& after, double
   const auto least = static_cast<Nanoseconds>(threshold * static_cast<double>(a.median));
   const Nanoseconds change = std::abs(b.median - a.median);
   const bool are_fastest_alike = std::abs(b.fastest - a.fastest) <= least;
+  verdict.are_fastest_alike = are_fastest_alike;
   if (change > std::max(verdict.noise, least)) {
     verdict.pace = b.median > a.median ? Pace::kSlower : Pace::kFaster;
   } else if (within > least && least != 0) {

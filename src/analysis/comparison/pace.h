@@ -16,6 +16,7 @@ struct PaceVerdict {
   Nanoseconds before = 0;  // the times that it is about
   Nanoseconds after = 0;
   Nanoseconds noise = 0;  // of their difference
+  bool are_fastest_alike = false;  // the two sides' fastest blocks
   std::string doubt{};    // for kUnknown: why, and what to do
 
   [[nodiscard]] bool has_changed() const { return pace == Pace::kSlower || pace == Pace::kFaster; }

@@ -140,7 +140,10 @@ void doubt_the_host(StepComparison& compared, const SteppedRuns& runs) {
   if (!verdict.has_changed() ||
       (in_graphs + compared.layers.beyond_drift.value_or(0)) / verdict.change() >= 0.5)
     return;
-  if (std::min(runs[kBefore].size(), runs[kAfter].size()) > 1)
+  const bool has_several = std::min(runs[kBefore].size(), runs[kAfter].size()) > 1;
+  if (has_several && verdict.are_fastest_alike)
+    verdict.doubt_up_to(1, "no kernel accounts for the change in step time, and at their fastest the runs are alike; give more recordings a side");
+  if (has_several)
     return verdict.doubt_up_to(
         0.1, "no kernel accounts for the change in step time, and a host's speed varies by 10% between runs");
   verdict.doubt_up_to(

@@ -46,6 +46,10 @@ def judge_diffs(folder):
     pairs = [ask("diff", *pair) for pair in itertools.permutations(same, 2)]
     print(f"  of {len(pairs)} pairs of identical runs, {sum(pair['slower'] for pair in pairs)} are slower,")
     print(f"  {sum(bool(pair['cannot tell']) for pair in pairs)} cannot tell, and they name", named_in(pairs))
+    halves = [(some, set(same) - set(some)) for some in itertools.combinations(same, len(same) // 2)]
+    splits = [ask("diff", "--before", *before, "--after", *sorted(after)) for before, after in halves]
+    slower, unknown = (sum(bool(split[key]) for split in splits) for key in ("slower", "cannot tell"))
+    print(f"  of {len(splits)} ways to split them in halves, {slower} are slower and {unknown} cannot tell")
     for slow in sorted(folder.glob("slow-*.ctrace")):
         print(f"  {slow.stem} against {len(same)} runs:", named_in([ask("diff", one, slow) for one in same]))
 
