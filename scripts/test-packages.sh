@@ -81,6 +81,10 @@ for prefix in "tar ball é" deb/usr wheel; do
   "$root/scripts/check-portable.sh" "$prefix"
 done
 
+say "locating a fault with the wheel's light engine"
+wheel/bin/cupti-trace --engine=light --locate -o light "$root/build/dev/tests/wrappers/graph_program" fault 2>located
+grep -qF 'in node 1:25' located || fail "the node is not named: $(<located)"
+
 if [[ ${1:-} == --from-git ]]; then
   # The build backend is the one that package.sh has installed, so no package index is needed.
   "$cache/packaging/bin/python3" -m pip install --quiet --no-index --no-build-isolation --prefix git "git+file://$root"

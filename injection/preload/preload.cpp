@@ -135,7 +135,8 @@ bool changes_executables(std::string_view name) {
 // The caller's own search may end in the driver.
 [[gnu::noinline]] void note_search_of_scope(void* handle, std::string_view name) {
   const bool finds_wrapper = handle != RTLD_NEXT && std::ranges::count(kWrappedNames, name) != 0;
-  if ((changes_executables(name) && !finds_wrapper) || (handle == RTLD_NEXT && name.starts_with("cuGetProcAddress")))
+  if ((changes_executables(name) && !finds_wrapper) ||
+      (handle == RTLD_NEXT && name.starts_with("cuGetProcAddress")))
     has_unknown_update = true;
 }
 

@@ -39,7 +39,6 @@ MarkMemory::MarkMemory(size_t words) {
   words_ = {static_cast<uint64_t*>(memory), words};
 }
 
-
 std::optional<size_t> MarkMemory::take(size_t count) {
   const std::scoped_lock lock(mutex_);
   size_t first = 0;
@@ -100,7 +99,8 @@ const SharedContext& Contexts::current() {
       entry->device = device;
       entry->number = ++last_number_;
       entry->is_primary = !created_.contains(handle);
-      entry->is_green = std::ranges::any_of(greens_, [&](const auto& green) { return green.second == handle; });
+      entry->is_green =
+          std::ranges::any_of(greens_, [&](const auto& green) { return green.second == handle; });
     }
     recent = entry;
   }

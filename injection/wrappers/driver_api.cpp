@@ -70,7 +70,8 @@ std::vector<CUgraphNode> DriverApi::nodes_of(CUgraph graph) const {
   return nodes;
 }
 
-std::vector<CUgraphNode> DriverApi::dependencies_of(CUgraphNode node, std::vector<CUgraphEdgeData>* edges) const {
+std::vector<CUgraphNode> DriverApi::dependencies_of(CUgraphNode node,
+                                                    std::vector<CUgraphEdgeData>* edges) const {
   size_t count = 0;
   node_dependencies(node, nullptr, nullptr, &count);
   std::vector<CUgraphNode> nodes(count);

@@ -58,7 +58,8 @@ struct DriverApi {
   [[nodiscard]] std::optional<uint32_t> id_if_not_capturing(CUstream stream) const;
   // These are empty if the driver refuses.
   [[nodiscard]] std::vector<CUgraphNode> nodes_of(CUgraph graph) const;
-  [[nodiscard]] std::vector<CUgraphNode> dependencies_of(CUgraphNode node, std::vector<CUgraphEdgeData>* edges = nullptr) const;
+  [[nodiscard]] std::vector<CUgraphNode> dependencies_of(CUgraphNode node,
+                                                         std::vector<CUgraphEdgeData>* edges = nullptr) const;
   // Null unless it is a child graph node.
   [[nodiscard]] CUgraph child_of(CUgraphNode node) const;
 };

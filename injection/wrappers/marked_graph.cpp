@@ -24,7 +24,8 @@ void refuse_unsuitable_nodes(const DriverApi& api, CUgraph graph) {
     if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
       throw NoTwin("a graph with a conditional node cannot be cloned");
     // A kernel that fills the GPU may be waiting for that write, which would then wait for a mark.
-    if (type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP) throw NoTwin("a mark could hold up its stream memory operations");
+    if (type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP)
+      throw NoTwin("a mark could hold up its stream memory operations");
     if (type > CU_GRAPH_NODE_TYPE_CONDITIONAL)
       throw NoTwin("it has a type of node that is newer than cupti-trace");
     if (type == CU_GRAPH_NODE_TYPE_GRAPH) refuse_unsuitable_nodes(api, api.child_of(node));

@@ -32,9 +32,9 @@ struct Twins::Entry {
 
   bool has_said_it_is_stale = false;
 
-  // The driver runs one executable's replays one after another, whatever their streams, but not its twin's with
-  // them. So the twin runs only in the stream of the launch before it, and launches in others wait for it.
-  // Streams go by their ids, since a new one may have an old one's handle.
+  // The driver runs one executable's replays one after another, whatever their streams, but not its twin's
+  // with them. So the twin runs only in the stream of the launch before it, and launches in others wait for
+  // it. Streams go by their ids, since a new one may have an old one's handle.
   std::optional<uint32_t> last_stream;
   std::optional<uint32_t> twins_stream;
   std::shared_ptr<ReplayMarks> marks;
@@ -119,7 +119,8 @@ void Twins::make_twin(Entry& entry, const WrappedCall& call, const SharedContext
 void Twins::release_unused_marks() {
   std::unique_lock lock(mutex_);
   std::vector<std::shared_ptr<ReplayMarks>> unused;
-  std::ranges::copy_if(marks_, std::back_inserter(unused), [](const auto& marks) { return marks.use_count() == 1; });
+  std::ranges::copy_if(marks_, std::back_inserter(unused),
+                       [](const auto& marks) { return marks.use_count() == 1; });
   lock.unlock();
   std::erase_if(unused, [](const auto& marks) { return !marks->settle(); });
   for (const auto& marks : unused) report(*marks, /*at_once=*/false);
@@ -176,7 +177,9 @@ void Twins::follow_update(Entry& entry, const WrappedCall& call) {
     throw NoTwin("it was updated, and a twin would keep the old graph's user objects alive");
   const bool is_rare = ++entry.updates <= kFew || entry.launches >= entry.launches_at_update + kFew;
   entry.launches_at_update = entry.launches;
-  is_rare || locates() || (is_sample_due(entry) && cuda_.output.windows.is_open()) ? entry.twin->follow_update(call) : entry.twin->skip_update();
+  is_rare || locates() || (is_sample_due(entry) && cuda_.output.windows.is_open())
+      ? entry.twin->follow_update(call)
+      : entry.twin->skip_update();
 }
 
 // The handle is another thread's to get as soon as the call has been made.
@@ -243,12 +246,13 @@ bool Twins::takes_sample(Entry& entry, bool is_in_order) {
   const bool is_stale = is_due && entry.twin->handle() == nullptr;
   if (is_stale && entry.launches > entry.launches_at_update + kLaunchesToNextTry &&
       !std::exchange(entry.has_said_it_is_stale, true))
-    record({.stamp = cuda_.recorder.stamp(),
-            .executable = entry.executable->id,
-            .why_not = "its last update was one of many in a row, which a twin follows only before a sample"});
+    record(
+        {.stamp = cuda_.recorder.stamp(),
+         .executable = entry.executable->id,
+         .why_not = "its last update was one of many in a row, which a twin follows only before a sample"});
   const bool is_possible = is_due && !is_stale && (locates() || is_in_order) && entry.marks->settle();
-  const bool is_unlimited =
-      options.sample_every != 0 || options.graph_trace == GraphTrace::kNode || cuda_.output.windows.times_all_nodes();
+  const bool is_unlimited = options.sample_every != 0 || options.graph_trace == GraphTrace::kNode ||
+                            cuda_.output.windows.times_all_nodes();
   if (is_unlimited ? is_possible : grants_sample(is_possible, entry.sample_due == 0)) {
     entry.sample_due = next_sample(entry.launches, options.sample_every);
     return true;

@@ -73,9 +73,12 @@ std::vector<std::string> not_judged(const AdviceList& list) {
     lines.emplace_back("step time, since the light engine times no eager work; record with --engine=cupti");
   if (list.lacks_times)
     lines.emplace_back("step time, since too many replays have no time; `report` says why");
-  if (list.discounted_share >= kLeastWorthSaying && std::ranges::none_of(list.items, [](const Advice& one) { return one.time_gain > 0; }))
-    lines.push_back(fmt::format("whether the GPU waits for launches: it idled for {:.0f}% of a step, which tracing and a slowed host could explain",
-                                100 * list.discounted_share));
+  if (list.discounted_share >= kLeastWorthSaying &&
+      std::ranges::none_of(list.items, [](const Advice& one) { return one.time_gain > 0; }))
+    lines.push_back(
+        fmt::format("whether the GPU waits for launches: it idled for {:.0f}% of a step, which tracing and a "
+                    "slowed host could explain",
+                    100 * list.discounted_share));
   if (list.held_up_share >= kLeastWorthSaying)
     lines.push_back(
         fmt::format("{:.0f}% of step time, in which the GPU left work waiting that it had been given; "

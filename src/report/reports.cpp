@@ -65,7 +65,8 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
       if (!reason.empty()) without_twin[reason].push_back(&subject);
       continue;
     }
-    if (const std::string reason = why_no_twin(*subject.process, *subject.executable); !reason.empty()) ended_early.insert(reason);
+    if (const std::string reason = why_no_twin(*subject.process, *subject.executable); !reason.empty())
+      ended_early.insert(reason);
     has_groups = has_groups || has_grouped_nodes(*subject.process, *subject.executable);
     samples += profile.samples.size();
     launches += profile.replays.launches;
@@ -87,7 +88,8 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
                     graph_label(*some.front()->process, some.front()->executable->graph),
                     some.size() == 1 ? " has" : fmt::format(" and {} more have", some.size() - 1), reason));
   }
-  for (const std::string& reason : ended_early) report.notes.push_back("a graph's samples ended early, because " + reason);
+  for (const std::string& reason : ended_early)
+    report.notes.push_back("a graph's samples ended early, because " + reason);
   if (has_groups)
     report.notes.emplace_back(
         "kernels that overlap by programmatic edges are timed as a group, whose time stands at its first");

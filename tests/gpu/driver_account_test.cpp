@@ -261,8 +261,9 @@ void expect_as_the_driver_says(const Traced& run) {
       std::ranges::transform(update.refused.slots, newer.begin(), &Layout::Slot::node);
     expect_matches(process, executable.layout, nodes_at(executable, 0), accounts[2 * i]);
     expect_matches(process, executable.layout, newer, accounts[(2 * i) + 1]);
-    for (const uint32_t launch : executable.launches)
-      expect_replay_follows_graph(process, process.device.launches[launch], check);
+    for (const uint32_t launch : executable.launches) {
+      if (!process.is_light()) expect_replay_follows_graph(process, process.device.launches[launch], check);
+    }
     for (const SharedNode& node : newer) ++types[type_name(*node->params)];
     if (testing::Test::HasFailure()) return;
   }
@@ -271,8 +272,12 @@ void expect_as_the_driver_says(const Traced& run) {
   EXPECT_EQ(types.size(), run.fact("semaphores") != 0 ? 14 : 12) << "semaphores need Vulkan";
   fmt::print("{} graphs, {} updated, {} operations replayed, nodes: {}\n", graphs, updated,
              process.device.work.size(), testing::PrintToString(types));
-  check.expect_in_order();
   expect_all_work_tied(process);
+  if (process.is_light()) {
+    EXPECT_THAT(losses(process), testing::IsEmpty());
+    return;
+  }
+  check.expect_in_order();
   expect_no_loss_but_array_copies(process, check.untimed_array_copies);
 }
 
@@ -285,6 +290,11 @@ TEST_F(OnGpu, AThousandRandomGraphsMatchTheDriversAccount) {
   const Traced run = trace_now(scene("random_graphs", {"--graph-trace=node", "env", "MALLOC_PERTURB_=165"}));
   EXPECT_EQ(run.process.built.executables.size(), 1000);
   expect_as_the_driver_says(run);
+}
+
+TEST_F(OnGpu, RandomGraphsMatchTheDriversAccountUnderTheLightEngine) {
+  expect_as_the_driver_says(trace_now(
+      scene("random_graphs", {"--engine=light", "--graph-trace=node", "env", "MALLOC_PERTURB_=165"})));
 }
 
 TEST_F(OnGpu, TimesMayOverlapWhereNodesRanInOrder) {

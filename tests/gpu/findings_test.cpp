@@ -121,12 +121,13 @@ const std::vector<Case> kCases = {
     {"torch_raised", "warning capture-abandoned", "cudaStreamBeginCapture", "aten::mul"},
 };
 
-const Traced& play(const std::string& name) {
+std::vector<std::string> command_for(const std::string& name) {
   constexpr std::string_view kTorch = "torch_";
-  return recorded("mistakes/" + name, name.starts_with(kTorch)
-                                          ? python("tests/gpu/mistakes.py", {name.substr(kTorch.size())})
-                                          : scene(name));
+  return name.starts_with(kTorch) ? python("tests/gpu/mistakes.py", {name.substr(kTorch.size())})
+                                  : scene(name);
 }
+
+const Traced& play(const std::string& name) { return recorded("mistakes/" + name, command_for(name)); }
 
 std::string list_of(const Diagnosis& diagnosis) {
   std::string text;
@@ -186,6 +187,24 @@ TEST_P(RecordedMistake, IsNotFoundInItsCorrectedTwin) {
   EXPECT_THAT(diagnosis.obstacles, testing::IsEmpty());
   EXPECT_FALSE(trace.processes.front().device.launches.empty());
 }
+
+class MistakeUnderLight : public OnGpu, public testing::WithParamInterface<Case> {};
+
+// The first needs CUPTI's account of the kernel that ran, and the second the names of eager kernels.
+TEST_P(MistakeUnderLight, IsFoundAtTheSameLine) {
+  const std::string& name = GetParam().name;
+  if (name == "update_changes_cluster" || name == "back_to_eager") GTEST_SKIP() << "needs CUPTI";
+  std::vector<std::string> command = command_for(name);
+  command.insert(command.begin(), "--engine=light");
+  const Traced run = trace_now(command);
+  const Trace trace{{run.process}};
+  const Diagnosis diagnosis = diagnose(trace);
+  ASSERT_EQ(list_of(diagnosis), GetParam().findings);
+  EXPECT_EQ(diagnosis.findings.front().origin().frame.value_or(Frame()).line, run.fact("line"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Light, MistakeUnderLight, testing::ValuesIn(kCases),
+                         [](const auto& test) { return test.param.name; });
 
 INSTANTIATE_TEST_SUITE_P(Recorded, RecordedMistake, testing::ValuesIn(kCases),
                          [](const auto& test) { return test.param.name; });

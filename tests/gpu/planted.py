@@ -5,6 +5,7 @@ planted.py ranks: of two ranks on one GPU, the second stops replaying the graph 
 planted.py profiled: replays a model under torch.profiler.
 """
 
+import contextlib
 import os
 import random
 import signal
@@ -72,9 +73,10 @@ def planted(seed):
     model[bad_layer].trouble = launch if seed % 3 != 1 else lambda: torch._assert_async(replay != bad_replay)
     graph = captured(lambda: (replay.add_(1), model(x)))
     die_in(5)
-    for _ in range(25):
-        graph.replay()
-    replay.item()
+    with contextlib.suppress(RuntimeError):
+        for _ in range(25):
+            graph.replay()
+        replay.item()
 
 
 def rank(number):

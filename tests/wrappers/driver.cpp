@@ -241,7 +241,7 @@ CUresult cuGraphNodeFindInClone(CUgraphNode* copy, CUgraphNode original, CUgraph
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long) {
-  *executable = std::ranges::find(executables, nullptr, &CUgraphExec_st::graph);
+  *executable = std::ranges::find_if(executables, [](const CUgraphExec_st& one) { return !one.graph; });
   (*executable)->graph = graph->clone();
   return kOk;
 }

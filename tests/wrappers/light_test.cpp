@@ -35,7 +35,8 @@ class Light : public testing::Test {
       "LD_PRELOAD=" + (kTracerFolder / "lib/libcupti_trace_preload.so").string();
 
   [[nodiscard]] Invocation traced(const std::string& script, std::vector<std::string> variables = {}) const {
-    variables.insert(variables.begin(), {kPreload, "CUPTI_TRACE_OUTPUT=out", "CUPTI_TRACE_RUN_ID=one", "CUPTI_TRACE_EXPORT=none"});
+    variables.insert(variables.begin(), {kPreload, "CUPTI_TRACE_OUTPUT=out", "CUPTI_TRACE_RUN_ID=one",
+                                         "CUPTI_TRACE_EXPORT=none"});
     return {.words = {kProgram, script}, .folder = folder_.path(), .variables = std::move(variables)};
   }
 
@@ -140,7 +141,8 @@ TEST_F(Light, ReplaysBeforeAndAfterAResetHaveTimes) {
 }
 
 TEST_F(Light, TwinOfAnEndedContextIsNeverUsedAgain) {
-  EXPECT_THAT(sampled_launches(trace("reset-and-reuse", {"CUPTI_TRACE_GRAPH_TRACE=node"})), ElementsAre(0, 1, 2));
+  EXPECT_THAT(sampled_launches(trace("reset-and-reuse", {"CUPTI_TRACE_GRAPH_TRACE=node"})),
+              ElementsAre(0, 1, 2));
 }
 
 TEST_F(Light, EagerWorkIsCountedAndNotMeasured) {

@@ -57,7 +57,8 @@ AdviceList advise(const Trace& trace, const std::string& step) {
                             advise_on_waits, advise_on_unused_graphs, advise_on_pools})
       rule(advisor);
     double traced = 0;
-    for (const UntracedStep& one : advisor.untraced) traced += one.weight * static_cast<double>(one.step->time());
+    for (const UntracedStep& one : advisor.untraced)
+      traced += one.weight * static_cast<double>(one.step->time());
     if (traced > 0) list.discounted_share = std::max(list.discounted_share, 1 - (advisor.step_time / traced));
     const uint64_t memory = memory_at_last_launch(process);
     for (Advice& advice : advisor.items) {

@@ -46,7 +46,8 @@ struct AdviceList {
   bool lacks_times = false;
   bool is_light = false;
   bool has_too_few_steps = false;
-  // Of the traced step time, what was put down to tracing and to a slowed host; in the process where it is largest.
+  // Of the traced step time, what was put down to tracing and to a slowed host; in the process where it is
+  // largest.
   double discounted_share = 0;
   double held_up_share = 0;  // of step time, in the process where it is largest; see UntracedStep::held_up
 };

@@ -88,7 +88,9 @@ void read_sizes_from_frames(const Advisor& advisor, BatchSizes& sizes) {
   // Any constant fits a single graph.
   const auto merit = [](const auto& entry) {
     const CandidateValues& values = entry.second;
-    return values.fits && values.graphs.size() > 1 && values.by_step.size() >= kFewestSteps ? values.padded.size() : 0;
+    return values.fits && values.graphs.size() > 1 && values.by_step.size() >= kFewestSteps
+               ? values.padded.size()
+               : 0;
   };
   const auto best = std::ranges::max_element(all, {}, merit);
   if (best == all.end() || merit(*best) == 0) return;
@@ -98,8 +100,9 @@ void read_sizes_from_frames(const Advisor& advisor, BatchSizes& sizes) {
     const auto inferred = sizes.real.find(one.first);
     return inferred != sizes.real.end() && inferred->second == one.second;
   });
-  sizes.basis = fmt::format("a step's size is {} in {}, which was read in {}", candidate.text(advisor.process),
-                            advisor.process.strings.raw(candidate.function), count_text(values.by_step.size(), "step"));
+  sizes.basis =
+      fmt::format("a step's size is {} in {}, which was read in {}", candidate.text(advisor.process),
+                  advisor.process.strings.raw(candidate.function), count_text(values.by_step.size(), "step"));
   if (!agrees_with_copies) sizes.real = values.by_step;
 }
 

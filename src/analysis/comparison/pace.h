@@ -15,9 +15,9 @@ struct PaceVerdict {
   Pace pace = Pace::kUnknown;
   Nanoseconds before = 0;  // the times that it is about
   Nanoseconds after = 0;
-  Nanoseconds noise = 0;  // of their difference
+  Nanoseconds noise = 0;           // of their difference
   bool are_fastest_alike = false;  // the two sides' fastest blocks
-  std::string doubt{};    // for kUnknown: why, and what to do
+  std::string doubt{};             // for kUnknown: why, and what to do
 
   [[nodiscard]] bool has_changed() const { return pace == Pace::kSlower || pace == Pace::kFaster; }
   [[nodiscard]] double change() const { return static_cast<double>(after - before); }

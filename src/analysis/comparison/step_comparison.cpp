@@ -142,7 +142,9 @@ void doubt_the_host(StepComparison& compared, const SteppedRuns& runs) {
     return;
   const bool has_several = std::min(runs[kBefore].size(), runs[kAfter].size()) > 1;
   if (has_several && verdict.are_fastest_alike)
-    verdict.doubt_up_to(1, "no kernel accounts for the change in step time, and at their fastest the runs are alike; give more recordings a side");
+    verdict.doubt_up_to(1,
+                        "no kernel accounts for the change in step time, and at their fastest the runs are "
+                        "alike; give more recordings a side");
   if (has_several)
     return verdict.doubt_up_to(
         0.1, "no kernel accounts for the change in step time, and a host's speed varies by 10% between runs");

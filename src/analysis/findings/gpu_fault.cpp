@@ -22,7 +22,8 @@ void find_gpu_fault(Inquiry& inquiry) {
     if (fault.in_flight.empty()) finding.note("no graph launch was in flight");
     narrow_down(finding, process, fault.in_flight);
   } else {
-    finding.message = fmt::format("the GPU faulted with {} {} {}", result, fault.eager_in_flight == 0 ? "in" : "while it ran", culprit);
+    finding.message = fmt::format("the GPU faulted with {} {} {}", result,
+                                  fault.eager_in_flight == 0 ? "in" : "while it ran", culprit);
     const std::string where = at_place(process, finding.moment());
     blame_nodes(finding, marked);
     finding.note("the program heard of it from " + heard + where);
