@@ -48,7 +48,7 @@ add_executable(tool_tests
 target_link_libraries(tool_tests PRIVATE ctrace_test_support ctrace_options ctrace_synthetic)
 use_precompiled_headers(tool_tests test)
 target_compile_definitions(tool_tests PRIVATE CTRACE_CMAKE="${CMAKE_COMMAND}")
-add_dependencies(tool_tests signal_counter standin_program)
+add_dependencies(tool_tests graph_program signal_counter standin_program)
 # Perfetto's trace processor is the one of its web UI.
 set(in_browser Page.*:Perfetto.*)
 gtest_discover_tests(tool_tests TEST_FILTER -${in_browser} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)

@@ -70,15 +70,19 @@ std::vector<CUgraphNode> DriverApi::nodes_of(CUgraph graph) const {
   return nodes;
 }
 
-std::vector<CUgraphNode> DriverApi::dependencies_of(CUgraphNode node,
-                                                    std::vector<CUgraphEdgeData>* edges) const {
-  size_t count = 0;
-  node_dependencies(node, nullptr, nullptr, &count);
-  std::vector<CUgraphNode> nodes(count);
-  std::vector<CUgraphEdgeData> data(count);
-  if (count != 0 && node_dependencies(node, nodes.data(), data.data(), &count) != CUDA_SUCCESS) nodes.clear();
-  if (edges != nullptr) *edges = std::move(data);
-  return nodes;
+Dependencies DriverApi::dependencies_of(CUgraphNode node) const {
+  Dependencies found;
+  for (size_t room = 4;; room *= 4) {
+    size_t count = room;
+    found.nodes.resize(room);
+    found.edges.resize(room);
+    found.result = node_dependencies(node, found.nodes.data(), found.edges.data(), &count);
+    if (found.result != CUDA_SUCCESS) count = 0;
+    if (count >= room) continue;
+    found.nodes.resize(count);
+    found.edges.resize(count);
+    return found;
+  }
 }
 
 CUgraph DriverApi::child_of(CUgraphNode node) const {

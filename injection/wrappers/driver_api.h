@@ -10,6 +10,12 @@
 
 namespace ctrace::injection {
 
+struct Dependencies {
+  CUresult result = CUDA_SUCCESS;
+  std::vector<CUgraphNode> nodes{};
+  std::vector<CUgraphEdgeData> edges{};
+};
+
 // Where a function has several versions, the signature is spelt out, because the headers differ.
 struct DriverApi {
   // Throws if the driver lacks one.
@@ -56,10 +62,9 @@ struct DriverApi {
 
   // Its id, or nothing if it is capturing, or if work in it would break a capture.
   [[nodiscard]] std::optional<uint32_t> id_if_not_capturing(CUstream stream) const;
-  // These are empty if the driver refuses.
+  // Empty if the driver refuses.
   [[nodiscard]] std::vector<CUgraphNode> nodes_of(CUgraph graph) const;
-  [[nodiscard]] std::vector<CUgraphNode> dependencies_of(CUgraphNode node,
-                                                         std::vector<CUgraphEdgeData>* edges = nullptr) const;
+  [[nodiscard]] Dependencies dependencies_of(CUgraphNode node) const;
   // Null unless it is a child graph node.
   [[nodiscard]] CUgraph child_of(CUgraphNode node) const;
 };

@@ -93,10 +93,11 @@ void MarkedGraph::read(const Ids& ids, CUgraph original, CUgraph copy, uint32_t 
 
 // In the order by which an update pairs them.
 void MarkedGraph::read_edges(uint32_t position) {
-  std::vector<CUgraphEdgeData> data;
-  const std::vector<CUgraphNode> before = api_.dependencies_of(nodes_[position].original, &data);
+  const auto [result, before, data] = api_.dependencies_of(nodes_[position].original);
+  require(result, "list its edges");
   const auto place = [&](CUgraphNode node) { return position_of(node); };
-  if (!std::ranges::is_permutation(before, api_.dependencies_of(nodes_[position].copy), {}, place, place))
+  if (!std::ranges::is_permutation(before, api_.dependencies_of(nodes_[position].copy).nodes, {}, place,
+                                   place))
     throw NoTwin("its clone differs from it");
   for (size_t i = 0; i < before.size(); ++i) {
     shape_.nodes[position].before.push_back(

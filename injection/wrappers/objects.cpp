@@ -154,7 +154,7 @@ void Objects::announce_captured(CUstream stream, NewObjects& made) {
       waiting.pop_back();
       continue;
     }
-    const std::vector<CUgraphNode> dependencies = api_.dependencies_of(node);
+    const std::vector<CUgraphNode> dependencies = api_.dependencies_of(node).nodes;
     if (const auto earlier = std::ranges::find_if(dependencies, is_new); earlier != dependencies.end()) {
       waiting.push_back(*earlier);
     } else {
@@ -221,7 +221,7 @@ void Objects::announce(const WrappedCall& call, uint64_t threatened, NewObjects&
   if (call.is(Role::kClonesGraph)) announce_copy(call.argument<CUgraph>(1), call.output<CUgraph>(0), to);
   if (call.is(Role::kAddsNode)) {
     CUgraphNode node = call.output<CUgraphNode>(0);
-    announce_node(of(call.argument<CUgraph>(1)), node, api_.dependencies_of(node), made);
+    announce_node(of(call.argument<CUgraph>(1)), node, api_.dependencies_of(node).nodes, made);
     announce_nested(call, node, to);
   }
   if (call.is(Role::kSetsNode)) announce_nested(call, call.argument<CUgraphNode>(0), to);

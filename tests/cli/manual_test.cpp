@@ -61,6 +61,7 @@ class Docs : public WithStandin {
       const bool is_server = line.ends_with(" &");
       Invocation shell = here({"sh", "-c", "exec " + line.substr(0, line.size() - (is_server ? 2 : 0))});
       if (on_gpu) shell.variables.clear();
+      shell.variables.insert(shell.variables.end(), variables_.begin(), variables_.end());
       shell.variables.insert(
           shell.variables.end(),
           {"PATH=" + (folder_ / "bin").string() + ":" + std::getenv("PATH"), "BROWSER=browser"});
@@ -90,6 +91,7 @@ class Docs : public WithStandin {
     return count;
   }
 
+  std::vector<std::string> variables_;
   size_t commands_run_ = 0;
 };
 
@@ -104,6 +106,12 @@ TEST_P(Page, ItsCommandsWork) {
       fs::copy(fixture("decode-plain"), folder_ / (name + ".ctrace"));
     for (const std::string name : {"after", "new-2", "new-3"})
       fs::copy(fixture("decode-plain-again"), folder_ / (name + ".ctrace"));
+  }
+  if (page == "light-engine") {
+    const fs::path wrappers = kBuildFolder / "tests/wrappers";
+    add_program("bin/python3",
+                fmt::format("LD_LIBRARY_PATH='{0}' exec '{0}/graph_program' routes", wrappers.string()));
+    variables_ = {"CUPTI_TRACE_ENGINE=light"};
   }
   run_page(GetParam(), /*on_gpu=*/false);
   EXPECT_GT(commands_run_, 0);

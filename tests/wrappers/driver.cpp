@@ -223,9 +223,9 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
 }
 CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* from, CUgraphEdgeData* data,
                                        size_t* count) {
-  for (size_t i = 0; from != nullptr && i < node->before.size(); ++i)
-    std::tie(from[i], data[i]) = node->before[i];
-  return answer(count, node->before.size());
+  *count = std::min(*count, node->before.size());
+  for (size_t i = 0; i < *count; ++i) std::tie(from[i], data[i]) = node->before[i];
+  return kOk;
 }
 CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* params) {
   *params = {};

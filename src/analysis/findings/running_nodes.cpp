@@ -155,7 +155,7 @@ void narrow_down(Finding& finding, const Process& process, const std::vector<uin
       continue;
     if (process.has_all_launches())
       finding.note(fmt::format(
-          "the oldest in its stream is replay {} of {}",
+          "the first of them in its stream is replay {} of {}",
           std::ranges::lower_bound(executable->launches, index) - executable->launches.begin() + 1,
           graph_phrase(process, executable->graph)));
     if (launch.timing != Timing::kByNode) continue;
