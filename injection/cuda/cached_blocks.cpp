@@ -21,8 +21,9 @@ void CachedBlocks::begin(Allocator allocator) {
   recorder_.write(record::AllocatorWatched{.allocator = allocator});
 }
 
-std::atomic<uint64_t>& CachedBlocks::slot_of(Address address) {
-  return harmless_.at(((number(address) * 0x9e3779b97f4a7c15) >> 32U) % harmless_.size());
+// One address serves blocks of several sizes in a step.
+std::atomic<uint64_t>& CachedBlocks::slot_of(Address address, uint64_t bytes) {
+  return harmless_.at((mix(mix(0, number(address)), bytes) >> 32U) % harmless_.size());
 }
 
 uint64_t CachedBlocks::key_of(Address address, uint64_t bytes) const {
@@ -46,7 +47,7 @@ bool CachedBlocks::set_holder(Address address, uint64_t bytes, const std::option
 // before a capture, or at new addresses.
 void CachedBlocks::allocate(Allocator allocator, Address address, uint64_t bytes) {
   constexpr uint32_t kAlwaysNoted = 4096;
-  std::atomic<uint64_t>& slot = slot_of(address);
+  std::atomic<uint64_t>& slot = slot_of(address, bytes);
   const bool during_capture = captures_.any();
   if (!during_capture && !notes_all_ && allocations_.load(kRelaxed) >= kAlwaysNoted &&
       slot.load(kRelaxed) == key_of(address, bytes))
@@ -80,7 +81,7 @@ bool CachedBlocks::take_pointers_into(const record::Block& block, bool can_dangl
 
 // In a capture, PyTorch allocates from a pool that stays reserved for the graph. CuPy has no such pools.
 void CachedBlocks::release(Allocator allocator, Address address, uint64_t bytes) {
-  if (slot_of(address).load(kRelaxed) == key_of(address, bytes)) return;
+  if (slot_of(address, bytes).load(kRelaxed) == key_of(address, bytes)) return;
   record::Block block{.allocator = allocator, .address = address, .bytes = bytes};
   {
     const std::scoped_lock lock(mutex_);
@@ -90,7 +91,7 @@ void CachedBlocks::release(Allocator allocator, Address address, uint64_t bytes)
     const bool can_dangle =
         known ? !block.during_capture || allocator == Allocator::kCuPy : !has_missed_a_capture_;
     if (!take_pointers_into(block, can_dangle)) {
-      if (!was_holder) slot_of(address).store(key_of(address, bytes), kRelaxed);
+      if (!was_holder) slot_of(address, bytes).store(key_of(address, bytes), kRelaxed);
       return;
     }
     era_.fetch_add(1, kRelaxed);

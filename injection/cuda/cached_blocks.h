@@ -40,7 +40,7 @@ class CachedBlocks final : public BlockListener {
     std::optional<record::Block> holder{};  // that lies there now
   };
 
-  std::atomic<uint64_t>& slot_of(Address address);
+  std::atomic<uint64_t>& slot_of(Address address, uint64_t bytes);
   [[nodiscard]] uint64_t key_of(Address address, uint64_t bytes) const;
   bool set_holder(Address address, uint64_t bytes, const std::optional<record::Block>& holder);
   bool take_pointers_into(const record::Block& block, bool can_dangle);

@@ -99,12 +99,13 @@ std::vector<record::NodeTime> MarkPlan::node_times(std::span<const uint64_t> wor
   std::erase_if(times, [&](const record::NodeTime& time) {
     return time.duration == 0 || !shape.nodes[time.node].is_work;
   });
-  // Each time takes in one mark, which is no slower than any node with it.
-  Nanoseconds of_a_mark = -time_of(kFirstTime);
-  for (const record::NodeTime& time : times) of_a_mark = std::min(of_a_mark, time.duration / 2);
+  // Each time takes in a mark and the gaps on both its sides. The first two marks show a mark and one gap,
+  // which on Hopper is three quarters of that.
+  const Nanoseconds of_a_mark = -time_of(kFirstTime) * 4 / 3;
   for (record::NodeTime& time : times) {
-    time.start += of_a_mark;
-    time.duration -= of_a_mark;
+    const Nanoseconds added = std::min(of_a_mark, time.duration / 2);
+    time.start += added;
+    time.duration -= added;
   }
   return times;
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build/dev"
 FLOOR = {"CUDA_INJECTION64_PATH": str(BUILD / "tests/benchmarks/libfloor.so")}
+LIGHT = {"CUPTI_TRACE_ENGINE": "light", "LD_PRELOAD": str(BUILD / "lib/libcupti_trace_preload.so")}
 BY_NODE = {"CUPTI_TRACE_GRAPH_TRACE": "node"}
 SMALL = {"CUPTI_TRACE_MAX_SIZE": "16M"}
 RUNS = {
@@ -19,6 +20,7 @@ RUNS = {
     "graphs-floor": ("hundred_thousand_graphs", FLOOR | {"FLOOR_MODE": "node"}),
     "launches": ("ten_million_launches", {}),
     "launches-graph": ("ten_million_launches", {"CUPTI_TRACE_GRAPH_TRACE": "graph"}),
+    "launches-light": ("ten_million_launches", LIGHT),
     "launches-floor": ("ten_million_launches", FLOOR),
     "rebuilds": ("rebuilds_for_long", SMALL),
     "allocations": ("allocates_for_long", SMALL),

@@ -157,7 +157,8 @@ void expect_matches(const Process& process, const Layout& layout, const Nodes& n
   const nlohmann::json differences = nlohmann::json::diff(ours, account["nodes"]);
   ASSERT_TRUE(differences.empty()) << differences << "\nours: "
                                    << ours[differences[0]["path"].get<std::string>().substr(1, 14)];
-  expect_in_dot(process, nodes, account["dot"]);
+  // The driver's DOT has the ids that CUPTI gives.
+  if (!process.is_light()) expect_in_dot(process, nodes, account["dot"]);
 }
 
 Nodes nodes_at(const Executable& executable, uint64_t sequence) {

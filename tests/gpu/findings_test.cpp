@@ -71,7 +71,8 @@ const std::vector<Case> kCases = {
     {"used_after_free", "error memory-node-race", "cudaGraphAddKernelNode"},
     {"never_freed", "warning graph-memory-leak", "cudaMallocAsync", "^1 MiB"},
     {"last_not_auto_freed", "warning graph-memory-leak", "cudaMallocAsync", "^1 MiB"},
-    {"fault_in_replay", "error gpu-fault", "cudaStreamSynchronize", "; [^;]* 1 [^;]*touch[^;]*; 2 "},
+    {"fault_in_replay", "error gpu-fault", "cudaStreamSynchronize",
+     "; [^;]* 1 [^;]*touch[^;]*; [^;]*replay 1 [^;]*; 2 "},
     {"late_fault", "error gpu-fault", "cudaStreamSynchronize", "; [^;]* 1 [^;]*spin"},
     {"hang", "error unfinished-call", "cudaStreamSynchronize", " [23][.0-9]* s.* 1 [^;]*nccl.*nccl"},
     {"crash_in_call", "error unfinished-call", "cudaGraphAddKernelNode", "SIGSEGV"},
@@ -190,10 +191,10 @@ TEST_P(RecordedMistake, IsNotFoundInItsCorrectedTwin) {
 
 class MistakeUnderLight : public OnGpu, public testing::WithParamInterface<Case> {};
 
-// The first needs CUPTI's account of the kernel that ran, and the second the names of eager kernels.
+// One needs the names of eager kernels.
 TEST_P(MistakeUnderLight, IsFoundAtTheSameLine) {
   const std::string& name = GetParam().name;
-  if (name == "update_changes_cluster" || name == "back_to_eager") GTEST_SKIP() << "needs CUPTI";
+  if (name == "back_to_eager") GTEST_SKIP() << "needs CUPTI";
   std::vector<std::string> command = command_for(name);
   command.insert(command.begin(), "--engine=light");
   const Traced run = trace_now(command);

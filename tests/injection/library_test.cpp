@@ -248,8 +248,8 @@ TEST_F(Library, ProcessesUnderOneVariableShareARecording) {
 
 TEST_F(Library, ExportsOnlyItsEntryPoints) {
   EXPECT_THAT(lines_of(run({.words = {"nm", "-D", "--defined-only", "--format=just-symbols", kLibrary}}).out),
-              ElementsAre("CuptiTraceProbeSetup", "InitializeInjection", "InitializeInjectionNvtx2",
-                          "InitializeInjectionNvtxExtension"));
+              ElementsAre("CuptiTraceAttach", "CuptiTraceProbeSetup", "InitializeInjection",
+                          "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"));
 }
 
 TEST_F(Library, NeedsOnlyTheCAndCxxRuntimes) {

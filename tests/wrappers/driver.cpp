@@ -42,6 +42,16 @@ CUresult answer(T* where, std::type_identity_t<T> value) {
   return kOk;
 }
 
+// Programs seldom destroy what they make, and that is no leak of the tracer's.
+template <class T>
+T* remembered(T* object) {
+  static std::mutex mutex;
+  static auto& all = *new std::vector<void*>;
+  const std::scoped_lock lock(mutex);
+  all.push_back(object);
+  return object;
+}
+
 CUstream real(CUstream stream) {
   static CUstream_st legacy{.id = 1};
   thread_local CUstream_st own{.id = ++last_stream};
@@ -113,7 +123,7 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, s
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) {
-  return answer(stream, new CUstream_st{.id = ++last_stream});
+  return answer(stream, remembered(new CUstream_st{.id = ++last_stream}));
 }
 CUresult cuStreamGetCtx(CUstream, CUcontext* context) { return answer(context, &only_context); }
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) { return answer(id, real(stream)->id); }
@@ -125,7 +135,7 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent, unsigned) {
   std::printf("stream %d waits\n", static_cast<int>(real(stream)->id));
   return kOk;
 }
-CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, new CUevent_st); }
+CUresult cuEventCreate(CUevent* event, unsigned) { return answer(event, remembered(new CUevent_st)); }
 CUresult cuEventDestroy(CUevent event) {
   delete event;
   return kOk;
@@ -149,7 +159,7 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
   const std::scoped_lock lock(capture_mutex);
   capturing = real(stream);
-  *capturing = {.id = capturing->id, .graph = new CUgraph_st};
+  *capturing = {.id = capturing->id, .graph = remembered(new CUgraph_st)};
   return kOk;
 }
 CUresult cuStreamEndCapture(CUstream, CUgraph* graph) {
@@ -185,8 +195,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned, unsigned, unsigned, unsig
   return launch(alone);
 }
 
-CUresult cuGraphCreate(CUgraph* graph, unsigned) { return answer(graph, new CUgraph_st); }
-CUresult cuGraphClone(CUgraph* clone, CUgraph graph) { return answer(clone, graph->clone().release()); }
+CUresult cuGraphCreate(CUgraph* graph, unsigned) { return answer(graph, remembered(new CUgraph_st)); }
+CUresult cuGraphClone(CUgraph* clone, CUgraph graph) {
+  return answer(clone, remembered(graph->clone().release()));
+}
 CUresult cuGraphDestroy(CUgraph graph) {
   delete graph;
   return kOk;

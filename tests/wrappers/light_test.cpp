@@ -57,7 +57,7 @@ class Light : public testing::Test {
   static std::vector<Nanoseconds> node_times(const Process& process) {
     std::vector<Nanoseconds> times;
     for (const NodeTime& node : profile_of(process, process.built.executables.begin()->second).nodes)
-      times.push_back(node.is_timed() ? node.time / 1000 : -1);
+      times.push_back(node.is_timed() ? (node.time + 500) / 1000 : -1);
     return times;
   }
 

@@ -24,9 +24,16 @@ uint64_t marking_stride(const Process& process) {
 std::vector<std::string> arguments_of(const Process& process, const Node& node) {
   std::vector<std::string> arguments;
   for (const Field& field : FieldReader(process, Addresses::kCompared).fields_of(node)) {
-    if (field.name != "type" && field.name != "function" && !field.name.starts_with("attributes"))
-      arguments.push_back(field.name + ": " + field.value);
+    const bool is_wanted = node.as<KernelNode>() == nullptr ? field.name != "type"
+                                                            : field.name == "grid" || field.name == "block" ||
+                                                                  field.name.starts_with("argument");
+    if (is_wanted) arguments.push_back(field.name + ": " + field.value);
   }
+  // Pointers were listed after the other arguments.
+  std::ranges::stable_sort(arguments, {}, [](const std::string& text) {
+    constexpr std::string_view kArgument = "argument ";
+    return text.starts_with(kArgument) ? std::stoi(text.substr(kArgument.size())) : -1;
+  });
   return arguments;
 }
 
