@@ -61,7 +61,8 @@ std::vector<uint32_t> MarkPlan::nodes_in_flight(std::span<const uint64_t> words)
   std::vector<bool> has_begun(marks_.size());  // as far as the marks can tell
   for (const uint32_t node : order_) {
     const auto lets_it_begin = [&](const GraphShape::Edge& edge) {
-      return marks_[edge.from].end == kNone ? bool(has_begun[edge.from]) : is_reached(marks_[edge.from].end);
+      return marks_[edge.from].end == kNone ? static_cast<bool>(has_begun[edge.from])
+                                            : is_reached(marks_[edge.from].end);
     };
     has_begun[node] = marks_[node].start != kNone
                           ? is_reached(marks_[node].start)

@@ -69,6 +69,7 @@ void MarkedGraph::read(const Ids& ids, CUgraph original, CUgraph copy, uint32_t 
   const std::vector<CUgraphNode> copies = api_.nodes_of(copy);
   if (originals.size() != copies.size()) throw NoTwin("its clone differs from it");
   std::vector<std::pair<NodeId, size_t>> order;
+  order.reserve(originals.size());
   for (size_t i = 0; i < originals.size(); ++i) order.emplace_back(ids.of(originals[i]), i);
   std::ranges::sort(order);
   const auto first = static_cast<uint32_t>(nodes_.size());

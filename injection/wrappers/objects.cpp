@@ -220,7 +220,7 @@ void Objects::announce(const WrappedCall& call, uint64_t threatened, NewObjects&
   if (call.is(Role::kCreatesGraph)) add_graph(call.output<CUgraph>(0), to);
   if (call.is(Role::kClonesGraph)) announce_copy(call.argument<CUgraph>(1), call.output<CUgraph>(0), to);
   if (call.is(Role::kAddsNode)) {
-    CUgraphNode node = call.output<CUgraphNode>(0);
+    auto* node = call.output<CUgraphNode>(0);
     announce_node(of(call.argument<CUgraph>(1)), node, api_.dependencies_of(node).nodes, made);
     announce_nested(call, node, to);
   }

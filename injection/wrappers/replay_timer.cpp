@@ -59,7 +59,7 @@ std::vector<ReplayTimer::Measured> ReplayTimer::measure(Timeline& timeline) {
   std::set<uint32_t> busy;
   for (Replay& replay : std::exchange(timeline.waiting, {})) {
     const auto duration = busy.contains(replay.stream) ? std::nullopt : between(replay.start, replay.end);
-    const CUevent base = measured.empty() ? timeline.base : measured.front().replay.start;
+    CUevent base = measured.empty() ? timeline.base : measured.front().replay.start;
     const auto start =
         !duration || base == nullptr ? std::optional<Nanoseconds>(0) : between(base, replay.start);
     if (duration && start) {

@@ -16,7 +16,7 @@ ShapeId shape_of(Process& process, const KernelNode& kernel) {
     return std::tie(shape.name, shape.grid, shape.block, shape.cluster, shape.dynamic_shared_memory);
   };
   const auto hash =
-      static_cast<uint32_t>((number(wanted.name) * 2654435761U) + (wanted.grid.volume() * 40503U));
+      static_cast<uint32_t>((uint64_t{number(wanted.name)} * 2654435761U) + (wanted.grid.volume() * 40503U));
   for (uint32_t place = hash;; ++place) {
     const ShapeId id{kOwnShapes + (place % kOwnShapes)};
     const auto [entry, added] = process.device.shapes.try_emplace(id, wanted);

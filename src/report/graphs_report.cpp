@@ -62,7 +62,7 @@ struct Measures {
           launch.timing != typical || launch.from_device ? nullptr : process.call(launch.moment.correlation);
       if (call == nullptr) continue;
       host.push_back(call->net_duration());
-      delay.push_back(delay_of(launch, *call));
+      if (!process.is_light()) delay.push_back(delay_of(launch, *call));
     }
     if (const auto time = instantiation_time(process, executable)) instantiate.push_back(*time);
     if (const auto time = build_time(process, executable)) build.push_back(*time);

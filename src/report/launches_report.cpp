@@ -93,9 +93,9 @@ Report launches_report(const ReportInput& input) {
           {input.process_cell(process), graph_label(process, executable.graph), number(executable.id),
            position++, process.identity.epoch - base + launch.moment.time,
            call == nullptr ? Cell() : call->net_duration(),
-           call == nullptr || !timed ? Cell() : delay_of(launch, *call), cell_if(timed, launch.duration),
-           cell_if(measured, ratio_of(launch.duration, peers.median)), timing_cell(launch),
-           cell_if(outlier, "yes"),
+           call == nullptr || !timed || process.is_light() ? Cell() : delay_of(launch, *call),
+           cell_if(timed, launch.duration), cell_if(measured, ratio_of(launch.duration, peers.median)),
+           timing_cell(launch), cell_if(outlier, "yes"),
            branches && launch.timing == Timing::kByNode ? branches_text(process, executable.layout, launch)
                                                         : Cell()});
     }

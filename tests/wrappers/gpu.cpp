@@ -117,7 +117,8 @@ void run_graph(const CUgraph_st& graph) {
   std::vector<CUgraphNode> ready;
   for (const auto& node : graph.nodes) {
     for (const auto& [earlier, data] : node->before) after[earlier].push_back(node.get());
-    if ((waiting[node.get()] = node->before.size()) == 0) ready.push_back(node.get());
+    waiting[node.get()] = node->before.size();
+    if (node->before.empty()) ready.push_back(node.get());
   }
   while (!ready.empty() && fault() == CUDA_SUCCESS) {
     CUgraphNode node = ready.back();

@@ -120,7 +120,7 @@ TEST_F(Light, GraphWithoutATwinHasWholeTimesAndTheReason) {
   for (const auto& [script, reason] :
        {std::pair("uncloneable", "frees memory"), {"newer-call", "newer than"}}) {
     fs::remove_all(folder_ / "out.ctrace");
-    EXPECT_EQ(std::ranges::count(trace(script).device.launches, Timing::kWhole, &Launch::timing), 2);
+    EXPECT_EQ(std::ranges::count(trace(script).device.launches, ctrace::Timing::kWhole, &Launch::timing), 2);
     EXPECT_THAT(ask({"report", "-r", "nodes"})["notes"].dump(), HasSubstr(reason));
   }
 }

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 
 #include <array>
-#include <bit>
 #include <chrono>
 #include <cstdio>
 #include <functional>
@@ -84,14 +83,14 @@ void replay(CUgraphExec executable, int times = 1, decltype(&cuGraphLaunch) laun
 decltype(&cuGraphLaunch) launch_by_address(cuuint64_t flags) {
   void* function = nullptr;
   cuGetProcAddress("cuGraphLaunch", &function, CUDA_VERSION, flags, nullptr);
-  return std::bit_cast<decltype(&cuGraphLaunch)>(function);
+  return reinterpret_cast<decltype(&cuGraphLaunch)>(function);
 }
 
 void routes() {
   CUgraphExec executable = instantiate(chain(1));
   replay(executable);
   void* driver = dlopen("libcuda.so.1", RTLD_NOW);
-  replay(executable, 2, std::bit_cast<decltype(&cuGraphLaunch)>(dlsym(driver, "cuGraphLaunch")));
+  replay(executable, 2, reinterpret_cast<decltype(&cuGraphLaunch)>(dlsym(driver, "cuGraphLaunch")));
   replay(executable, 3, launch_by_address(CU_GET_PROC_ADDRESS_LEGACY_STREAM));
   stream = nullptr;
   replay(executable, 4, launch_by_address(CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM));

@@ -47,8 +47,9 @@ std::vector<uint32_t> first_without_work(const Process& process, const Launch& l
   const Precedence precedence = precedence_of(executable.layout);
   std::vector<uint32_t> first;
   for (const uint32_t slot : precedence.order) {
-    if (is_over[slot] || !std::ranges::all_of(precedence.before[slot],
-                                              [&](const auto& edge) { return bool(is_over[edge.slot]); }))
+    if (is_over[slot] || !std::ranges::all_of(precedence.before[slot], [&](const auto& edge) {
+          return static_cast<bool>(is_over[edge.slot]);
+        }))
       continue;
     if (executable.is_sure_to_give_work(slot, launch.moment.sequence)) {
       first.push_back(slot);
