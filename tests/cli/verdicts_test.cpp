@@ -41,6 +41,17 @@ TEST(Verdicts, ReplayIsStuckAfterASecondAndTenTimesItsSlowest) {
   EXPECT_EQ(check_of({.usual_replay = 500 * kMillisecond, .wait = 4900 * kMillisecond}).status, 0);
 }
 
+TEST(Verdicts, SampleThatHangsNamesItsFirstNodeWithoutATime) {
+  const TemporaryFolder folder;
+  Synthetic program(folder / "a.ctrace");
+  const std::array<Synthetic::Span, 2> ended = {{{0, 1000}, {1000, 1000}}};
+  program.launch_by_node(program.build(chain_of(5, 5)), ended);
+  program.die_in("cudaStreamSynchronize", 2000 * kMillisecond, SIGKILL);
+  EXPECT_THAT(
+      run_command({"check", "a"}, folder.path()).out,
+      AllOf(HasSubstr("first not seen to end: node 1:2 "), Not(HasSubstr("1:3")), HasSubstr("--locate")));
+}
+
 TEST(Verdicts, AnyOtherWaitThatAKillCutsShortIsOnlyMentioned) {
   const Outcome outcome =
       check_of({.wait = 60'000 * kMillisecond, .signal = SIGTERM, .is_behind_replay = false});

@@ -11,6 +11,7 @@ if(CMAKE_CUDA_COMPILER)
   target_link_libraries(scenes PRIVATE CUDA::cuda_driver ctrace_cuda_headers ctrace_recording)
   string(REPLACE -O3 "" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
   target_compile_options(scenes PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-g -O1>)
+  set_source_files_properties(programs/twins.cu PROPERTIES COMPILE_DEFINITIONS CUDA_API_PER_THREAD_DEFAULT_STREAM)
   # Without this, the driver's stub would be found at run time.
   set_target_properties(scenes PROPERTIES CUDA_SEPARABLE_COMPILATION ON SKIP_BUILD_RPATH ON UNITY_BUILD OFF)
 endif()

@@ -72,6 +72,34 @@ TEST_F(Recorded, TwinGivesTheKnownTimesOfKernelsOnBranches) {
   EXPECT_LE(std::abs(light.replays.whole.median - cupti.replays.whole.median), 30'000);
 }
 
+TEST_F(OnGpu, TwinInAPerThreadStreamAgreesWithCuptiOnShortKernelsOnBranches) {
+  const Process light = trace_now(scene("short_branches", {kLight, "--sample-every=10"})).process;
+  const Process cupti = trace_now(scene("short_branches", {"--sample-every=10"})).process;
+  EXPECT_EQ(light.call(light.device.launches.at(0).moment.correlation)->stream, Address{2});
+  EXPECT_THAT(losses(light), testing::IsEmpty());
+  const Profile ours = profile_of(light, light.built.executables.begin()->second);
+  const Profile theirs = profile_of(cupti, cupti.built.executables.begin()->second);
+  std::vector<Nanoseconds> differences(theirs.nodes.size());
+  for (size_t slot = 0; slot < differences.size(); ++slot)
+    differences[slot] = std::abs(ours.nodes.at(slot).time - theirs.nodes[slot].time);
+  const Distribution apart = distribution_of(differences);
+  std::cout << "median " << apart.median << " ns apart, p99 " << apart.p99 << ", at most " << apart.max
+            << "\n";
+  EXPECT_LE(apart.median, 1000);
+}
+
+TEST_F(OnGpu, LightEngineLeavesTheOutputAndStatusOfRoughProgramsAlone) {
+  for (const char* name : {"counts", "forks_among_threads", "exits_at_once", "aborts", "loses_its_folder"}) {
+    const TemporaryFolder untraced_folder;
+    const TemporaryFolder folder;
+    const Outcome untraced = run({.words = scene(name), .folder = untraced_folder.path()});
+    const Outcome traced = run_command(scene(name, {kLight, "-o", "out"}), folder.path());
+    EXPECT_EQ(std::tie(traced.out, traced.status, traced.signal),
+              std::tie(untraced.out, untraced.status, untraced.signal))
+        << name;
+  }
+}
+
 Finding::RunningNode only_culprit(const Traced& run) {
   const Trace trace{{run.process}};
   const Diagnosis diagnosis = diagnose(trace);

@@ -227,6 +227,14 @@ TEST_F(Light, MetricsCountTheWholeRunInABoundedNumberOfSeries) {
   EXPECT_THAT(lines, Contains(testing::MatchesRegex("cupti_trace_running.* 0")));
 }
 
+TEST_F(Light, EachRunningProcessHasAMetricsFileOfItsOwn) {
+  const Subprocess first(traced("hang", {"CUPTI_TRACE_METRICS=m.prom"}));
+  ASSERT_TRUE(eventually([&] { return fs::exists(folder_ / "m.prom"); }));
+  ASSERT_EQ(run(traced("routes", {"CUPTI_TRACE_METRICS=m.prom"})).status, 0);
+  EXPECT_THAT(read_file(folder_ / "m.prom"), HasSubstr("pid=\"" + std::to_string(first.pid()) + "\""));
+  EXPECT_THAT(read_file(folder_ / "m-1.prom"), testing::ContainsRegex("graph_launches_total[^ ]* 10\n"));
+}
+
 TEST_F(Light, MetricsThatCannotBeWrittenStopNothing) {
   EXPECT_EQ(trace("routes", {"CUPTI_TRACE_METRICS=nowhere/m.prom"}).device.launches.size(), 10);
   EXPECT_THAT(outcome_.err, HasSubstr("no metrics: cannot"));
@@ -241,6 +249,12 @@ TEST_F(Light, PreloadedLibraryLeavesOtherProgramsAlone) {
 TEST_F(Library, LightEngineSaysThatItCameTooLate) {
   EXPECT_FALSE(trace("basic", {"CUPTI_TRACE_ENGINE=light"}).was_traced());
   EXPECT_THAT(outcome_.err, HasSubstr("LD_PRELOAD="));
+}
+
+TEST_F(Library, LocateWithoutTheWrappersSaysSoAndTracesAllTheSame) {
+  EXPECT_EQ(trace("basic", {"CUPTI_TRACE_LOCATE=1"}).identity.cuda.value_or(record::Cuda{.locate = 1}).locate,
+            0);
+  EXPECT_THAT(outcome_.err, HasSubstr("no node is marked"));
 }
 
 TEST_F(Library, MetricsAreKeptUnderCuptiToo) {

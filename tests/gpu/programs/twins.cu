@@ -1,4 +1,5 @@
-// Programs for twins: one whose result shows every update, and one with a node that faults or hangs.
+// Programs for twins: one whose result shows every update, one with a node that faults or hangs, and
+// one with many branches. All are built for per-thread default streams.
 #include <array>
 
 #include <chrono>
@@ -125,4 +126,21 @@ SCENE(planted_trouble) {
     (void)std::raise(SIGKILL);
   }).detach();
   outcome("wait", cudaStreamSynchronize(stream));
+}
+
+// 20 rounds of a fork into four branches of two kernels, of 2 to 20 us. The default stream launches it.
+SCENE(short_branches) {
+  cudaGraph_t graph = new_graph();
+  Nodes ends;
+  for (unsigned round = 0; round < 20; ++round) {
+    cudaGraphNode_t fork = add_spin(graph, ends, 1, 2);
+    ends.clear();
+    for (unsigned branch = 0; branch < 4; ++branch)
+      ends.push_back(add_spin(graph, {add_spin(graph, {fork}, 2, 2 + (6 * branch))}, 3, 2 + (round % 10)));
+  }
+  cudaGraphExec_t executable = instantiate(graph);
+  for (int launch = 0; launch < 200; ++launch) {
+    OK(cudaGraphLaunch(executable, nullptr));
+    OK(cudaStreamSynchronize(nullptr));
+  }
 }
