@@ -114,6 +114,19 @@ install_dagre() {
   rm -r "$work"
 }
 
+# Unpacked and not installed, because Debian 12 has it in the package of the server, which would then be started.
+install_promtool() {
+  local work package=promtool
+  [[ -x $cache/bin/promtool ]] && return
+  apt-cache show "$package" 2>/dev/null | grep -q '^Filename:' || package=prometheus
+  say "unpacking promtool from the package $package into $cache/bin"
+  work=$(mktemp -d)
+  (cd "$work" && apt-get download -qq "$package") || fail "cannot download $package; run apt-get update, and run this again"
+  dpkg-deb --extract "$work"/*.deb "$work"
+  install -D "$work/usr/bin/promtool" "$cache/bin/promtool"
+  rm -r "$work"
+}
+
 # Sanitizers' runtimes can fail where the kernel randomises many address bits. Containers may forbid the remedy.
 at_fixed_addresses() {
   if setarch --addr-no-randomize true 2>/dev/null; then setarch --addr-no-randomize "$@"; else "$@"; fi

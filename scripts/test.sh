@@ -45,10 +45,10 @@ for version in 2.7 2.14; do
   pytorches+=("$cache/pytorch-$version/bin/python3")
 done
 
-conda_environment prometheus prometheus
+install_promtool
 
 say "testing"
-CTRACE_TEST_PROMTOOL=$cache/prometheus/bin/promtool CTRACE_TEST_PYTORCHES=$(IFS=: && echo "${pytorches[*]}") \
+CTRACE_TEST_PROMTOOL=$cache/bin/promtool CTRACE_TEST_PYTORCHES=$(IFS=: && echo "${pytorches[*]}") \
   CTRACE_TEST_HEADERS=$(IFS=: && echo "${headers[*]}") CTRACE_TEST_PYTHONS=$(IFS=: && echo "${pythons[*]}") \
   ctest --preset dev
 scripts/sanitize.sh
