@@ -20,7 +20,7 @@ run_tests() {
 for sanitizers in address,undefined thread; do
   folder=$root/build/${sanitizers%%,*}
   # This one puts a frame of its own on top of each stack, which is then taken for the origin.
-  [[ $sanitizers == thread ]] && left_out+='|Layer.LaunchIsDecoded|Layer.FailedCall'
+  [[ $sanitizers == thread ]] && left_out+='|Layer.LaunchIsDecoded|Layer.FailedCall|Light.SeesEachRoute'
   say "testing the library and the Vulkan layer under the $sanitizers sanitizers"
   cmake --preset dev -B "$folder" -DCTRACE_CUDA_ROOT="$CUDA_HOME" -DCTRACE_SANITIZE="$sanitizers" -DCTRACE_WERROR=OFF \
     -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1" -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 --log-level=WARNING
