@@ -1,4 +1,4 @@
-// The functions that the library exports: its start, and what `doctor` asks of it.
+// The functions that the library exports: its start, and what `doctor` and the pytest plugin ask of it.
 #include <unistd.h>
 
 #include <array>
@@ -92,6 +92,14 @@ extern "C" __attribute__((visibility("default"))) void CuptiTraceProbeSetup(bool
                                                                             ctrace::SetupSink sink,
                                                                             void* user) {
   ctrace::injection::run_safely([&] { ctrace::injection::report_setup(with_gpus, sink, user); });
+}
+
+// For the pytest plugin, between tests. False if the process is not being traced.
+extern "C" __attribute__((visibility("default"))) bool CuptiTracePosition(uint64_t* sequence, int64_t* time) {
+  std::optional<ctrace::injection::Position> position;
+  ctrace::injection::run_safely([&] { position = ctrace::injection::current_position(); });
+  if (position) std::tie(*sequence, *time) = std::pair(position->sequence, position->time);
+  return position.has_value();
 }
 
 // NOLINTEND(readability-identifier-naming)

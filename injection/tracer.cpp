@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 
 #include "injection/host/log.h"
@@ -24,6 +25,7 @@ struct Tracer {
 
 // For the handlers that take no argument.
 Tracer* tracer = nullptr;
+std::atomic<Tracer*> started_tracer = nullptr;  // for other threads
 
 void at_exit() {
   if (depth_in_tracer != 0 || getpid() != tracer->pid) return;  // a child can be made without fork's handlers
@@ -54,6 +56,7 @@ Engine* start_tracer(std::string_view file_ending, MakeEngine make_engine) {
     tracer->engine = make_engine(tracer->output, tracer->origins);
     tracer->engine->start();
     tracer->started = true;
+    started_tracer = tracer;
   } catch (const std::exception& error) {
     record_annotations_in(nullptr);
     recorder.warn(std::string("not tracing: ") + error.what());
@@ -63,6 +66,13 @@ Engine* start_tracer(std::string_view file_ending, MakeEngine make_engine) {
   if (has_file && std::atexit(at_exit) != 0)
     recorder.warn("cannot register an exit handler; the last GPU records will be lost");
   return tracer->started ? tracer->engine.get() : nullptr;
+}
+
+std::optional<Position> current_position() {
+  Tracer* const own = started_tracer;
+  if (own == nullptr || getpid() != own->pid) return std::nullopt;
+  own->engine->collect();
+  return Position{.sequence = own->output.recorder.last_sequence(), .time = own->output.recorder.now()};
 }
 
 }  // namespace ctrace::injection

@@ -25,6 +25,7 @@ Driver load_driver() {
   find_function(library, "cuInit", api.init);
   find_function(library, "cuDeviceGetCount", api.device_count);
   find_function(library, "cuDeviceGetName", api.device_name);
+  find_function(library, "cuDeviceGetAttribute", api.device_attribute);
   find_function(library, "cuFuncGetName", api.function_name);
   find_function(library, "cuKernelGetName", api.kernel_name);
   find_function(library, "cuFuncGetParamInfo", api.function_parameter);

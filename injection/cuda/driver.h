@@ -25,6 +25,7 @@ struct Driver {
   decltype(&cuInit) init = nullptr;
   decltype(&cuDeviceGetCount) device_count = nullptr;
   decltype(&cuDeviceGetName) device_name = nullptr;
+  decltype(&cuDeviceGetAttribute) device_attribute = nullptr;
   CUresult (*function_name)(const char**, CUfunction) = nullptr;
   CUresult (*kernel_name)(const char**, CUkernel) = nullptr;
   CUresult (*function_parameter)(CUfunction, size_t, size_t*, size_t*) = nullptr;

@@ -42,6 +42,8 @@ class CuptiEngine final : public Engine {
     if (locator_) locator_->start();
   }
 
+  void collect() override { flusher_.collect(); }
+
   void end() override {
     output_.recorder.leave_call();  // the program may exit from inside one
     gate_.close_for_exit();

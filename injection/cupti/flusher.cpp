@@ -14,7 +14,17 @@ void Flusher::start() {
 
 bool Flusher::wait_for_next_period() {
   std::unique_lock lock(mutex_);
-  return !changed_.wait_for(lock, Maintenance::kPeriod, [&] { return ending_; });
+  if (std::exchange(requests_met_, requests_taken_) != requests_taken_) changed_.notify_all();
+  changed_.wait_for(lock, Maintenance::kPeriod, [&] { return ending_ || requests_ != requests_taken_; });
+  requests_taken_ = requests_;
+  return !ending_;
+}
+
+void Flusher::collect() {
+  std::unique_lock lock(mutex_);
+  const uint64_t own = ++requests_;
+  changed_.notify_all();
+  changed_.wait_for(lock, std::chrono::seconds(1), [&] { return ending_ || requests_met_ >= own; });
 }
 
 // The other profiler is left to do as it would alone, and needs every kernel for that.

@@ -23,6 +23,8 @@ class Flusher {
         cuda_(cuda) {}
 
   void start();
+  // Has the thread collect now, and waits a second at most for that.
+  void collect();
   // Collects everything, finished or not, and ends the thread. False if CUPTI stopped delivering first.
   bool end();
 
@@ -47,6 +49,9 @@ class Flusher {
   uint64_t sequence_ = 0;
   Mutex<Lock::kLeaf> mutex_;
   std::condition_variable_any changed_;
+  uint64_t requests_ = 0;  // of collect()
+  uint64_t requests_taken_ = 0;
+  uint64_t requests_met_ = 0;
   bool ending_ = false;
   bool ended_ = false;
 };
