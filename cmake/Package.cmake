@@ -25,7 +25,7 @@ if(CTRACE_BUNDLE)
   target_link_libraries(ctrace_fmt PRIVATE ctrace_settings fmt::fmt-header-only)
   target_compile_options(ctrace_fmt PRIVATE -fkeep-inline-functions)
   target_link_libraries(cupti-trace PRIVATE ctrace_fmt)
-  bundle(cupti-trace libdw.so.1 libelf.so.1 libbz2.so.1.0 liblzma.so.5 libz.so.1 libzstd.so.1)
+  bundle(cupti-trace libdw.so.1 libelf.so.1 libbz2.so.1.0 liblzma.so.5 libsqlite3.so.0 libz.so.1 libzstd.so.1)
   # Apart, so that a traced program is never given one of the others.
   bundle(cupti-trace/injected libunwind.so.8)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28), libgcc-s1 | libgcc1")

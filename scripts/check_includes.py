@@ -29,8 +29,9 @@ MAY_INCLUDE = {
     "src/loading": ["src/model", "src/options", "src/symbols"],
     "src/analysis": ["src/model"],
     "src/report": ["src/analysis"],
+    "src/tables": ["src/report"],
     "viewer-export": ["src/report"],
-    "src/cli": ["src/loading", "viewer-export"],
+    "src/cli": ["src/loading", "src/tables", "viewer-export"],
 }
 READING_SIDE = {f"recording/{name}.h" for name in ["decoder", "describe", "finished_writer", "reader"]}
 # Who may include the system headers with these words in their names.

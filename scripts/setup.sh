@@ -34,7 +34,7 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ ccache cmake ninja-build pkg-config libcli11-dev libfmt-dev libspdlog-dev nlohmann-json3-dev \
-    libdw-dev libprotozero-dev libunwind8 libvulkan-dev libxxhash-dev libzstd-dev zlib1g-dev
+    libdw-dev libprotozero-dev libsqlite3-dev libunwind8 libvulkan-dev libxxhash-dev libzstd-dev zlib1g-dev
 }
 
 install_micromamba() {
@@ -77,7 +77,7 @@ install_package_toolchain() {
   # shellcheck disable=SC2034
   toolchain_cxx=$toolchain/bin/$(uname -m)-conda-linux-gnu-g++
   conda_environment glibc-2.28 "sysroot_$platform=2.28" "gxx_impl_$platform=12" cli11=2.3 elfutils fmt=9 liblzma-devel \
-    libunwind=1.6 libvulkan-headers libvulkan-loader nlohmann_json=3.11 patchelf spdlog=1.11 xxhash zlib zstd
+    libsqlite libunwind=1.6 libvulkan-headers libvulkan-loader nlohmann_json=3.11 patchelf spdlog=1.11 xxhash zlib zstd
   [[ -d $toolchain/notices ]] && return
   # Licences are not installed. They stay where micromamba unpacked the package.
   rm -rf "$toolchain/notices.part"

@@ -41,7 +41,7 @@ const Format& format_of(const std::filesystem::path& path) {
 std::string export_endings() {
   std::string endings;
   for (const Format& format : kFormats) endings.append(endings.empty() ? "" : ", ").append(format.ending);
-  return endings;
+  return endings + ", .sqlite, " + std::string(kParquetEnding);
 }
 
 void check_export(const ExportChoice& choice, const std::filesystem::path& path) {

@@ -6,6 +6,7 @@
 
 #include "analysis/findings/diagnosis.h"
 #include "model/trace.h"
+#include "recording/progress.h"
 #include "viewer-export/detail.h"
 
 namespace ctrace {
@@ -24,7 +25,7 @@ struct Export {
   Detail detail{};  // export_trace() chooses it
 };
 
-// ".json, .json.gz, ..."
+// ".json, .json.gz, ...", with those of the tables
 std::string export_endings();
 
 // Throws if the name has none of those endings, or its format does not take the choice.

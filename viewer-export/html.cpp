@@ -125,7 +125,8 @@ Json data_of(const Export& what) {
   const Trace& trace = what.trace;
   const std::string& selector = what.choice.graph;
   Json data = {{"title", printable(trace.processes.front().name())},
-               {"overview", overview_text(trace) + "  " + coverage_text(trace) + "\n" + losses_text(trace)},
+               {"overview", overview_text(trace, overview_of(trace)) + "  " + coverage_text(trace) + "\n" +
+                                losses_text(trace)},
                {"diagnosis", diagnosis_json(what.diagnosis)},
                {"summary", shown(make_report("summary", trace, {.graph = selector}))},
                {"graphs", Json::array()}};

@@ -32,7 +32,18 @@ class OpenRanges {
   std::vector<size_t> outer_;  // the range that was open when each began
 };
 
+std::pair<WorkKind, uint32_t> name_key(const Process& process, const Work& work) {
+  return {work.kind, work.kind == WorkKind::kKernel ? number(process.shape_of(work).name) : work.copy_kind};
+}
+
 }  // namespace
+
+OriginId EagerOrigins::of(const Work& work, OriginId sampled) {
+  const Name name = name_key(process_, work);
+  OriginId& alike = last_of_size_[{name, work.bytes_or_shape}];
+  if (sampled != OriginId{}) alike = last_of_name_[name] = sampled;
+  return alike != OriginId{} ? alike : last_of_name_[name];
+}
 
 SetupWork::SetupWork(const Process& process) {
   std::map<Nanoseconds, Nanoseconds> all;
@@ -60,18 +71,15 @@ std::vector<EagerWork> eager_work(const Process& process) {
   using Name = std::pair<WorkKind, uint32_t>;
   const OpenRanges ranges(process);
   const SetupWork setup(process);
-  std::map<Name, OriginId> last_of_name;
-  std::map<std::pair<Name, uint64_t>, OriginId> last_of_size;
+  EagerOrigins origins(process);
   std::map<std::tuple<Name, OriginId, std::string_view, bool>, EagerWork> sums;
   for (const Work& work : process.device.work) {
     if (work.replayed()) continue;
     const bool is_kernel = work.kind == WorkKind::kKernel;
-    const Name name(work.kind, is_kernel ? number(process.shape_of(work).name) : work.copy_kind);
+    const Name name = name_key(process, work);
     const Call* call = process.call(work.correlation);
     const OriginId own = call == nullptr ? OriginId{} : call->work_origin;
-    OriginId& alike = last_of_size[{name, work.bytes_or_shape}];
-    if (own != OriginId{}) alike = last_of_name[name] = own;
-    const OriginId origin = alike != OriginId{} ? alike : last_of_name[name];
+    const OriginId origin = origins.of(work, own);
     const std::string* range = call == nullptr ? nullptr : ranges.innermost(*call);
     const bool is_setup = setup.holds(process.origin(origin), call == nullptr ? -kNever : call->start);
     EagerWork& sum =

@@ -19,6 +19,23 @@ class SetupWork {
   std::map<Nanoseconds, Nanoseconds> compilations_;  // the latest end, of those that have begun by a time
 };
 
+// An operation whose launch was not sampled gets the origin of the last sample that was like it. So this is
+// given the operations in order.
+class EagerOrigins {
+ public:
+  explicit EagerOrigins(const Process& process) : process_(process) {}
+
+  // `sampled` is that of its own launch, or 0.
+  OriginId of(const Work& work, OriginId sampled);
+
+ private:
+  using Name = std::pair<WorkKind, uint32_t>;
+
+  const Process& process_;
+  std::map<Name, OriginId> last_of_name_;
+  std::map<std::pair<Name, uint64_t>, OriginId> last_of_size_;
+};
+
 // Operations of one name, origin and range.
 struct EagerWork {
   const Work* first = nullptr;
@@ -31,7 +48,6 @@ struct EagerWork {
   uint64_t bytes = 0;
 };
 
-// An operation whose launch was not sampled gets the origin of the last sample that was like it.
 std::vector<EagerWork> eager_work(const Process& process);
 
 // 0 unless its own launch was sampled.

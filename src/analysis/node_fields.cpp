@@ -65,7 +65,13 @@ T read_as(const Bytes& bytes) {
   return value;
 }
 
-// Nothing for a pointer or a struct. `type` is empty if the kernel's name does not tell it.
+const Field* find_field(const std::vector<Field>& fields, const std::string& name) {
+  const auto found = std::ranges::find(fields, name, &Field::name);
+  return found == fields.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
 std::optional<std::string> number_text(std::string_view type, const Bytes& bytes) {
   const size_t size = bytes.data.size();
   const auto word = read_as<uint64_t>(bytes);
@@ -81,13 +87,6 @@ std::optional<std::string> number_text(std::string_view type, const Bytes& bytes
   const size_t unused_bits = 8 * (sizeof word - size);
   return fmt::to_string(static_cast<int64_t>(word << unused_bits) >> unused_bits);
 }
-
-const Field* find_field(const std::vector<Field>& fields, const std::string& name) {
-  const auto found = std::ranges::find(fields, name, &Field::name);
-  return found == fields.end() ? nullptr : &*found;
-}
-
-}  // namespace
 
 void FieldReader::add_arguments(const Node& node, const KernelNode& kernel, std::vector<Field>& fields) {
   if (!kernel.arguments) return;

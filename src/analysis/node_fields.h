@@ -18,6 +18,10 @@ struct Field {
   bool operator==(const Field&) const = default;
 };
 
+// A kernel's argument; nothing for a pointer or a struct. `type` is empty if the kernel's name does not tell
+// it.
+std::optional<std::string> number_text(std::string_view type, const Bytes& bytes);
+
 // Handles are left out. So are the bytes of a struct argument, whose padding holds garbage, but for the words
 // that point into an allocation.
 class FieldReader {

@@ -1,8 +1,8 @@
 add_executable(cupti-trace
   check.cpp child.cpp console.cpp ctl.cpp diff.cpp doctor.cpp dump.cpp export.cpp finish.cpp finish_step.cpp
   interruption.cpp loading.cpp main.cpp manual.cpp name_lock.cpp one_time_server.cpp open.cpp program.cpp
-  progress_bar.cpp report.cpp run.cpp run_files.cpp setup.cpp advise.cpp)
-target_link_libraries(cupti-trace PRIVATE ctrace_export ctrace_loading ctrace_options CLI11::CLI11 ${CMAKE_DL_LIBS})
+  progress_bar.cpp report.cpp run.cpp run_files.cpp setup.cpp advise.cpp parquet.cpp)
+target_link_libraries(cupti-trace PRIVATE ctrace_export ctrace_loading ctrace_options ctrace_tables CLI11::CLI11 ${CMAKE_DL_LIBS})
 use_precompiled_headers(cupti-trace tool)
 # These only parse and describe the command line, and CLI11 is slow to optimise.
 set_source_files_properties(main.cpp manual.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

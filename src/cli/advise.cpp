@@ -12,7 +12,7 @@
 namespace ctrace::cli {
 
 int advise(const AdviseRequest& request) {
-  const Trace& trace = load(request.recordings, request.user_code).trace;
+  const Trace& trace = load(request.recordings, request.user_code);
   say_verbatim(losses_text(trace));
   if (!trace.was_traced()) throw std::runtime_error("nothing was traced, so there is nothing to advise on");
   if (!trace.has_all_launches()) say(coverage_text(trace));

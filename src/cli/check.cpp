@@ -11,8 +11,11 @@ namespace ctrace::cli {
 
 int check(const CheckRequest& request) {
   const std::vector<Silencer> silencers(request.ignore.begin(), request.ignore.end());
-  const Trace& trace = load(request.recordings, request.user_code).trace;
-  const Diagnosis diagnosis = diagnose(trace, silencers);
+  Recordings& recordings = open_recordings(request.recordings, request.user_code, request.memory);
+  TraceDiagnosis found;
+  read_into(recordings, &found, nullptr);
+  say_unmatched(request.user_code, {&recordings});
+  const Diagnosis diagnosis = std::move(found).conclude(silencers);
   print(request.format == "json" ? to_text(diagnosis_json(diagnosis)) + "\n"
                                  : diagnosis_text(diagnosis, wants_colour(STDOUT_FILENO)));
   const size_t failing =

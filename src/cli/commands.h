@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "loading/recordings.h"
 #include "recording/file.h"
 
 namespace ctrace::cli {
@@ -31,7 +32,9 @@ struct ExportRequest {
   std::string from;
   std::string to;
   std::optional<uint64_t> most_slices;
+  std::string step;
   std::vector<std::string> user_code;
+  uint64_t memory = kUsualMemory;
 };
 int export_recordings(const ExportRequest& request);
 
@@ -41,6 +44,7 @@ struct CheckRequest {
   std::string fail_on = "error";
   std::vector<std::string> ignore;
   std::vector<std::string> user_code;
+  uint64_t memory = kUsualMemory;
 };
 int check(const CheckRequest& request);
 
@@ -55,6 +59,7 @@ struct ReportRequest {
   bool setup = false;
   std::string step;
   std::vector<std::string> user_code;
+  uint64_t memory = kUsualMemory;
 };
 int report(const ReportRequest& request);
 
@@ -88,6 +93,7 @@ struct FinishRequest {
   uint32_t pid = 0;  // of the program, if a signal ended it
   int signal = 0;
   const File* wrappers = nullptr;  // in a job, our share in kWrappersFile: only the last rank exports
+  uint64_t memory = kUsualMemory;
 };
 int finish(const FinishRequest& request);
 

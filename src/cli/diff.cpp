@@ -63,15 +63,15 @@ using Traces = std::vector<const Trace*>;
 // Tells each recording's gaps. A pattern such as `old*` names a recording and its export, which are one run.
 std::array<Traces, 2> load_sides(const std::array<Paths, 2>& sides,
                                  const std::vector<std::string>& user_code) {
-  std::map<std::filesystem::path, const Trace*> by_path;
-  Traces all;
+  std::map<std::filesystem::path, Recordings*> by_path;
+  std::vector<const Recordings*> all;
   std::array<Traces, 2> traces;
   for (const Side side : {kBefore, kAfter}) {
     std::set<std::filesystem::path> files;
     for (const std::filesystem::path& path : sides[side]) {
       const auto [entry, added] = by_path.try_emplace(path);
-      if (added) entry->second = &load_part({&path, 1}, user_code).trace;
-      const Trace& trace = *entry->second;
+      if (added) entry->second = &open_recordings({&path, 1}, user_code);
+      const Trace& trace = load_whole(*entry->second);
       if (!trace.was_traced()) {
         say_verbatim(losses_text(trace));
         throw std::runtime_error("nothing was traced in " + path.string());
@@ -79,7 +79,7 @@ std::array<Traces, 2> load_sides(const std::array<Paths, 2>& sides,
       if (!files.insert(std::filesystem::canonical(trace.processes.front().identity.file)).second) continue;
       traces[side].push_back(&trace);
       if (!added) continue;
-      all.push_back(&trace);
+      all.push_back(entry->second);
       say_verbatim(losses_text(trace));
       if (!trace.has_all_launches())
         say((side == kBefore ? "the older " : "the newer ") + coverage_text(trace));

@@ -9,7 +9,7 @@
 #include "cli/console.h"
 #include "cli/export.h"
 #include "cli/loading.h"
-#include "cli/progress_bar.h"
+#include "cli/parquet.h"
 #include "cli/run_files.h"
 #include "options/output_name.h"
 #include "recording/encoder.h"
@@ -44,9 +44,9 @@ bool keep_original(const fs::path& damaged) {
   return !error;
 }
 
-void finish_file(const Process& process, const Additions& additions, const Progress& progress) {
+void finish_file(const Process& process, const Additions& additions) {
   const fs::path& file = process.identity.file;
-  const Reader reader(file, progress);
+  const Reader reader(file);
   // One that was running when it was loaded may have stacks by now that have no symbols.
   if (reader.header().is_finished() || process.status.running) return;
   const File lock(file, O_RDONLY);
@@ -74,20 +74,25 @@ std::string short_path(const fs::path& path) {
                                                                           : relative.string());
 }
 
-const Trace& finish_files(std::span<const fs::path> recordings, const FinishRequest& request) {
-  auto& [trace, additions] = load_part(recordings, request.user_code);
-  ProgressBar bar("compressing");
-  for (size_t done = 0; Process& process : trace.processes) {
-    if (request.signal != 0 && process.identity.info.pid == request.pid &&
-        process.identity.info.host == host_name()) {
-      process.status.killed_by = request.signal;
-      additions[process.identity.file].emplace_back(
-          record::Killed{.signal = static_cast<uint32_t>(request.signal)});
-    }
-    finish_file(process, additions[process.identity.file],
-                part_of(bar.progress(), done++, trace.processes.size()));
+void finish_files(Recordings& recordings, const FinishRequest& request, TraceDiagnosis* diagnosis,
+                  Overview* overview) {
+  // A finding goes by the signal.
+  const auto is_killed = [&](const record::Process& info) {
+    return request.signal != 0 && info.pid == request.pid && info.host == host_name();
+  };
+  for (size_t position = 0; const Survey& survey : recordings.surveys()) {
+    if (is_killed(survey.identity.info))
+      recordings.add_record(position, record::Killed{.signal = static_cast<uint32_t>(request.signal)});
+    ++position;
   }
-  return trace;
+  read_into(recordings, diagnosis, overview,
+            [](ProcessReader& reader) { finish_file(reader.process(), reader.additions()); });
+}
+
+void export_parquet_beside(const fs::path& recording, const Recordings& recordings) {
+  const fs::path folder = trace_beside(recording, kParquetEnding);
+  export_parquet(recordings, folder, {"--skip-existing"});
+  say_verbatim("  wrote " + short_path(folder) + " and " + short_path(recording) + "\n");
 }
 
 // If every rank read all files, a job's end would take time in the square of its size. So each finishes its
@@ -97,21 +102,28 @@ bool leave_job(const FinishRequest& request, const fs::path& folder) {
   flock(request.wrappers->descriptor(), LOCK_UN);
   const std::string own = host_name() + "-" + std::to_string(request.pid) + "-";
   for (const fs::path& file : files_in(folder)) {
-    if (file.filename().string().starts_with(own)) finish_files({&file, 1}, request);
+    if (!file.filename().string().starts_with(own)) continue;
+    Recordings& recordings = open_recordings({&file, 1}, request.user_code, request.memory);
+    finish_files(recordings, request, nullptr, nullptr);
+    if (request.export_format == "parquet") export_parquet_beside(folder, recordings);
   }
+  if (request.export_format == "parquet") return false;
   say("the last rank to end writes the trace; if that is killed, run `cupti-trace finish --export=json " +
       shell_word(short_path(folder)) + "`");
   return false;
 }
 
-void export_beside(const fs::path& recording, const std::string& format, const Trace& trace,
+void export_beside(const fs::path& recording, const std::string& format, Recordings& recordings,
                    const Diagnosis& diagnosis) {
+  const Trace& trace = recordings.trace();
   if (format == "none" || !trace.was_traced()) {
     say_verbatim("  the recording is " + short_path(recording) +
                  "; `cupti-trace export` makes a trace of it\n");
     return;
   }
+  if (format == "parquet") return export_parquet_beside(recording, recordings);
   const fs::path output = trace_beside(recording, "." + format);
+  load_whole(recordings);
   const std::string left_out = export_with_progress({.trace = trace, .diagnosis = diagnosis}, output);
   say_verbatim(left_out + "  wrote " + short_path(output) + " and " + short_path(recording) +
                "\n  to see it in https://ui.perfetto.dev: cupti-trace open " +
@@ -130,17 +142,20 @@ int finish(const FinishRequest& request) {
               .descriptor(),
           LOCK_EX);
   if (request.wrappers != nullptr && !leave_job(request, folder)) return 0;
-  const Trace& trace = finish_files({&recording, 1}, request);
-  say_unmatched(request.user_code, {&trace});
-  const Diagnosis diagnosis = diagnose(trace);
-  say_verbatim("cupti-trace: " + summary_text(trace, diagnosis));
+  Recordings& recordings = open_recordings({&recording, 1}, request.user_code, request.memory);
+  TraceDiagnosis found;
+  Overview overview;
+  finish_files(recordings, request, &found, &overview);
+  say_unmatched(request.user_code, {&recordings});
+  const Diagnosis diagnosis = std::move(found).conclude();
+  say_verbatim("cupti-trace: " + summary_text(recordings.trace(), overview, diagnosis));
   const auto say_findings = [&] {
     constexpr size_t kMostFindings = 5;
     if (!diagnosis.findings.empty())
       say_verbatim("\n" + findings_text(diagnosis, wants_colour(STDERR_FILENO), kMostFindings));
   };
   try {
-    export_beside(recording, request.export_format, trace, diagnosis);
+    export_beside(recording, request.export_format, recordings, diagnosis);
   } catch (const std::exception&) {
     say_findings();
     throw;

@@ -47,7 +47,9 @@ int finish_step(const FinishStepRequest& request) {
 
   for (const fs::path& file : fresh) finish({.recording = file});
   if (request.export_format == "none") return 0;
-  fs::remove(trace_beside(request.folder, "." + request.export_format));  // it lacks the later programs
+  // It lacks the later programs.
+  if (request.export_format != "parquet")
+    fs::remove(trace_beside(request.folder, "." + request.export_format));
   if (await_in_background(request)) return finish(whole);
   say("the trace is written once pid " + std::to_string(request.script) +
       " has ended; to have it sooner, or if all is killed then, run `cupti-trace finish --export=" +

@@ -10,23 +10,49 @@ namespace ctrace::cli {
 
 namespace fs = std::filesystem;
 
-Loaded& load_part(std::span<const fs::path> recordings, const std::vector<std::string>& user_code) {
-  static auto* const all = new std::deque<Loaded>;
-  ProgressBar bar("reading");
-  return all->emplace_back(load_recordings(recordings, user_code, bar.progress()));
+Recordings& open_recordings(std::span<const fs::path> recordings, const std::vector<std::string>& user_code,
+                            uint64_t memory) {
+  static auto* const all = new std::deque<Recordings>;
+  return all->emplace_back(recordings, LoadChoice{.user_code = user_code, .memory = memory});
 }
 
-void say_unmatched(const std::vector<std::string>& user_code, const std::vector<const Trace*>& parts) {
+const Trace& load_whole(Recordings& recordings) {
+  ProgressBar bar("reading");
+  recordings.load_whole(bar.progress());
+  return recordings.trace();
+}
+
+void say_unmatched(const std::vector<std::string>& user_code, const std::vector<const Recordings*>& all) {
   for (const std::string& pattern : user_code) {
-    if (std::ranges::none_of(parts, [&](const Trace* part) { return some_frame_matches(*part, pattern); }))
+    if (std::ranges::none_of(all, [&](const Recordings* one) { return one->matched().contains(pattern); }))
       say("--user-code " + pattern + " matches no path in the recorded stacks, and has no effect");
   }
 }
 
-Loaded& load(std::span<const fs::path> recordings, const std::vector<std::string>& user_code) {
-  Loaded& loaded = load_part(recordings, user_code);
-  say_unmatched(user_code, {&loaded.trace});
-  return loaded;
+const Trace& load(std::span<const fs::path> recordings, const std::vector<std::string>& user_code) {
+  Recordings& opened = open_recordings(recordings, user_code);
+  const Trace& trace = load_whole(opened);
+  say_unmatched(user_code, {&opened});
+  return trace;
+}
+
+void read_into(Recordings& recordings, TraceDiagnosis* diagnosis, Overview* overview,
+               const std::function<void(ProcessReader&)>& then) {
+  ProgressBar bar("reading");
+  recordings.read(
+      [&](ProcessReader& reader) {
+        ProcessDiagnosis own_diagnosis;
+        Overview own_overview;
+        reader.for_each_part([&](const Process& part) {
+          if (diagnosis != nullptr) own_diagnosis.add(part);
+          if (overview != nullptr) own_overview.add(part, reader.process());
+        });
+        if (then) then(reader);
+        reader.wait_for_earlier();
+        if (diagnosis != nullptr && diagnosis->add(std::move(own_diagnosis))) reader.keep_source();
+        if (overview != nullptr) overview->add(std::move(own_overview));
+      },
+      bar.progress());
 }
 
 }  // namespace ctrace::cli

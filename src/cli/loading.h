@@ -3,16 +3,26 @@
 
 #include <span>
 
-#include "loading/loading.h"
+#include "analysis/findings/diagnosis.h"
+#include "analysis/overview.h"
+#include "loading/recordings.h"
 
 namespace ctrace::cli {
 
 // The result lives until the process ends: freeing millions of nodes one by one takes seconds.
-Loaded& load(std::span<const std::filesystem::path> recordings, const std::vector<std::string>& user_code);
+Recordings& open_recordings(std::span<const std::filesystem::path> recordings,
+                            const std::vector<std::string>& user_code, uint64_t memory = kUsualMemory);
+const Trace& load_whole(Recordings& recordings);
+// A pattern need match in one of them only.
+void say_unmatched(const std::vector<std::string>& user_code, const std::vector<const Recordings*>& all);
 
-// The two halves of `load`, for a command that loads more than once: a pattern need match in one part only.
-Loaded& load_part(std::span<const std::filesystem::path> recordings,
+// All of those, in one call.
+const Trace& load(std::span<const std::filesystem::path> recordings,
                   const std::vector<std::string>& user_code);
-void say_unmatched(const std::vector<std::string>& user_code, const std::vector<const Trace*>& parts);
+
+// Reads a process at a time, and adds it to those that are not null. `then` is called with each on its own
+// thread.
+void read_into(Recordings& recordings, TraceDiagnosis* diagnosis, Overview* overview,
+               const std::function<void(ProcessReader& reader)>& then = {});
 
 }  // namespace ctrace::cli

@@ -61,6 +61,24 @@ void add_user_code(CLI::App& command, std::vector<std::string>& patterns) {
       ->allow_extra_args(false);
 }
 
+void add_max_memory(CLI::App& command, uint64_t& memory, const std::string& when = "") {
+  const CLI::Validator size(
+      [](std::string& value) -> std::string {
+        try {
+          value = std::to_string(parse_size(value));
+          return "";
+        } catch (const std::invalid_argument& error) {
+          return value + ": " + error.what();
+        }
+      },
+      "");
+  command
+      .add_option("--max-memory", memory,
+                  "Read large recordings in parts, so as to stay within this" + when + " [500MB]")
+      ->type_name("SIZE")
+      ->transform(size);
+}
+
 void add_top(CLI::App& command, auto& top, const std::string& help) {
   command.add_option("--top", top, help)->type_name("N")->transform(whole_number());
 }
@@ -131,8 +149,8 @@ RunRequest& add_run(CLI::App& app, Action& action) {
 }
 
 void add_export(CLI::App& app, Action& action) {
-  const auto [command, request] =
-      add_command(app, action, "export", "Write recordings as one trace", export_recordings);
+  const auto [command, request] = add_command(
+      app, action, "export", "Write recordings as a timeline, a picture or tables", export_recordings);
   add_recordings(*command, request->recordings);
   command->add_option("-o,--output", request->output, "The format goes by the ending: " + export_endings())
       ->required()
@@ -150,6 +168,8 @@ void add_export(CLI::App& app, Action& action) {
                    "Leave out detail beyond this; 0 for no limit [1,000,000, in .pftrace 5,000,000]")
       ->type_name("N")
       ->transform(whole_number());
+  add_step(*command, request->step);
+  add_max_memory(*command, request->memory, "; for tables");
   add_user_code(*command, request->user_code);
 }
 
@@ -165,6 +185,7 @@ void add_check(CLI::App& app, Action& action) {
                    "Leave out a finding, everywhere or at one place such as model.py:41; may be repeated")
       ->type_name("ID[@ORIGIN]")
       ->allow_extra_args(false);
+  add_max_memory(*command, request->memory);
   add_user_code(*command, request->user_code);
 }
 
@@ -185,6 +206,7 @@ void add_report(CLI::App& app, Action& action) {
   command->add_flag("--setup", request->setup,
                     "In `origins` and `kernels`, also count building and loading the model, and autotuning");
   add_step(*command, request->step);
+  add_max_memory(*command, request->memory, "; for the summary");
   add_user_code(*command, request->user_code);
 }
 
@@ -229,6 +251,7 @@ void add_finish(CLI::App& app, Action& action) {
   add_recordings(*command, request->recording);
   add_choice(*command, "--export", request->export_format, {kExportFormats.begin(), kExportFormats.end()},
              "Also write the trace beside it");
+  add_max_memory(*command, request->memory);
   add_user_code(*command, request->user_code);
 }
 

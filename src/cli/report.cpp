@@ -19,16 +19,22 @@ int report(const ReportRequest& request) {
     throw std::runtime_error("--setup belongs to --report origins and --report kernels");
   if (!request.graph.empty() && is_of_steps)
     throw std::runtime_error("a step takes in all graphs; leave --graph out");
-  const Trace& trace = load(request.recordings, request.user_code).trace;
+  Recordings& recordings = open_recordings(request.recordings, request.user_code, request.memory);
+  Overview overview;
+  if (name == "summary") read_into(recordings, nullptr, &overview);
+  const bool is_whole_summary = name == "summary" && request.graph.empty();
+  const Trace& trace = is_whole_summary ? recordings.trace() : load_whole(recordings);
+  say_unmatched(request.user_code, {&recordings});
   if (!trace.was_traced()) {
     say_verbatim(losses_text(trace));
     throw std::runtime_error("nothing was traced, so there is nothing to report");
   }
-  Report made = make_report(name, trace,
-                            {.graph = request.graph,
-                             .by = request.by.empty() ? "line" : request.by,
-                             .setup = request.setup,
-                             .step = request.step});
+  Report made = is_whole_summary ? summary_of_groups(trace, overview.groups)
+                                 : make_report(name, trace,
+                                               {.graph = request.graph,
+                                                .by = request.by.empty() ? "line" : request.by,
+                                                .setup = request.setup,
+                                                .step = request.step});
   Table& main = made.tables.back();
   if (!request.sort.empty()) main.sort_by(request.sort);
   if (const size_t top = request.top.value_or(request.format == "text" ? kRowsOnAScreen : 0); top != 0)
@@ -41,7 +47,7 @@ int report(const ReportRequest& request) {
     std::ranges::for_each(made.notes, say);
     say(made.covers);
   } else {
-    print((name == "summary" ? overview_text(trace) + "\n" : "") + report_text(made));
+    print((name == "summary" ? overview_text(trace, overview) + "\n" : "") + report_text(made));
     if (main.left_out != 0 && !request.top) print("--top 0 shows all rows\n");
   }
   flush_output();

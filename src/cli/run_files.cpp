@@ -27,6 +27,23 @@ bool is_left_by_a_run(const fs::path& file) {
          fnmatch("*.rec.part[0-9]*", name.c_str(), 0) == 0;
 }
 
+// A folder for each process, with a file for each table. Each comes after what it holds.
+void add_parquet_files(const fs::path& folder, std::vector<fs::path>& files, const auto& refuse) {
+  if (!fs::exists(fs::symlink_status(folder))) return;
+  if (!fs::is_directory(fs::symlink_status(folder))) refuse(folder, "is not a folder");
+  for (const fs::directory_entry& process : fs::directory_iterator(folder)) {
+    if (process.is_symlink() || !fs::exists(process.path() / "coverage.parquet"))
+      refuse(process, "is not a folder of ours");
+    for (const fs::directory_entry& table : fs::directory_iterator(process)) {
+      if (table.is_directory() || table.path().extension() != kParquetEnding)
+        refuse(table, "is not a file of ours");
+      files.push_back(table);
+    }
+    files.push_back(process);
+  }
+  files.push_back(folder);
+}
+
 // Removes all of it, or nothing.
 void remove_older_run(const std::string& name) {
   const auto refuse = [](const fs::path& path, const std::string& why) {
@@ -37,6 +54,7 @@ void remove_older_run(const std::string& name) {
   for (const fs::path& trace : files) {
     if (is_foreign_json(trace)) refuse(trace, "is not a trace of ours");
   }
+  add_parquet_files(name + std::string(kParquetEnding), files, refuse);
   const fs::path folder = folder_for(name);
   if (fs::is_directory(folder)) {
     if (fs::is_symlink(folder)) refuse(folder, "is a symbolic link");

@@ -51,8 +51,10 @@ struct Graph {
   bool is_torch_compiles = false;  // which checks the addresses of its inputs itself
   NodeId parent{};                 // the node that it is nested in
   std::vector<SharedNode> nodes;   // by id
+  uint32_t nodes_left_out = 0;     // after those, in a Part without nodes
   std::vector<record::ConditionalHandleCreated> conditional_handles;
 
+  [[nodiscard]] size_t node_count() const { return nodes.size() + nodes_left_out; }
   [[nodiscard]] const SharedNode* find(NodeId node) const;
 };
 using Graphs = std::map<GraphId, Graph>;

@@ -74,7 +74,7 @@ std::vector<std::string> telling_sizes(const Siblings& siblings) {
       continue;
     consider([&](const Graph* graph) { return " grid " + std::to_string(grid_at(*graph, position)); });
   }
-  consider([](const Graph* graph) { return " size " + std::to_string(graph->nodes.size()); });
+  consider([](const Graph* graph) { return " size " + std::to_string(graph->node_count()); });
   return best;
 }
 

@@ -32,6 +32,7 @@ struct Launch {
   size_t work_count = 0;
   std::optional<DeviceLaunchMode> from_device;
   uint32_t launcher = kNone;  // for a launch from the device: the launch that made it, which is inferred
+  uint32_t count = 1;         // in an outline: with its executable's launches that were left out before it
 
   [[nodiscard]] bool succeeded() const { return code == DriverResult{}; }
   [[nodiscard]] Nanoseconds end() const { return start + duration; }

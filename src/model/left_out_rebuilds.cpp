@@ -10,7 +10,6 @@
 namespace ctrace {
 namespace {
 
-constexpr uint64_t kMostNodesSpelledOut = 100'000;
 constexpr size_t kLastOfAnExecutable = 4;
 
 enum class Need : uint8_t { kNone, kWasSampled, kMayUseFreedMemory, kIsAmongTheLast, kHasNoUpdate };

@@ -5,9 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "model/process.h"
-#include "recording/additions.h"
-#include "recording/progress.h"
+#include "model/load_process.h"
 
 namespace ctrace {
 
@@ -23,8 +21,8 @@ struct Replays {
   Nanoseconds read_at = kNever;  // of a running process
 };
 
-// Fills in and sorts the plain lists: calls, changes, launches and work.
-Replays read_records(Process& process, Additions additions, const Progress& progress);
+// Fills in and sorts the plain lists: calls, changes, launches and work. Moves from the additions.
+Replays read_records(Process& process, LoadOptions& options);
 // Finds the periods that the file holds whole, and drops what is left of the others.
 void trim_to_periods(Process& process, Replays& replays);
 // A part of that: what refers to a graph or an executable that the size limit has dropped.

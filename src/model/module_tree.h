@@ -28,6 +28,8 @@ class ModuleTree {
   [[nodiscard]] const ModelModule& operator[](ModuleId id) const { return modules_[static_cast<size_t>(id)]; }
   // From the outermost down to this one.
   [[nodiscard]] std::vector<ModuleId> lineage(ModuleId id) const;
+  // Ids run from 1 to this.
+  [[nodiscard]] size_t size() const { return modules_.size() - 1; }
   [[nodiscard]] bool empty() const { return modules_.size() == 1; }
 
  private:

@@ -15,6 +15,10 @@ inline constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
 // A sequence number after all others.
 inline constexpr uint64_t kAtTheEnd = std::numeric_limits<uint64_t>::max();
 inline constexpr Nanoseconds kNever = std::numeric_limits<Nanoseconds>::max();
+// Times beyond this, 36 years, are damage. Within it, no end comes before its start.
+inline constexpr Nanoseconds kFurthestTime = Nanoseconds{1} << 60U;
+
+inline int64_t bounded_epoch(int64_t epoch) { return std::clamp<int64_t>(epoch, 0, 4 * kFurthestTime); }
 
 struct Moment : record::Stamp {
   ThreadId thread{};

@@ -85,6 +85,17 @@ const Launch* Process::first_launch(const Executable& executable, uint64_t after
                                                                                  : &device.launches[*next];
 }
 
+uint64_t Process::launch_count(const Executable& executable, uint32_t last) const {
+  uint64_t count = 0;
+  for (const uint32_t index : executable.launches) count += index <= last ? device.launches[index].count : 0;
+  return count;
+}
+
+size_t Process::node_count(const Executable& executable) const {
+  const auto graph = built.graphs.find(executable.graph);
+  return executable.layout.slots.size() + (graph == built.graphs.end() ? 0 : graph->second.nodes_left_out);
+}
+
 std::string_view Process::source_line(const Frame& frame) const {
   const auto found = source.stacks.source_lines.find({frame.file, frame.line});
   return found == source.stacks.source_lines.end() ? std::string_view() : found->second;

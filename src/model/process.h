@@ -15,6 +15,7 @@
 #include "model/launch.h"
 #include "model/memory.h"
 #include "model/origins.h"
+#include "model/part.h"
 #include "model/period.h"
 #include "model/strings.h"
 #include "recording/history_records.h"
@@ -57,6 +58,8 @@ struct Rebuild {
   Moment began;
   Moment updated;
 };
+// Of the other captures that were like an earlier one.
+inline constexpr uint64_t kMostNodesSpelledOut = 100'000;
 
 // A failed call: a recorded one, or one that only the driver's log named.
 struct Failure {
@@ -127,7 +130,8 @@ struct Process {
 
   // What ran on the GPUs.
   struct Device {
-    std::map<uint32_t, std::string> devices;       // their names
+    std::map<uint32_t, std::string> devices;  // their names
+    std::map<uint32_t, record::DeviceLimits> limits;
     std::map<uint32_t, std::string> stream_names;  // by CUPTI's id
     std::unordered_map<ShapeId, record::KernelShape> shapes;
     std::vector<Launch> launches;  // the host's by sequence number, then the device's by time
@@ -143,6 +147,7 @@ struct Process {
 
   Evidence evidence;
   Strings strings;
+  Part part;
 
   void count(Counter counter, uint64_t amount = 1) {
     if (amount != 0) status.counters[counter] += amount;
@@ -168,6 +173,10 @@ struct Process {
   [[nodiscard]] const Change* change(uint64_t sequence) const;
   // The executable's first successful launch from the host after a sequence number.
   [[nodiscard]] const Launch* first_launch(const Executable& executable, uint64_t after) const;
+  // How many launches it had up to this position in `device.launches`, that one included.
+  [[nodiscard]] uint64_t launch_count(const Executable& executable, uint32_t last = kNone) const;
+  // With those of nested graphs.
+  [[nodiscard]] size_t node_count(const Executable& executable) const;
   // Whether a capture began in it.
   [[nodiscard]] bool has_capture_in(const Period& period) const;
   // Whether the Python stack passes through the code by which torch.compile captures and replays graphs.

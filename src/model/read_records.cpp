@@ -8,9 +8,6 @@
 namespace ctrace {
 namespace {
 
-// Times beyond this, 36 years, are damage. Within it, no end comes before its start.
-constexpr Nanoseconds kFurthestTime = Nanoseconds{1} << 60U;
-
 class RecordSorter {
  public:
   explicit RecordSorter(Process& process) : process_(process) {}
@@ -96,6 +93,7 @@ class RecordSorter {
   void take(record::Vulkan& vulkan) { process_.identity.vulkan = std::move(vulkan); }
   void take(record::Device& device) {
     process_.device.devices[device.index] = std::move(device.name);
+    if (device.limits) process_.device.limits[device.index] = *device.limits;
     if (!device.visible_as.empty()) visible_as_[device.index] = std::move(device.visible_as);
   }
   void take(record::Titled& titled) {
@@ -125,8 +123,7 @@ class RecordSorter {
   void take(record::Killed& killed) { process_.status.killed_by = static_cast<int>(killed.signal); }
   void take(record::ClockAnchor& anchor) {
     bound(anchor.time);
-    if (process_.identity.epoch == 0)
-      process_.identity.epoch = std::clamp<int64_t>(anchor.wall - anchor.time, 0, 4 * kFurthestTime);
+    if (process_.identity.epoch == 0) process_.identity.epoch = bounded_epoch(anchor.wall - anchor.time);
   }
   void take(record::Count& count) { process_.count(count.counter, count.amount); }
   void take(record::AllocatorWatched& watched) { process_.evidence.allocators.insert(watched.allocator); }
@@ -290,15 +287,19 @@ void sort_changes(std::deque<Change>& changes) {
 
 }  // namespace
 
-Replays read_records(Process& process, Additions additions, const Progress& progress) {
-  const Reader reader(process.identity.file, progress);
-  process.identity.epoch = std::clamp<int64_t>(reader.header().epoch, 0, 4 * kFurthestTime);
+Replays read_records(Process& process, LoadOptions& options) {
+  const Reader reader(process.identity.file, options.progress);
+  process.identity.epoch = bounded_epoch(reader.header().epoch);
   process.status.running = is_being_written(process.identity.file);
   RecordSorter sorter(process);
   if (process.status.running) sorter.replays.read_at = now_in(process);
-  reader.for_each_record(
-      [&](const ChunkHeader& chunk, record::Record& record) { sorter.take(chunk, record); });
-  for (auto& record : additions) sorter.take(ChunkHeader{}, record);
+  const auto take = [&](const ChunkHeader& chunk, record::Record& record) { sorter.take(chunk, record); };
+  if (options.part == nullptr) {
+    reader.for_each_record(take);
+  } else {
+    options.part->for_each_record(take);
+  }
+  for (auto& record : options.additions) sorter.take(ChunkHeader{}, record);
   sort_calls(process);
   sorter.apply_names();
   sorter.name_gpu();

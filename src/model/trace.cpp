@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <optional>
 #include <set>
 #include <stdexcept>
 
-#include "model/load_stages.h"
 #include "recording/file.h"
 #include "recording/folder.h"
 #include "recording/layout.h"
-#include "recording/reader.h"
 
 namespace ctrace {
 
@@ -74,7 +71,7 @@ static void refuse_archive(const std::string& file) {
 fs::path resolve_recording(const fs::path& argument) {
   std::string name = argument.string();
   while (name.size() > 1 && name.ends_with('/')) name.pop_back();
-  for (const std::string_view known : {".gz", ".json", ".pftrace", ".html"}) {
+  for (const std::string_view known : {".gz", ".json", ".pftrace", ".html", ".sqlite", ".parquet"}) {
     if (has_ending(name, known)) name.resize(name.size() - known.size());
   }
   const std::string ending = argument.string().substr(name.size());
@@ -112,72 +109,6 @@ std::vector<fs::path> recording_files(std::span<const fs::path> arguments) {
     });
   }
   return files;
-}
-
-static Process load_process(const fs::path& file, const LoadOptions& options, const Progress& progress) {
-  Process process;
-  process.identity.file = file;
-  Replays replays =
-      read_records(process, options.additions ? options.additions(file) : Additions(), progress);
-  trim_to_periods(process, replays);
-  process.source.origins =
-      choose_origins(process.source.stacks, process.strings, options.user_code, process.source.modules);
-  leave_out_rebuilds(process);
-  replay_changes(process);
-  find_failures(process);
-  join_work(process, std::move(replays));
-  follow_graph_memory(process);
-  label_graphs(process);
-  return process;
-}
-
-// Of two copies of a file, one may have been made while the process ran, or before it was finished.
-static auto completeness_of(const Process& process) {
-  return std::tuple(process.status.ended, !process.status.counters.contains(Counter::kDamagedChunks),
-                    process.coverage.last_time, Reader(process.identity.file).header().is_finished());
-}
-
-static void leave_out_copies(std::vector<Process>& processes) {
-  std::vector<Process> kept;
-  kept.reserve(processes.size());
-  std::map<std::tuple<int64_t, std::string, uint32_t, std::optional<uint32_t>>, size_t> positions;
-  for (Process& process : processes) {
-    const record::Process& info = process.identity.info;
-    const auto [entry, added] =
-        positions.try_emplace({process.identity.epoch, info.host, info.pid, info.rank}, kept.size());
-    // Without an epoch, too little is left of a file to tell.
-    if (added || process.identity.epoch == 0) {
-      kept.push_back(std::move(process));
-      continue;
-    }
-    Process& best = kept[entry->second];
-    if (completeness_of(process) > completeness_of(best)) std::swap(process, best);
-    best.status.notices.push_back(process.identity.file.string() + " is left out: it is a copy of " +
-                                  best.identity.file.string());
-  }
-  processes = std::move(kept);
-}
-
-Trace load_trace(std::span<const fs::path> arguments, const LoadOptions& options) {
-  Trace trace;
-  const std::vector<fs::path> files = recording_files(arguments);
-  trace.processes.reserve(files.size());
-  for (const fs::path& file : files)
-    trace.processes.push_back(
-        load_process(file, options, part_of(options.progress, trace.processes.size(), files.size())));
-  leave_out_copies(trace.processes);
-  // One that has lost its epoch would put the timeline's start in 1970.
-  const int64_t latest = std::ranges::max(
-      trace.processes | std::views::transform([](const Process& one) { return one.identity.epoch; }));
-  for (Process& process : trace.processes) {
-    if (process.identity.epoch == 0) process.identity.epoch = latest;
-  }
-  std::ranges::stable_sort(trace.processes, {}, [](const Process& process) {
-    // Helpers that ran nothing come last.
-    return std::tuple(process.identity.info.rank, process.identity.gpu.empty(), process.identity.gpu.size(),
-                      process.identity.gpu, process.identity.epoch);
-  });
-  return trace;
 }
 
 }  // namespace ctrace

@@ -2,13 +2,10 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <span>
 #include <vector>
 
 #include "model/process.h"
-#include "recording/additions.h"
-#include "recording/progress.h"
 
 namespace ctrace {
 
@@ -29,15 +26,5 @@ struct Trace {
 std::vector<std::filesystem::path> recording_files(std::span<const std::filesystem::path> arguments);
 // The folder, or the one file, that an argument stands for.
 std::filesystem::path resolve_recording(const std::filesystem::path& argument);
-
-struct LoadOptions {
-  std::vector<std::string> user_code{};  // for choose_origins()
-  // Records to be read as if the file held them.
-  std::function<Additions(const std::filesystem::path& file)> additions{};
-  Progress progress{};
-};
-
-// The files as they are. loading/loading.h adds symbols and source lines.
-Trace load_trace(std::span<const std::filesystem::path> arguments, const LoadOptions& options = {});
 
 }  // namespace ctrace

@@ -17,6 +17,15 @@ std::optional<Work> work_called(std::string_view name) {
   return copy;
 }
 
+// A Part without nodes cannot tell by them which calls were captured.
+bool may_be_captured(const Process& process, const Call& call) {
+  if (process.part.has_nodes) return false;
+  const auto next = std::ranges::upper_bound(process.built.captures, call.start, {},
+                                             [](const Capture& one) { return one.began.time; });
+  return next != process.built.captures.begin() && std::prev(next)->ended &&
+         std::prev(next)->ended->time > call.start;
+}
+
 }  // namespace
 
 void list_untimed_work(Process& process) {
@@ -27,7 +36,9 @@ void list_untimed_work(Process& process) {
   }
   for (const Call& call : process.host.calls) {
     std::optional<Work> work = work_called(process.strings.raw(call.name));
-    if (!work || !call.returned || call.result != 0 || captured.contains(call.correlation)) continue;
+    if (!work || !process.part.covers(call.correlation) || !call.returned || call.result != 0 ||
+        captured.contains(call.correlation) || may_be_captured(process, call))
+      continue;
     work->start = call.start;
     work->correlation = call.correlation;
     process.device.untimed_work.push_back(*work);

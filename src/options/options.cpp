@@ -130,7 +130,7 @@ constexpr auto kOptions = std::to_array<Option>({
        options.allocation_lines = parse_switch(value);
      },
      "on"},
-    {"EXPORT", "--export", "json|json.gz|none",
+    {"EXPORT", "--export", "json|json.gz|parquet|none",
      "What to write beside the recording [json, unless NAME ends in .json.gz]",
      [](std::string_view value, RecordingOptions& options) {
        options.export_format = kExportFormats[choose(value, kExportFormats)];

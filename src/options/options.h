@@ -12,7 +12,7 @@
 namespace ctrace {
 
 inline constexpr std::string_view kVulkanLayer = "VK_LAYER_CUPTITRACE_kernels";
-inline constexpr std::array<std::string_view, 3> kExportFormats = {"json", "json.gz", "none"};
+inline constexpr std::array<std::string_view, 4> kExportFormats = {"json", "json.gz", "parquet", "none"};
 
 inline constexpr std::string_view kPreloadLibrary = "libcupti_trace_preload.so";
 

@@ -49,6 +49,12 @@ class Input {
     }
   }
 
+  uint64_t skip_alternative() {
+    const uint64_t index = varint();
+    counted_bytes();
+    return index;
+  }
+
  private:
   uint64_t varint() {
     if (bytes_.empty() || static_cast<unsigned char>(bytes_.front()) >= kVarintContinues)
@@ -135,6 +141,13 @@ bool decode_record(std::string_view& bytes, record::Record& record) {
   input.get(record);
   if (input.ok()) bytes = input.rest();
   return input.ok();
+}
+
+std::optional<uint64_t> skip_record(std::string_view& bytes) {
+  Input input(bytes);
+  const uint64_t type = input.skip_alternative();
+  bytes = input.rest();
+  return input.ok() ? std::optional(type) : std::nullopt;
 }
 
 }  // namespace ctrace

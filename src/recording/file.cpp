@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <system_error>
@@ -12,7 +13,14 @@
 namespace ctrace {
 namespace {
 
-std::atomic<const char*> unfinished = nullptr;
+// The names of the replacement files that are being written, for a signal handler.
+std::array<std::atomic<const char*>, ReplacementFile::kMostAtOnce> unfinished{};
+
+void exchange_unfinished(const char* before, const char* after) {
+  for (std::atomic<const char*>& slot : unfinished) {
+    if (const char* expected = before; slot.compare_exchange_strong(expected, after)) return;
+  }
+}
 
 // A program that closed a standard stream must not find our file under its number.
 int above_standard_streams(int descriptor) {
@@ -22,15 +30,13 @@ int above_standard_streams(int descriptor) {
   return moved;
 }
 
-File open_beside(const std::filesystem::path& target) {
+File open_beside(const std::filesystem::path& target, const std::string& name) {
   // A signal may come as soon as the file is there.
-  static std::string name;
-  unfinished = nullptr;
-  name = target.string() + ".part" + std::to_string(getpid());
-  unfinished = name.c_str();
+  exchange_unfinished(nullptr, name.c_str());
   try {
     return {name, O_WRONLY | O_CREAT | O_TRUNC};
   } catch (const std::system_error& error) {
+    exchange_unfinished(name.c_str(), nullptr);
     throw_file_error("write", target, error.code().value());
   }
 }
@@ -83,18 +89,22 @@ void File::close() noexcept {
 }
 
 ReplacementFile::ReplacementFile(std::filesystem::path target)
-    : target_(std::move(target)), file_(open_beside(target_)) {
+    : target_(std::move(target)),
+      name_(target_.string() + ".part" + std::to_string(getpid())),
+      file_(open_beside(target_, name_)) {
   if (struct stat older{}; stat(target_.c_str(), &older) == 0)
     fchmod(file_.descriptor(), older.st_mode & ACCESSPERMS);
 }
 
 ReplacementFile::~ReplacementFile() {
-  unlink(file_.path().c_str());
-  unfinished = nullptr;
+  unlink(name_.c_str());
+  exchange_unfinished(name_.c_str(), nullptr);
 }
 
 void ReplacementFile::discard_unfinished() noexcept {
-  if (const char* path = unfinished) unlink(path);
+  for (const char* path : unfinished) {
+    if (path != nullptr) unlink(path);
+  }
 }
 
 void ReplacementFile::append(std::string_view bytes) {

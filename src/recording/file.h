@@ -39,21 +39,26 @@ class File {
 // A new file that takes its name only once it is complete. It keeps the permissions of any that it replaces.
 class ReplacementFile {
  public:
+  static constexpr size_t kMostAtOnce = 64;  // that discard_unfinished() knows of
+
   explicit ReplacementFile(std::filesystem::path target);
   ~ReplacementFile();
   ReplacementFile(const ReplacementFile&) = delete;
   ReplacementFile& operator=(const ReplacementFile&) = delete;
 
+  // For a library that writes by name.
+  [[nodiscard]] const std::string& name_until_complete() const { return name_; }
   void append(std::string_view bytes);
   void overwrite(uint64_t offset, std::string_view bytes) const { file_.write_at(offset, bytes); }
   // With `durable`, the bytes reach the disk first: for a file that replaces the only copy of its data.
   void commit(bool durable = false);
 
-  // For a signal handler: removes the one that is being written.
+  // For a signal handler: removes those that are being written.
   static void discard_unfinished() noexcept;
 
  private:
   std::filesystem::path target_;
+  std::string name_;
   File file_;
   uint64_t size_ = 0;
 };

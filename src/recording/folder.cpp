@@ -76,7 +76,8 @@ std::vector<fs::path> exports_of(const std::string& name) {
 
 bool claim_name(const std::string& name, const std::string& run) {
   const fs::path folder = folder_for(name);
-  if (!is_present(folder) && std::ranges::none_of(exports_of(name), is_present)) {
+  if (!is_present(folder) && !is_present(name + std::string(kParquetEnding)) &&
+      std::ranges::none_of(exports_of(name), is_present)) {
     create_unless_present(folder, run);
   }
   return belongs_to(folder, run);

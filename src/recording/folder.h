@@ -9,6 +9,8 @@
 
 namespace ctrace {
 
+inline constexpr std::string_view kParquetEnding = ".parquet";  // of a folder of tables beside a recording
+
 inline constexpr std::string_view kRunFile = "run";
 // Each wrapper inside a launcher holds a shared lock on it, so that the last one knows itself.
 inline constexpr std::string_view kWrappersFile = "wrappers";

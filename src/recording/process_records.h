@@ -74,6 +74,28 @@ struct Cuda {
   }
 };
 
+// What bounds a kernel's occupancy.
+struct DeviceLimits {
+  uint32_t compute_major = 0;
+  uint32_t compute_minor = 0;
+  uint32_t sms = 0;
+  uint32_t threads_per_sm = 0;
+  uint32_t blocks_per_sm = 0;
+  uint32_t registers_per_sm = 0;
+  uint32_t shared_memory_per_sm = 0;
+  uint32_t reserved_shared_memory = 0;  // for each block
+  static void fields(auto& self, auto&& visit) {
+    visit("compute major", self.compute_major);
+    visit("compute minor", self.compute_minor);
+    visit("SMs", self.sms);
+    visit("threads per SM", self.threads_per_sm);
+    visit("blocks per SM", self.blocks_per_sm);
+    visit("registers per SM", self.registers_per_sm);
+    visit("shared memory per SM", self.shared_memory_per_sm);
+    visit("reserved shared memory", self.reserved_shared_memory);
+  }
+};
+
 struct Device {
   static constexpr std::string_view kName = "device";
   static constexpr uint32_t kNumber = 4;
@@ -81,10 +103,12 @@ struct Device {
   uint32_t index = 0;
   std::string name{};
   std::string visible_as{};  // its entry in CUDA_VISIBLE_DEVICES
+  std::optional<DeviceLimits> limits{};
   static void fields(auto& self, auto&& visit) {
     visit("index", self.index);
     visit("name", self.name);
     visit("visible as", self.visible_as);
+    visit("limits", self.limits);
   }
 };
 

@@ -191,16 +191,26 @@ void Reader::for_each_chunk(const ChunkVisitor& visit) const {
           encoder.encode(record::Evicted{.until = last.evicted_until, .bytes = last.evicted_bytes}));
 }
 
-void Reader::for_each_record(const RecordVisitor& visit) const {
+void Reader::decode_chunks(const auto& visit) const {
   record::Record record;
   for_each_chunk([&](const ChunkHeader& header, std::string_view records) {
     const bool already_counted = records.size() < header.committed;
-    while (!records.empty() && decode_record(records, record)) visit(header, record);
+    for (const char* start = records.data(); !records.empty() && decode_record(records, record);
+         start = records.data())
+      visit(header, record, std::string_view(start, records.data()));
     if (!records.empty() && !already_counted) {
       record = kDamage;
-      visit(header, record);
+      visit(header, record, RecordEncoder().encode(kDamage));
     }
   });
 }
+
+void Reader::for_each_record(const RecordVisitor& visit) const {
+  decode_chunks([&](const ChunkHeader& header, record::Record& record, std::string_view /*bytes*/) {
+    visit(header, record);
+  });
+}
+
+void Reader::for_each_encoded_record(const EncodedVisitor& visit) const { decode_chunks(visit); }
 
 }  // namespace ctrace

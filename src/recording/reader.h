@@ -31,8 +31,13 @@ class Reader {
   // The visitor may move from the record.
   using RecordVisitor = std::function<void(const ChunkHeader& header, record::Record& record)>;
   void for_each_record(const RecordVisitor& visit) const;
+  // The same, with the bytes of each.
+  using EncodedVisitor =
+      std::function<void(const ChunkHeader& header, record::Record& record, std::string_view bytes)>;
+  void for_each_encoded_record(const EncodedVisitor& visit) const;
 
  private:
+  void decode_chunks(const auto& visit) const;
   [[nodiscard]] bool has_checksums() const { return header_.version >= 2; }
   [[nodiscard]] bool is_intact(const ChunkHeader& header, std::string_view payload) const;
   [[nodiscard]] ChunkHeader header_now(uint64_t offset, ChunkHeader before) const;

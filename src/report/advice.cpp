@@ -22,7 +22,7 @@ std::string gain_text(const Advice& advice) {
                                 duration_text(std::llround(advice.time_gain)),
                                 duration_text(std::llround(advice.step_time)), 100 * advice.time_share()));
   if (advice.memory_gain != 0) parts.push_back(size_text(advice.memory_gain) + " of GPU memory");
-  if (!parts.empty()) parts.front().insert(0, "about ");
+  if (!parts.empty()) parts.front().insert(0, advice.is_upper_bound ? "up to " : "about ");
   if (advice.start_gain > 0)
     parts.push_back("up to " + duration_text(std::llround(advice.start_gain)) + " at start-up");
   return fmt::to_string(fmt::join(parts, ", and "));
@@ -55,6 +55,7 @@ Json item_json(const Advice& advice) {
           {"gain",
            {{"step ns", has_time ? Json(std::llround(advice.time_gain)) : Json()},
             {"step share", has_time ? Json(advice.time_share()) : Json()},
+            {"is upper bound", advice.is_upper_bound},
             {"start-up ns", advice.start_gain > 0 ? Json(std::llround(advice.start_gain)) : Json()},
             {"memory bytes", advice.memory_gain != 0 ? Json(advice.memory_gain) : Json()}}},
           {"mean step ns", has_time ? Json(std::llround(advice.step_time)) : Json()},

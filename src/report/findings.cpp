@@ -66,22 +66,6 @@ std::string finding_text(const Finding& finding, bool coloured) {
   return text + "  " + painted("help:", Paint::kHelp, coloured) + " " + printable(finding.help) + "\n\n";
 }
 
-// Each different line with its count, in the order of first appearance.
-std::vector<std::pair<std::string, uint64_t>> other_failure_lines(const Diagnosis& diagnosis) {
-  std::vector<std::pair<std::string, uint64_t>> lines;
-  std::unordered_map<std::string, size_t> positions;
-  for (const auto& [process, failure] : diagnosis.other_failures) {
-    const Origin& origin = process->origin(failure->moment.origin);
-    const std::string line = fmt::format("{}{}: {}{}", origin.frame ? origin.frame->text() + ": " : "",
-                                         failure->call, result_name(failure->api, failure->result),
-                                         failure->reason.empty() ? "" : " (" + failure->reason + ")");
-    const auto [entry, added] = positions.try_emplace(line, lines.size());
-    if (added) lines.emplace_back(line, 0);
-    ++lines[entry->second].second;
-  }
-  return lines;
-}
-
 std::string list_text(std::string_view heading, const std::vector<std::string>& lines) {
   std::string text(lines.empty() ? "" : heading);
   for (const std::string& line : lines) text += "  " + printable(line) + "\n";
@@ -143,9 +127,11 @@ std::string findings_text(const Diagnosis& diagnosis, bool coloured, size_t most
 std::string other_failures_text(const Diagnosis& diagnosis, std::string_view indent) {
   constexpr size_t kMostLines = 8;
   if (diagnosis.other_failures.empty()) return "";
-  const auto lines = other_failure_lines(diagnosis);
-  std::string text = fmt::format("{}{} that no finding explains:\n", indent,
-                                 count_text(diagnosis.other_failures.size(), "failed call"));
+  const std::vector<Diagnosis::OtherFailure>& lines = diagnosis.other_failures;
+  uint64_t calls = 0;
+  for (const Diagnosis::OtherFailure& other : lines) calls += other.count;
+  std::string text =
+      fmt::format("{}{} that no finding explains:\n", indent, count_text(calls, "failed call"));
   for (const auto& [line, count] : lines | std::views::take(kMostLines))
     text += fmt::format("{}  {}{}\n", indent, count == 1 ? "" : count_text(count) + " x ", printable(line));
   if (lines.size() > kMostLines)
@@ -175,7 +161,7 @@ Json diagnosis_json(const Diagnosis& diagnosis) {
   Json findings = Json::array();
   for (const Finding& finding : diagnosis.findings) findings.push_back(finding_json(finding));
   Json failures = Json::array();
-  for (const auto& [line, count] : other_failure_lines(diagnosis))
+  for (const auto& [line, count] : diagnosis.other_failures)
     failures.push_back({{"message", line}, {"count", count}});
   return {{"findings", std::move(findings)},
           {"ignored", diagnosis.ignored},

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/naming.h"
+#include "analysis/occupancy.h"
 #include "report/reports.h"
 
 namespace ctrace {
@@ -47,6 +48,21 @@ std::vector<Cell> origin_cells(const Process& process, OriginId id) {
           frames_cell(stack, " < ")};
 }
 
+std::vector<Cell> occupancy_cells(const KernelOnGpu& kernel) {
+  const std::optional<Occupancy>& occupancy = kernel.occupancy;
+  const std::optional<double> sm_share = kernel.sm_share();
+  const bool has_registers = kernel.shape != nullptr && kernel.shape->registers != 0;
+  return {occupancy ? Cell(occupancy->theoretical) : Cell(),
+          occupancy ? Cell(occupancy->limited_by) : Cell(),
+          occupancy ? Cell(occupancy->waves) : Cell(),
+          sm_share ? Cell(*sm_share) : Cell(),
+          occupancy ? Cell(occupancy->blocks_per_sm) : Cell(),
+          has_registers ? Cell(kernel.shape->registers) : Cell(),
+          has_registers
+              ? Cell(uint64_t{kernel.shape->static_shared_memory} + kernel.shape->dynamic_shared_memory)
+              : Cell()};
+}
+
 }  // namespace
 
 Report nodes_report(const ReportInput& input) {
@@ -85,10 +101,18 @@ Report nodes_report(const ReportInput& input) {
   table.columns.back().in_text = std::ranges::any_of(profiles, [&](const Profile& profile) {
     return profile.replays.launches != profiles.front().replays.launches;
   });
+  table.columns.insert(table.columns.end(), {{"occupancy", Unit::kShare},
+                                             {"limited by"},
+                                             {"waves", Unit::kMean},
+                                             {"SMs filled", Unit::kShare},
+                                             {"blocks per SM", Unit::kCount, "-", false},
+                                             {"registers", Unit::kCount, "-", false},
+                                             {"shared memory", Unit::kBytes, "-", false}});
   std::map<std::pair<const Process*, OriginId>, std::vector<Cell>> by_origin;
   const double whole = grand_total(profiles);
   for (const Profile& profile : profiles) {
     const Process& process = *profile.process;
+    const std::vector<KernelOnGpu> kernels = kernels_on_gpu(profile);
     for (uint32_t slot = 0; slot < profile.nodes.size(); ++slot) {
       const NodeTime& time = profile.nodes[slot];
       const Node& node = profile.node(slot);
@@ -112,8 +136,12 @@ Report nodes_report(const ReportInput& input) {
       row.insert(row.end(), more.begin(), more.end());
       row.insert(row.end(), {size_cell(node.as<KernelNode>(), &KernelNode::grid),
                              size_cell(node.as<KernelNode>(), &KernelNode::block), profile.replays.launches});
+      std::ranges::move(occupancy_cells(kernels[slot]), std::back_inserter(row));
     }
   }
+  if (!profiles.empty() && std::ranges::any_of(input.trace.processes, &Process::is_light))
+    report.notes.emplace_back(
+        "occupancy is not measured by the light engine, which does not learn a kernel's registers");
   table.sort_by("total");
   report.tables.push_back(std::move(table));
   return report;

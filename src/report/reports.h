@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "analysis/graph_groups.h"
+#include "analysis/replay_groups.h"
 #include "report/table.h"
 
 namespace ctrace {
@@ -32,6 +32,8 @@ std::vector<std::string> report_names();
 Report make_report(const std::string& name, const Trace& trace, const ReportChoice& choice);
 
 Report summary_report(const ReportInput& input);
+// The same, of a trace that need not be whole.
+Report summary_of_groups(const Trace& trace, const ReplayGroups& groups);
 Report graphs_report(const ReportInput& input);
 Report nodes_report(const ReportInput& input);
 Report kernels_report(const ReportInput& input);

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
-
 #include "analysis/units.h"
 
 namespace ctrace {
@@ -14,20 +12,27 @@ std::string no_steps_note() {
          "a step, and name it with --step";
 }
 
-void require_range(const Trace& trace, const std::string& pattern) {
+void RangeSearch::look_in(const Process& process) {
   constexpr size_t kMostNames = 10;
-  if (pattern.empty()) return;
-  std::set<std::string> names;
-  for (const Process& process : trace.processes) {
-    for (const record::Annotation& one : process.host.annotations) {
-      if (is_range_called(one, pattern)) return;
-      if (!one.mark && names.size() < kMostNames) names.insert(one.text);
-    }
+  for (const record::Annotation& one : process.host.annotations) {
+    if (is_found_) return;
+    is_found_ = is_range_called(one, pattern_);
+    if (!one.mark && names_.size() < kMostNames) names_.insert(one.text);
   }
+}
+
+void RangeSearch::require_found() const {
+  if (is_found_) return;
   throw std::runtime_error(
-      fmt::format("no NVTX range is called {}; {}{}", pattern,
-                  names.empty() ? "there are none, so leave --step out" : "there are for example ",
-                  fmt::join(names, ", ")));
+      fmt::format("no NVTX range is called {}; {}{}", pattern_,
+                  names_.empty() ? "there are none, so leave --step out" : "there are for example ",
+                  fmt::join(names_, ", ")));
+}
+
+void require_range(const Trace& trace, const std::string& pattern) {
+  RangeSearch search(pattern);
+  for (const Process& process : trace.processes) search.look_in(process);
+  search.require_found();
 }
 
 std::string coverage_headline(const GraphCoverage& coverage) {

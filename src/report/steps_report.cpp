@@ -88,11 +88,8 @@ Report steps_report(const ReportInput& input) {
     const Steps steps(process, input.choice.step);
     if (steps.all().empty()) continue;
     left_out += add_comparison(report, input.process_cell(process), steps);
-    std::vector<const StepKind*> kind_of(steps.all().size());
     const std::vector<StepKind> kinds = kinds_of(steps);
-    for (const StepKind& kind : kinds) {
-      for (const Step* step : kind.steps) kind_of[static_cast<size_t>(step - steps.all().data())] = &kind;
-    }
+    const std::vector<const StepKind*> kind_of = kind_of_each(steps, kinds);
     const Cell name = input.process_cell(process);
     const Nanoseconds offset = process.identity.epoch - base;
     for (size_t at = 0; const Step& step : steps.all()) {

@@ -42,52 +42,23 @@ std::string heading(const Trace& trace) {
   return text + "\n";
 }
 
-std::string totals(const Trace& trace) {
-  uint64_t graphs = 0;
-  uint64_t nodes = 0;
-  uint64_t executables = 0;
-  uint64_t launches = 0;
-  uint64_t by_node = 0;
-  uint64_t eager = 0;
-  uint64_t untimed = 0;
-  for (const Process& process : trace.processes) {
-    for (const auto& [id, graph] : process.built.graphs) {
-      if (graph.parent == NodeId{}) ++graphs;
-      nodes += graph.nodes.size();
-    }
-    graphs += process.built.rebuilds.size();
-    for (const Rebuild& rebuild : process.built.rebuilds) nodes += rebuild.nodes;
-    executables += process.built.executables.size();
-    launches += static_cast<uint64_t>(std::ranges::count_if(process.device.launches, &Launch::succeeded));
-    by_node +=
-        static_cast<uint64_t>(std::ranges::count(process.device.launches, Timing::kByNode, &Launch::timing));
-    eager += static_cast<uint64_t>(std::ranges::count(process.device.work, false, &Work::replayed));
-    untimed += process.device.untimed_work.size();
-  }
-  return fmt::format("  {}, {}, {}, {} ({} timed by node), {}{}\n", count_text(graphs, "graph"),
-                     count_text(nodes, "node"), count_text(executables, "executable"),
-                     count_text(launches, "launch", "launches"), count_text(by_node),
-                     count_text(eager + untimed, "eager operation"), untimed == 0 ? "" : " (not measured)");
+std::string totals_text(const Overview::Totals& totals) {
+  return fmt::format("  {}, {}, {}, {} ({} timed by node), {}{}\n", count_text(totals.graphs, "graph"),
+                     count_text(totals.nodes, "node"), count_text(totals.executables, "executable"),
+                     count_text(totals.launches, "launch", "launches"), count_text(totals.by_node),
+                     count_text(totals.eager + totals.untimed, "eager operation"),
+                     totals.untimed == 0 ? "" : " (not measured)");
 }
 
-std::string replay_table(const Trace& trace) {
+std::string replay_table(const Trace& trace, const Overview& overview) {
   constexpr auto kShown = std::to_array<std::string_view>(
       {"process", "graph", "alike", "nodes", "launches", "median", "p99", "max"});
-  Table table = std::move(make_report("summary", trace, {}).tables.front());
+  Table table = std::move(summary_of_groups(trace, overview.groups).tables.front());
   if (table.rows.empty()) return "";
   for (Column& column : table.columns)
     column.in_text = std::ranges::find(kShown, column.name) != kShown.end();
   table.keep_top(kMostRows);
   return "\n" + table_text(table, "  ") + "\n";
-}
-
-std::string steps_line(const Trace& trace) {
-  GraphCoverage all;
-  for (const Process& process : trace.processes) {
-    const Steps steps(process, "");
-    all += GraphCoverage(steps, kinds_of(steps));
-  }
-  return all.steps == 0 ? "" : "  " + coverage_headline(all) + "\n";
 }
 
 }  // namespace
@@ -147,16 +118,17 @@ std::string losses_text(const Trace& trace) {
   return text;
 }
 
-std::string overview_text(const Trace& trace) { return heading(trace) + totals(trace) + steps_line(trace); }
+std::string overview_text(const Trace& trace, const Overview& overview) {
+  return heading(trace) + totals_text(overview.totals) +
+         (overview.coverage.steps == 0 ? "" : "  " + coverage_headline(overview.coverage) + "\n");
+}
 
-std::string summary_text(const Trace& trace, const Diagnosis& diagnosis) {
+std::string summary_text(const Trace& trace, const Overview& overview, const Diagnosis& diagnosis) {
   const std::string losses = losses_text(trace);
   if (!trace.was_traced()) return heading(trace) + losses;
-  const bool none_failed = std::ranges::all_of(
-      trace.processes, [](const Process& process) { return process.host.failures.empty(); });
-  return overview_text(trace) + replay_table(trace) +
+  return overview_text(trace, overview) + replay_table(trace, overview) +
          (trace.has_all_launches() ? "" : "  " + coverage_text(trace) + "\n") +
-         (none_failed ? "  no failed calls\n" : other_failures_text(diagnosis, "  ")) +
+         (diagnosis.failed_calls == 0 ? "  no failed calls\n" : other_failures_text(diagnosis, "  ")) +
          (losses.empty() && trace.has_all_launches() ? "  nothing lost\n" : losses);
 }
 

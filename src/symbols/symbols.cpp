@@ -15,8 +15,13 @@ Additions Symbolizer::symbols_for(const std::filesystem::path& recording_file) {
   std::vector<record::Module> modules;
   std::map<uint32_t, std::set<Address>> addresses;
   reader.for_each_chunk([&](const ChunkHeader& chunk, std::string_view bytes) {
-    for (record::Record record;
-         chunk.chunk_class == ChunkClass::kDurable && !bytes.empty() && decode_record(bytes, record);) {
+    record::Record record;
+    for (std::string_view rest = bytes; chunk.chunk_class == ChunkClass::kDurable && !rest.empty();
+         bytes = rest) {
+      const std::optional<uint64_t> type = skip_record(rest);
+      if ((type != record::Module::kNumber && type != record::NativeStack::kNumber) ||
+          !decode_record(bytes, record))
+        continue;
       if (const auto* module = std::get_if<record::Module>(&record);
           module != nullptr && !is_tracer_or_driver(module->path))
         modules.push_back(*module);
@@ -26,6 +31,7 @@ Additions Symbolizer::symbols_for(const std::filesystem::path& recording_file) {
     }
   });
 
+  const std::scoped_lock lock(mutex_);
   Additions records;
   for (const record::Module& module : modules) {
     try {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,7 @@ namespace ctrace {
 
 class SymbolFile;
 
-// Keeps the files that it has opened, since the ranks of a job share their libraries.
+// Keeps the files that it has opened, since the ranks of a job share their libraries. Threads may share it.
 class Symbolizer {
  public:
   // A Symbol for each address that can be resolved, and a Notice for each module that cannot be used.
@@ -21,6 +22,7 @@ class Symbolizer {
   Additions symbols_for(const std::filesystem::path& recording_file);
 
  private:
+  std::mutex mutex_;
   std::map<std::string, std::shared_ptr<SymbolFile>> files_;
 };
 

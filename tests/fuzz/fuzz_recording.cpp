@@ -7,6 +7,7 @@
 
 #include "analysis/comparison/comparison.h"
 #include "analysis/graph_groups.h"
+#include "model/load_process.h"
 #include "recording/checksum.h"
 #include "recording/reader.h"
 #include "report/advice.h"
@@ -36,7 +37,7 @@ void write_recording(const fs::path& path, std::string_view bytes) {
 
 void use(const Trace& trace, const fs::path& folder, size_t choice) {
   const Diagnosis diagnosis = diagnose(trace);
-  summary_text(trace, diagnosis);
+  summary_text(trace, overview_of(trace), diagnosis);
   diagnosis_text(diagnosis, /*coloured=*/false);
   to_text(diagnosis_json(diagnosis));
   advice_text(advise(trace, ""), /*coloured=*/false, PTRDIFF_MAX);
@@ -67,7 +68,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::filesystem::path file = folder / "a.rec";
   ctrace::write_recording(file, {reinterpret_cast<const char*>(data), size});
   try {
-    ctrace::use(ctrace::load_trace({&file, 1}), folder, size);
+    ctrace::use({.processes = {ctrace::load_process(file)}}, folder, size);
   } catch (const std::runtime_error&) {
     return 0;  // a refusal; any other exception is a fault
   }

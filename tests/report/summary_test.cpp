@@ -14,7 +14,7 @@ namespace {
 std::string summary_of(const std::string& name) {
   const fs::path recording = fixture(name);
   const Trace trace = load(recording);
-  return summary_text(trace, diagnose(trace));
+  return summary_text(trace, overview_of(trace), diagnose(trace));
 }
 
 TEST(Summary, NamesGraphsLaunchesTimesAndFailures) {

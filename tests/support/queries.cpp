@@ -2,13 +2,13 @@
 
 #include <gtest/gtest.h>
 
-#include "loading/loading.h"
+#include "loading/recordings.h"
 
 namespace ctrace::test {
 
 fs::path fixture(const std::string& name) { return kSourceFolder / "tests/recordings" / (name + ".ctrace"); }
 
-Trace load(const fs::path& recording) { return load_recordings({&recording, 1}).trace; }
+Trace load(const fs::path& recording) { return load_trace({&recording, 1}); }
 
 Process load_one(const fs::path& recording) {
   Trace trace = load(recording);

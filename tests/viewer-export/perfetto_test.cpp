@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "analysis/naming.h"
-#include "loading/loading.h"
+#include "loading/recordings.h"
 #include "tests/support/queries.h"
 #include "tests/support/synthetic.h"
 #include "viewer-export/export.h"
@@ -21,7 +21,7 @@ class Perfetto {
  public:
   explicit Perfetto(const std::vector<fs::path>& recordings, const std::string& name = "trace.json",
                     const DetailChoice& detail = {})
-      : trace_(load_recordings(recordings).trace), file_(folder_ / name) {
+      : trace_(load_trace(recordings)), file_(folder_ / name) {
     left_out_ = export_trace(
         {.trace = trace_, .diagnosis = diagnose(trace_), .choice = {.graph = "", .detail = detail}}, file_);
   }

@@ -54,7 +54,7 @@ AdviceList advise(const Trace& trace, const std::string& step) {
     if (advisor.step_time > 0) list.held_up_share = std::max(list.held_up_share, held_up / advisor.step_time);
     for (const auto rule : {advise_on_rebuilds, advise_on_updates, advise_on_input_copies,
                             advise_on_eager_regions, advise_on_padding, advise_on_graph_breaks,
-                            advise_on_waits, advise_on_unused_graphs, advise_on_pools})
+                            advise_on_waits, advise_on_small_grids, advise_on_unused_graphs, advise_on_pools})
       rule(advisor);
     double traced = 0;
     for (const UntracedStep& one : advisor.untraced)

@@ -20,9 +20,10 @@ struct Advice {
   std::string change;
 
   // Predicted for an untraced run.
-  double time_gain = 0;   // in the mean step
-  double step_time = 0;   // the mean before the change
-  double start_gain = 0;  // once, at start-up
+  double time_gain = 0;         // in the mean step
+  bool is_upper_bound = false;  // of `time_gain`
+  double step_time = 0;         // the mean before the change
+  double start_gain = 0;        // once, at start-up
   uint64_t memory_gain = 0;
   uint64_t memory = 0;  // all that the process had allocated on GPUs at its last launch
   size_t processes = 1;

@@ -73,6 +73,7 @@ void advise_on_eager_regions(Advisor& advisor);
 void advise_on_padding(Advisor& advisor);
 void advise_on_graph_breaks(Advisor& advisor);
 void advise_on_waits(Advisor& advisor);
+void advise_on_small_grids(Advisor& advisor);
 void advise_on_unused_graphs(Advisor& advisor);
 void advise_on_pools(Advisor& advisor);
 

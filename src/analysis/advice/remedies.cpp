@@ -37,6 +37,10 @@ Remedies pytorch_remedies(const Process& process, const PythonFiles& files) {
       "keep the value on the GPU, or read it a step later: copy it to a pinned tensor with "
       "non_blocking=True, "
       "and wait for a torch.cuda.Event when it is needed";
+  remedies.small_grid =
+      "give the operation more rows at once (a larger batch, or several calls joined), split a long "
+      "reduction into two, "
+      "or run independent work on a second stream in the capture";
   remedies.pools =
       "make one pool = torch.cuda.graph_pool_handle(), and pass it to each torch.cuda.graph(graph, "
       "pool=pool)";

@@ -23,6 +23,8 @@ struct Remedies {
       "ask for the next work before waiting: copy the result to pinned memory with cudaMemcpyAsync, and wait "
       "for an event when it is needed";
   std::string_view pools = "give the captures one memory pool";
+  std::string_view small_grid =
+      "divide its work among more blocks, or put independent work on a branch beside it";
 };
 
 // For the eager work that transformers does around a compiled model.

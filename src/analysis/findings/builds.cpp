@@ -86,15 +86,31 @@ std::string differing_variables(const Process& process, GraphId before, GraphId 
 
 }  // namespace
 
+LaunchOrder::LaunchOrder(std::vector<const Launch*> launches) {
+  std::ranges::stable_sort(launches, {}, [](const Launch* launch) { return launch->moment.sequence; });
+  entries_.reserve(launches.size());
+  for (uint64_t count = 0; const Launch* launch : launches)
+    entries_.push_back({.sequence = launch->moment.sequence, .count = count += launch->count});
+}
+
+uint64_t LaunchOrder::count_before(uint64_t sequence) const {
+  const auto next = std::ranges::lower_bound(entries_, sequence, {}, &Entry::sequence);
+  return next == entries_.begin() ? 0 : std::prev(next)->count;
+}
+
+uint64_t LaunchOrder::sequence_of(uint64_t nth) const {
+  return std::ranges::upper_bound(entries_, nth, {}, &Entry::count)->sequence;
+}
+
 bool Series::never_settles() const {
   constexpr size_t kFewestBuilds = 8;
-  if (launches.empty()) return false;
+  if (launches.count() == 0) return false;
   const auto builds_after_first_launch = static_cast<size_t>(std::ranges::count_if(
-      builds, [&](const Build& build) { return build.ready.sequence > launches.front(); }));
+      builds,
+      [first = launches.sequence_of(0)](const Build& build) { return build.ready.sequence > first; }));
   if (builds_after_first_launch + 1 < kFewestBuilds) return false;
-  const auto before = static_cast<size_t>(std::ranges::lower_bound(launches, builds.back().ready.sequence) -
-                                          launches.begin());
-  return launches.size() - before <= std::max(4 * before / builds_after_first_launch, launches.size() / 10);
+  const uint64_t before = launches.count_before(builds.back().ready.sequence);
+  return launches.count() - before <= std::max(4 * before / builds_after_first_launch, launches.count() / 10);
 }
 
 std::vector<Series> series_of(const Process& process) {
@@ -130,30 +146,31 @@ std::vector<Series> series_of(const Process& process) {
     std::ranges::sort(series.builds, {}, [](const Build& build) { return build.ready.sequence; });
     std::vector<const Executable*> executables = series.further;
     for (const Build& build : series.builds) executables.push_back(build.executable);
+    std::vector<const Launch*> launches;
     for (std::unordered_set<ExecutableId> counted; const Executable* executable : executables) {
       if (!counted.insert(executable->id).second) continue;
-      for (const uint32_t launch : executable->launches)
-        series.launches.push_back(process.device.launches[launch].moment.sequence);
+      for (const uint32_t launch : executable->launches) launches.push_back(&process.device.launches[launch]);
     }
     series.origin = origin;
-    std::ranges::sort(series.launches);
+    series.launches = LaunchOrder(std::move(launches));
     all.push_back(std::move(series));
   }
   return all;
 }
 
 std::optional<SeriesTotals> totals_of(const Process& process, const Series& series) {
+  const bool has_all = process.has_all_launches() && !process.part.lacks_rebuilds;
   SeriesTotals totals;
   uint64_t counted_until = 0;
   for (const auto& [first, stored] : process.coverage.build_totals) {
-    if (process.has_all_launches() || process.origin(stored.origin).text != series.origin) continue;
+    if (has_all || process.origin(stored.origin).text != series.origin) continue;
     totals = {.builds = totals.builds + stored.builds,
               .launches = totals.launches + stored.launches,
               .cost = totals.cost + stored.cost,
               .span = std::max(totals.span, stored.span)};
     counted_until = std::max(counted_until, stored.last.sequence);
   }
-  if (!process.has_all_launches() && counted_until == 0) return std::nullopt;
+  if (!has_all && counted_until == 0) return std::nullopt;
   const Build* previous = nullptr;
   std::unordered_set<ThreadId> threads;
   for (const Build& build : series.builds) {
@@ -166,8 +183,7 @@ std::optional<SeriesTotals> totals_of(const Process& process, const Series& seri
     totals.span += time_between(before->ready, build.ready);
   }
   totals.threads = threads.size();
-  totals.launches +=
-      static_cast<uint64_t>(series.launches.end() - std::ranges::lower_bound(series.launches, counted_until));
+  totals.launches += series.launches.count() - series.launches.count_before(counted_until);
   return totals;
 }
 

@@ -26,11 +26,30 @@ struct SeriesTotals {
   size_t threads = 1;    // whose costs are added up
 };
 
+// Some launches, in order.
+class LaunchOrder {
+ public:
+  LaunchOrder() = default;
+  explicit LaunchOrder(std::vector<const Launch*> launches);
+
+  [[nodiscard]] uint64_t count() const { return count_before(kAtTheEnd); }
+  [[nodiscard]] uint64_t count_before(uint64_t sequence) const;
+  // From 0. In an outline, it is that of the next one that was kept.
+  [[nodiscard]] uint64_t sequence_of(uint64_t nth) const;
+
+ private:
+  struct Entry {
+    uint64_t sequence;
+    uint64_t count;  // so far
+  };
+  std::vector<Entry> entries_;
+};
+
 struct Series {
   std::string origin;
   std::vector<Build> builds;               // in order; each graph once
   std::vector<const Executable*> further;  // of graphs that had been made ready before
-  std::vector<uint64_t> launches;          // their sequence numbers, in order
+  LaunchOrder launches;
 
   // Whether building went on to the end, in between the launches. A warm-up does not.
   [[nodiscard]] bool never_settles() const;

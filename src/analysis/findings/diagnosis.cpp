@@ -11,11 +11,14 @@ namespace {
 
 // What a check would misjudge a recording without.
 enum class Needs : uint8_t { kFailures, kAllGraphBuilding, kNoDamage, kAllLaunches };
+// Of a process that is loaded in parts.
+enum class Reads : uint8_t { kOutline, kNodes };
 
 struct Check {
   std::string_view id;
   void (*find)(Inquiry& inquiry);
   Needs needs = Needs::kAllGraphBuilding;
+  Reads reads = Reads::kOutline;
 
   [[nodiscard]] bool can_judge(const Process& process) const {
     if (needs == Needs::kFailures) return true;
@@ -38,12 +41,12 @@ constexpr auto kChecks = std::to_array<Check>({
     {"work-outside-capture", find_work_outside_captures, Needs::kNoDamage},
     {"instantiate-failed", find_failed_instantiations},
     {"update-failed", find_failed_updates},
-    {"update-ignored", find_ignored_updates, Needs::kNoDamage},
+    {"update-ignored", find_ignored_updates, Needs::kNoDamage, Reads::kNodes},
     {"launch-failed", find_failed_launches},
-    {"stale-pointer", find_stale_pointers, Needs::kNoDamage},
-    {"code-unloaded", find_unloaded_code, Needs::kNoDamage},
-    {"frozen-argument", find_frozen_arguments, Needs::kNoDamage},
-    {"host-memory-captured", find_captured_host_memory, Needs::kNoDamage},
+    {"stale-pointer", find_stale_pointers, Needs::kNoDamage, Reads::kNodes},
+    {"code-unloaded", find_unloaded_code, Needs::kNoDamage, Reads::kNodes},
+    {"frozen-argument", find_frozen_arguments, Needs::kNoDamage, Reads::kNodes},
+    {"host-memory-captured", find_captured_host_memory, Needs::kNoDamage, Reads::kNodes},
     {"memory-node-race", find_memory_node_races, Needs::kNoDamage},
     {"graph-memory-leak", find_graph_memory_leaks, Needs::kAllLaunches},
     {"graph-cache-growth", find_growing_caches, Needs::kAllLaunches},
@@ -52,6 +55,34 @@ constexpr auto kChecks = std::to_array<Check>({
     {"unfinished-call", find_unfinished_calls, Needs::kFailures},
     {"no-graph-launched", find_lack_of_launches, Needs::kAllLaunches},
 });
+
+void add_new(std::vector<std::string>& lines, const std::vector<std::string>& more) {
+  for (const std::string& line : more) add_once(lines, line);
+}
+
+void count_checked(const Process& process, Diagnosis& diagnosis) {
+  for (const Graph& graph : process.built.graphs | std::views::values)
+    diagnosis.graphs += graph.parent == NodeId{} && process.part.covers(graph.created.correlation) ? 1 : 0;
+  for (const Rebuild& rebuild : process.built.rebuilds)
+    diagnosis.graphs += process.part.covers(rebuild.began.correlation) ? 1 : 0;
+  diagnosis.launches += process.device.launches.size();
+}
+
+std::vector<Diagnosis::OtherFailure> other_failures_of(const Inquiry& inquiry) {
+  std::vector<Diagnosis::OtherFailure> others;
+  std::unordered_map<std::string, size_t> positions;
+  for (const Failure& failure : inquiry.process.host.failures) {
+    if (inquiry.is_explained(failure)) continue;
+    const Origin& origin = inquiry.process.origin(failure.moment.origin);
+    const std::string text = fmt::format("{}{}: {}{}", origin.frame ? origin.frame->text() + ": " : "",
+                                         failure.call, result_name(failure.api, failure.result),
+                                         failure.reason.empty() ? "" : " (" + failure.reason + ")");
+    const auto [entry, added] = positions.try_emplace(text, others.size());
+    if (added) others.push_back({.text = text});
+    ++others[entry->second].count;
+  }
+  return others;
+}
 
 }  // namespace
 
@@ -87,42 +118,96 @@ bool Silencer::silences(const Finding& finding) const {
          (origin_.empty() || matches(finding.origin().frame) || matches(finding.origin().caller));
 }
 
-Diagnosis diagnose(const Trace& trace, std::span<const Silencer> silencers) {
-  Diagnosis diagnosis;
-  std::unordered_map<std::string, size_t> by_cause;
-  for (const Process& process : trace.processes) {
-    Inquiry inquiry(process);
-    for (const Check& check : kChecks) {
-      inquiry.begin(check.id);
-      if (check.can_judge(process)) check.find(inquiry);
-    }
-    for (Finding& finding : inquiry.findings) {
-      const auto [entry, added] = by_cause.try_emplace(finding.cause, diagnosis.findings.size());
-      if (added) {
-        diagnosis.findings.push_back(std::move(finding));
-      } else {
-        diagnosis.findings[entry->second].count += finding.count;
-        diagnosis.findings[entry->second].places.push_back(finding.places.front());
-      }
-    }
-    for (const Failure& failure : process.host.failures) {
-      if (!inquiry.is_explained(failure))
-        diagnosis.other_failures.push_back({.process = &process, .failure = &failure});
-    }
-    note_obstacles(process, diagnosis.obstacles);
-    note_unchecked(process, diagnosis.unchecked);
-    diagnosis.graphs += static_cast<uint64_t>(std::ranges::count_if(
-        process.built.graphs, [](const auto& entry) { return entry.second.parent == NodeId{}; }));
-    diagnosis.graphs += process.built.rebuilds.size();
-    diagnosis.launches += process.device.launches.size();
+// The parts of one group have many of the same nodes, so their counts do not add up.
+void ProcessDiagnosis::keep(Finding finding, uint32_t group) {
+  auto known =
+      std::ranges::find(in_parts_, finding.cause,
+                        [](const FindingInParts& one) -> const std::string& { return one.finding.cause; });
+  if (known == in_parts_.end()) {
+    known = in_parts_.insert(known, {.finding = finding});
+  } else {
+    std::ranges::copy(finding.executables, std::back_inserter(known->finding.executables));
   }
-  for (Finding& finding : diagnosis.findings) note_absent_ranks(finding, trace);
-  diagnosis.ignored = std::erase_if(diagnosis.findings, [&](const Finding& finding) {
+  known->counts[group] = std::max(known->counts[group], finding.count);
+}
+
+void ProcessDiagnosis::hand_over(std::string_view id, Inquiry& inquiry) {
+  for (auto& [finding, counts] : in_parts_) {
+    if (finding.id != id) continue;
+    finding.places.front().process = &inquiry.process;
+    finding.count = 0;
+    for (const auto& [group, count] : counts) finding.count += count;
+    inquiry.findings.push_back(finding);
+  }
+}
+
+void ProcessDiagnosis::add(const Process& part) {
+  if (!part.part.has_outline && !part.part.has_nodes) return;
+  Inquiry inquiry(part);
+  for (const Check& check : kChecks) {
+    inquiry.begin(check.id);
+    if (!check.can_judge(part)) continue;
+    if (check.reads == Reads::kNodes ? part.part.has_nodes : part.part.has_outline) check.find(inquiry);
+    if (part.part.is_outline()) hand_over(check.id, inquiry);
+  }
+  if (part.part.has_nodes) count_checked(part, result);
+  if (!part.part.has_outline) {
+    for (Finding& finding : inquiry.findings) keep(std::move(finding), part.part.group);
+    note_unchecked_nodes(part, unchecked_in_parts_);
+    return;
+  }
+  std::ranges::move(inquiry.findings, std::back_inserter(result.findings));
+  result.other_failures = other_failures_of(inquiry);
+  result.failed_calls = part.host.failures.size();
+  note_obstacles(part, result.obstacles);
+  note_unchecked(part, result.unchecked);
+  add_new(result.unchecked, unchecked_in_parts_);
+  absence = absence_from_collectives(part);
+}
+
+bool TraceDiagnosis::add(ProcessDiagnosis one) {
+  const size_t known = all_.findings.size();
+  for (Finding& finding : one.result.findings) {
+    const auto [entry, added] = by_cause_.try_emplace(finding.cause, all_.findings.size());
+    if (added) {
+      all_.findings.push_back(std::move(finding));
+    } else {
+      all_.findings[entry->second].count += finding.count;
+      all_.findings[entry->second].places.push_back(finding.places.front());
+    }
+  }
+  for (const auto& [text, count] : one.result.other_failures) {
+    const auto [entry, added] = by_failure_.try_emplace(text, all_.other_failures.size());
+    if (added) all_.other_failures.push_back({.text = text});
+    all_.other_failures[entry->second].count += count;
+  }
+  add_new(all_.obstacles, one.result.obstacles);
+  add_new(all_.unchecked, one.result.unchecked);
+  all_.graphs += one.result.graphs;
+  all_.launches += one.result.launches;
+  all_.failed_calls += one.result.failed_calls;
+  if (!one.absence.empty()) absences_.push_back(std::move(one.absence));
+  return all_.findings.size() != known;
+}
+
+Diagnosis TraceDiagnosis::conclude(std::span<const Silencer> silencers) && {
+  for (Finding& finding : all_.findings) note_absent_ranks(finding, absences_);
+  all_.ignored = std::erase_if(all_.findings, [&](const Finding& finding) {
     return std::ranges::any_of(silencers,
                                [&](const Silencer& silencer) { return silencer.silences(finding); });
   });
-  std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::severity);
-  return diagnosis;
+  std::ranges::stable_sort(all_.findings, std::greater(), &Finding::severity);
+  return std::move(all_);
+}
+
+Diagnosis diagnose(const Trace& trace, std::span<const Silencer> silencers) {
+  TraceDiagnosis all;
+  for (const Process& process : trace.processes) {
+    ProcessDiagnosis one;
+    one.add(process);
+    all.add(std::move(one));
+  }
+  return std::move(all).conclude(silencers);
 }
 
 }  // namespace ctrace

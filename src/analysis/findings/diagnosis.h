@@ -10,19 +10,22 @@
 
 namespace ctrace {
 
+class Inquiry;
+
 struct Diagnosis {
   struct OtherFailure {
-    const Process* process;
-    const Failure* failure;
+    std::string text;
+    uint64_t count = 0;
   };
 
   std::vector<Finding> findings;             // errors first
-  std::vector<OtherFailure> other_failures;  // that no finding explains
+  std::vector<OtherFailure> other_failures;  // that no finding explains, in the order of first appearance
   std::vector<std::string> obstacles;        // why the lack of a finding means nothing
   std::vector<std::string> unchecked;
   size_t ignored = 0;
   uint64_t graphs = 0;  // that were looked at
   uint64_t launches = 0;
+  uint64_t failed_calls = 0;
 
   [[nodiscard]] size_t count(Severity severity) const;
 };
@@ -37,6 +40,42 @@ class Silencer {
  private:
   std::string id_;
   std::string origin_;
+};
+
+// Of one process, whole or in parts.
+class ProcessDiagnosis {
+ public:
+  // The outline comes last, and the findings then refer to it.
+  void add(const Process& part);
+
+  Diagnosis result;
+  std::string absence;  // as absence_from_collectives() gives it
+
+ private:
+  struct FindingInParts {
+    Finding finding;
+    std::map<uint32_t, uint64_t> counts{};  // by Part::group
+  };
+
+  void keep(Finding finding, uint32_t group);
+  void hand_over(std::string_view id, Inquiry& inquiry);
+
+  std::vector<FindingInParts> in_parts_;
+  std::vector<std::string> unchecked_in_parts_;
+};
+
+// Of several, which are added in order.
+class TraceDiagnosis {
+ public:
+  // Returns whether the process is the first with some finding, whose text needs its origins and strings.
+  bool add(ProcessDiagnosis one);
+  [[nodiscard]] Diagnosis conclude(std::span<const Silencer> silencers = {}) &&;
+
+ private:
+  Diagnosis all_;
+  std::unordered_map<std::string, size_t> by_cause_;
+  std::unordered_map<std::string, size_t> by_failure_;
+  std::vector<std::string> absences_;
 };
 
 Diagnosis diagnose(const Trace& trace, std::span<const Silencer> silencers = {});

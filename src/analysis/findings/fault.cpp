@@ -49,7 +49,7 @@ uint64_t unfinished_eager_kernels(const Process& process, Nanoseconds fault_time
   const Waits waits(process);
   return static_cast<uint64_t>(std::ranges::count_if(process.host.calls, [&](const Call& call) {
     const std::string& name = process.strings.raw(call.name);
-    return succeeded_before(call) &&
+    return succeeded_before(call) && process.part.covers(call.correlation) &&
            (name.find("LaunchKernel") != std::string::npos ||
             name.find("LaunchCooperativeKernel") != std::string::npos) &&
            !innocent.contains(call.correlation) && waits.over_by(call) > fault_time;
@@ -59,8 +59,9 @@ uint64_t unfinished_eager_kernels(const Process& process, Nanoseconds fault_time
 // A few nodes by name, or their number.
 std::string contents_of(const Process& process, const Executable& executable) {
   constexpr size_t kMostNames = 3;
-  const size_t size = executable.layout.slots.size();
-  if (size > kMostNames || size == 0) return count_text(size, "node");
+  const size_t size = process.node_count(executable);
+  if (size > std::min(kMostNames, executable.layout.slots.size()) || size == 0)
+    return count_text(size, "node");
   std::string text;
   for (uint32_t slot = 0; slot < size; ++slot)
     text += (slot == 0 ? "" : ", ") + node_phrase(process, *executable.state_at(slot, kAtTheEnd).node);
@@ -74,7 +75,8 @@ std::vector<uint32_t> unfinished_launches(const Process& process, uint64_t befor
   std::vector<uint32_t> unfinished;
   for (uint32_t index = 0; index < process.device.launches.size(); ++index) {
     const Launch& launch = process.device.launches[index];
-    if (launch.succeeded() && launch.timing != Timing::kWhole && launch.moment.sequence < before_sequence &&
+    if (launch.succeeded() && process.part.covers(launch.moment.correlation) &&
+        launch.timing != Timing::kWhole && launch.moment.sequence < before_sequence &&
         waits.over_by(launch) == kNever && lacks_work(process, launch))
       unfinished.push_back(index);
   }

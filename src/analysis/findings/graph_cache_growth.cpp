@@ -39,7 +39,7 @@ void find_growing_caches(Inquiry& inquiry) {
   check_copies(inquiry);
   for (const Series& series : inquiry.series) {
     if (!series.never_settles()) continue;
-    const uint64_t halfway = series.launches[series.launches.size() / 2];
+    const uint64_t halfway = series.launches.sequence_of(series.launches.count() / 2);
     const uint64_t end = series.builds.back().ready.sequence;
     size_t live_halfway = 0;
     size_t live = 0;
@@ -52,7 +52,7 @@ void find_growing_caches(Inquiry& inquiry) {
       live_halfway += executable.is_live_at(halfway) ? 1 : 0;
       if (!executable.is_live_at(end)) continue;
       ++live;
-      nodes += executable.layout.slots.size();
+      nodes += process.node_count(executable);
       if (executable.created.sequence > halfway) continue;
       ++old;
       unused += process.first_launch(executable, halfway) == nullptr ? 1 : 0;
@@ -65,7 +65,7 @@ void find_growing_caches(Inquiry& inquiry) {
                     count_text(live), count_text(nodes, "node"));
     finding->note(
         fmt::format("halfway through their {} there were {}, and {} of those were never launched again",
-                    count_text(series.launches.size(), "launch", "launches"), count_text(live_halfway),
+                    count_text(series.launches.count(), "launch", "launches"), count_text(live_halfway),
                     count_text(unused)));
     const BuildDifferences differences =
         recent_differences(process, series)

@@ -53,9 +53,10 @@ void find_lack_of_launches(Inquiry& inquiry) {
   finding.message = fmt::format("no graph was launched, though {} built",
                                 built == 1 ? "one was" : count_text(built) + " were");
   finding.note(fmt::format("the first is {}, with {}", graph_phrase(process, graph.id),
-                           count_text(graph.nodes.size(), "node")));
-  if (const size_t eager = process.device.work.size() + process.device.untimed_work.size(); eager != 0)
-    finding.note(count_text(eager, "operation") + " ran eagerly");
+                           count_text(graph.node_count(), "node")));
+  size_t eager = process.device.work.size() + process.device.untimed_work.size();
+  for (const auto& [shape, count] : process.part.eager_left_out) eager += count;
+  if (eager != 0) finding.note(count_text(eager, "operation") + " ran eagerly");
   finding.help = graph.nodes.empty() ? "look for an exception or an early return at the start of the "
                                        "capture, and for code that hides the error"
                                      : "capturing runs nothing: launch or replay() the graph. If the program "

@@ -51,6 +51,8 @@ void check_return_to_eager(Inquiry& inquiry) {
     if (!work.replayed() && work.kind == WorkKind::kKernel && work.correlation > last->moment.correlation)
       ++eager[process.shape_of(work).name];
   }
+  for (const auto& [shape, count] : process.part.eager_left_out)
+    eager[process.shape_of({.bytes_or_shape = number(shape)}).name] += count;
   std::unordered_map<StringId, uint64_t> in_graph;
   for (const Layout::Slot& slot : executable->layout_at(kAtTheEnd).slots) {
     if (const auto* kernel = slot.node->as<KernelNode>()) ++in_graph[kernel->function];
@@ -71,7 +73,7 @@ void check_return_to_eager(Inquiry& inquiry) {
                   number(executable->graph), count_text(repeats));
   finding->note(
       fmt::format("the last of its {} was made {} into the run, and no graph was launched in the {} after it",
-                  count_text(executable->launches.size(), "launch", "launches"),
+                  count_text(process.launch_count(*executable), "launch", "launches"),
                   duration_text(last->moment.time - process.coverage.first_time),
                   duration_text(process.coverage.last_time - last->moment.time)));
   finding->help =

@@ -74,7 +74,7 @@ std::string whereabouts(const Process& process, const std::vector<MarkedReplay>&
                                ? nullptr
                                : process.executable(process.device.launches.back().executable);
   if (last != nullptr && process.has_all_launches())
-    text += fmt::format(", after {} of {}", count_text(last->launches.size(), "launch", "launches"),
+    text += fmt::format(", after {} of {}", count_text(process.launch_count(*last), "launch", "launches"),
                         graph_phrase(process, last->graph));
   for (const Call& call : process.host.calls) {
     if (!call.returned)
@@ -95,7 +95,7 @@ std::vector<MarkedReplay> marked_replays(const Process& process) {
     const Executable* executable = process.executable(id);
     if (executable == nullptr || seen->replay == 0) continue;
     const uint64_t launched =
-        process.has_all_launches() && seen->replay <= executable->launches.size()
+        process.has_all_launches() && process.part.is_whole() && seen->replay <= executable->launches.size()
             ? process.device.launches[executable->launches[seen->replay - 1]].moment.sequence
             : seen->stamp.sequence;
     MarkedReplay replay{
@@ -162,10 +162,9 @@ void narrow_down(Finding& finding, const Process& process, const std::vector<uin
     if (executable == nullptr || !streams.insert(launch.stream).second || streams.size() > kMostLines)
       continue;
     if (process.has_all_launches())
-      finding.note(fmt::format(
-          "the first of them in its stream is replay {} of {}",
-          std::ranges::lower_bound(executable->launches, index) - executable->launches.begin() + 1,
-          graph_phrase(process, executable->graph)));
+      finding.note(fmt::format("the first of them in its stream is replay {} of {}",
+                               process.launch_count(*executable, index),
+                               graph_phrase(process, executable->graph)));
     if (launch.timing != Timing::kByNode) continue;
     for (const uint32_t slot :
          first_without_work(process, launch, *executable) | std::views::take(kMostLines))
@@ -194,32 +193,32 @@ std::string locating_help(const Process& process, const std::vector<MarkedReplay
              : "";
 }
 
-void note_absent_ranks(Finding& finding, const Trace& trace) {
-  constexpr size_t kMostRanks = 8;
-  const auto is_collective_of = [](const Process& process) {
-    return [&process](const SharedNode& node) { return is_collective(process, *node); };
-  };
-  if (std::ranges::none_of(finding.nodes, is_collective_of(finding.process()), &Finding::RunningNode::node))
-    return;
-  size_t absent = 0;
-  for (const Process& process : trace.processes) {
-    const std::vector<MarkedReplay> replays = marked_replays(process);
-    const bool takes_part = std::ranges::any_of(process.built.executables, [&](const auto& entry) {
-      return holds_collective(process, entry.second);
-    });
-    if (!takes_part || marking_stride(process) == 0 ||
-        std::ranges::any_of(replays, [&](const MarkedReplay& one) {
-          return std::ranges::any_of(one.nodes, is_collective_of(process));
-        }))
-      continue;
-    const std::optional<uint32_t> rank = process.identity.info.rank;
-    if (absent++ < kMostRanks)
-      finding.note(
-          fmt::format("{} is not in the collective: {}",
-                      rank ? fmt::format("rank {}", *rank) : fmt::format("pid {}", process.identity.info.pid),
-                      whereabouts(process, replays)));
+std::string absence_from_collectives(const Process& process) {
+  if (marking_stride(process) == 0 || std::ranges::none_of(process.built.executables, [&](const auto& entry) {
+        return holds_collective(process, entry.second);
+      }))
+    return "";
+  const std::vector<MarkedReplay> replays = marked_replays(process);
+  for (const MarkedReplay& replay : replays) {
+    if (std::ranges::any_of(replay.nodes,
+                            [&](const SharedNode& node) { return is_collective(process, *node); }))
+      return "";
   }
-  if (absent > kMostRanks) finding.note(fmt::format("nor are {} more", count_text(absent - kMostRanks)));
+  const std::optional<uint32_t> rank = process.identity.info.rank;
+  return fmt::format("{} is not in the collective: {}",
+                     rank ? fmt::format("rank {}", *rank) : fmt::format("pid {}", process.identity.info.pid),
+                     whereabouts(process, replays));
+}
+
+void note_absent_ranks(Finding& finding, const std::vector<std::string>& absences) {
+  constexpr size_t kMostRanks = 8;
+  if (std::ranges::none_of(finding.nodes, [&](const Finding::RunningNode& running) {
+        return is_collective(finding.process(), *running.node);
+      }))
+    return;
+  for (const std::string& absence : absences | std::views::take(kMostRanks)) finding.note(absence);
+  if (absences.size() > kMostRanks)
+    finding.note(fmt::format("nor are {} more", count_text(absences.size() - kMostRanks)));
 }
 
 }  // namespace ctrace

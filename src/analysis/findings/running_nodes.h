@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/findings/finding.h"
-#include "model/trace.h"
 
 namespace ctrace {
 
@@ -28,7 +27,9 @@ void narrow_down(Finding& finding, const Process& process, const std::vector<uin
 // What to do next to learn the node, or "" if that has been done.
 std::string locating_help(const Process& process, const std::vector<MarkedReplay>& replays);
 
-// For a finding whose culprit is a collective: where the ranks are that have not come to one.
-void note_absent_ranks(Finding& finding, const Trace& trace);
+// Where a process stands that has collectives, and whose marks show it in none. Empty for all others.
+std::string absence_from_collectives(const Process& process);
+// Adds those to a finding whose culprit is a collective.
+void note_absent_ranks(Finding& finding, const std::vector<std::string>& absences);
 
 }  // namespace ctrace

@@ -5,10 +5,6 @@
 namespace ctrace {
 namespace {
 
-void add_once(std::vector<std::string>& lines, std::string line) {
-  if (std::ranges::find(lines, line) == lines.end()) lines.push_back(std::move(line));
-}
-
 // A wait is where a kill most often finds a program.
 void note_end(const Process& process, std::vector<std::string>& lines) {
   if (process.status.running || process.status.ended) return;
@@ -44,6 +40,10 @@ bool has_unwatched_host_memory(const Process& process) {
 
 }  // namespace
 
+void add_once(std::vector<std::string>& lines, std::string line) {
+  if (std::ranges::find(lines, line) == lines.end()) lines.push_back(std::move(line));
+}
+
 void note_obstacles(const Process& process, std::vector<std::string>& lines) {
   if (!process.was_traced()) {
     const bool has_said_why = !process.status.notices.empty();
@@ -58,18 +58,29 @@ void note_obstacles(const Process& process, std::vector<std::string>& lines) {
   }
 }
 
+void note_unchecked_nodes(const Process& process, std::vector<std::string>& lines) {
+  if (!process.identity.cuda) return;
+  const auto lacks_arguments = [](const Layout::Slot& slot) {
+    return slot.node->as<KernelNode>() != nullptr && !slot.node->as<KernelNode>()->arguments;
+  };
+  const auto executables = process.built.executables | std::views::values;
+  if (std::ranges::any_of(executables, [&](const Executable& one) {
+        return std::ranges::any_of(one.layout.slots, lacks_arguments);
+      }))
+    add_once(lines,
+             "kernel arguments that were not recorded, as with --no-arguments or --driver-queries=off");
+  if (std::ranges::any_of(executables, [](const Executable& one) { return !one.changes.empty(); }) &&
+      process.identity.cuda->graph_trace != "node" && !process.is_light())
+    add_once(
+        lines,
+        "whether updates took effect in replays that were not timed by node; --graph-trace=node times all");
+}
+
 void note_unchecked(const Process& process, std::vector<std::string>& lines) {
   if (process.identity.vulkan) add_once(lines, "Vulkan's command buffers, but for calls that failed or hang");
   if (!process.identity.cuda) return;
   const auto add = [&](bool applies, const std::string& line) {
     if (applies) add_once(lines, line);
-  };
-  const auto has_node = [&](const auto& test) {
-    return std::ranges::any_of(
-        process.built.executables | std::views::values, [&](const Executable& executable) {
-          return std::ranges::any_of(executable.layout.slots,
-                                     [&](const Layout::Slot& slot) { return test(*slot.node); });
-        });
   };
   const bool has_totals = !process.coverage.windowed && !process.coverage.build_totals.empty();
   add(!process.has_all_launches(),
@@ -89,14 +100,7 @@ void note_unchecked(const Process& process, std::vector<std::string>& lines) {
       "source lines: no origins were recorded");
   add(process.status.counters.contains(Counter::kUnknownNodes),
       "nodes of a type that is newer than this version");
-  add(has_node([](const Node& node) {
-        return node.as<KernelNode>() != nullptr && !node.as<KernelNode>()->arguments;
-      }),
-      "kernel arguments that were not recorded, as with --no-arguments or --driver-queries=off");
-  add(std::ranges::any_of(process.built.executables | std::views::values,
-                          [](const Executable& executable) { return !executable.changes.empty(); }) &&
-          process.identity.cuda->graph_trace != "node" && !process.is_light(),
-      "whether updates took effect in replays that were not timed by node; --graph-trace=node times all");
+  note_unchecked_nodes(process, lines);
   add(process.is_light(),
       "what needs --engine=cupti: whether updates took effect, a return to eager launches, and calls that "
       "the "

@@ -28,7 +28,7 @@ const RequestKeys& RequestKeyReader::of(ExecutableId id) {
   if (executable == nullptr) return keys;
   if (const auto graph = process_.built.graphs.find(executable->graph); graph != process_.built.graphs.end())
     keys.capture = mix_hash(0, std::hash<std::string>()(graph->second.shared_label));
-  keys.kernels = executable->layout.slots.size();
+  keys.kernels = process_.node_count(*executable);
   for (const Layout::Slot& slot : executable->layout.slots) {
     const RequestKeys& node = of(slot.node->created.origin);
     keys.phases |= node.phases;

@@ -89,4 +89,12 @@ std::vector<StepKind> kinds_of(const Steps& steps) {
   return kinds;
 }
 
+std::vector<const StepKind*> kind_of_each(const Steps& steps, const std::vector<StepKind>& kinds) {
+  std::vector<const StepKind*> each(steps.all().size());
+  for (const StepKind& kind : kinds) {
+    for (const Step* step : kind.steps) each[static_cast<size_t>(step - steps.all().data())] = &kind;
+  }
+  return each;
+}
+
 }  // namespace ctrace

@@ -21,5 +21,7 @@ struct StepKind {
 
 // Those that take the most time come first.
 std::vector<StepKind> kinds_of(const Steps& steps);
+// In the order of steps.all().
+std::vector<const StepKind*> kind_of_each(const Steps& steps, const std::vector<StepKind>& kinds);
 
 }  // namespace ctrace

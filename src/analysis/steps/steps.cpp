@@ -96,7 +96,9 @@ Steps::Steps(const Process& process, const std::string& range)
   CallSites sites(process);
   steps_ = range.empty() ? find_in_loops(sites) : find_in_ranges(range);
   for (Step& step : steps_) measure(step);
-  const auto first = steps_.begin() + static_cast<ptrdiff_t>(warm_up_length(*this, sites, !range.empty()));
+  const bool is_at_start = process.part.covers(Correlation{});
+  const auto first =
+      steps_.begin() + static_cast<ptrdiff_t>(is_at_start ? warm_up_length(*this, sites, !range.empty()) : 0);
   warm_up_.assign(steps_.begin(), first);
   steps_.erase(steps_.begin(), first);
   const std::set<CallSite> warming = range.empty() ? loops_before_captures(*this) : std::set<CallSite>();

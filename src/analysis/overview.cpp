@@ -1,0 +1,56 @@
+#include "analysis/overview.h"
+
+#include <algorithm>
+
+namespace ctrace {
+namespace {
+
+void add_graphs(const Process& process, Overview::Totals& totals) {
+  const Part& part = process.part;
+  for (const auto& [id, graph] : process.built.graphs) {
+    if (!part.covers(graph.created.correlation)) continue;
+    totals.graphs += graph.parent == NodeId{} ? 1 : 0;
+    totals.nodes += graph.nodes.size();
+  }
+  for (const Rebuild& rebuild : process.built.rebuilds) {
+    if (!part.covers(rebuild.began.correlation)) continue;
+    ++totals.graphs;
+    totals.nodes += rebuild.nodes;
+  }
+  for (const auto& [id, executable] : process.built.executables)
+    totals.executables += part.covers(executable.created.correlation) ? 1 : 0;
+  for (const Launch& launch : process.device.launches) {
+    totals.launches += launch.succeeded() ? 1 : 0;
+    totals.by_node += launch.timing == Timing::kByNode ? 1 : 0;
+  }
+}
+
+}  // namespace
+
+void Overview::add(const Process& part, const Process& owner) {
+  if (part.part.has_nodes) {
+    add_graphs(part, totals);
+    groups.add(executables_of(part), &owner);
+  }
+  if (!part.part.has_timeline) return;
+  totals.eager += static_cast<uint64_t>(std::ranges::count(part.device.work, false, &Work::replayed));
+  totals.untimed += part.device.untimed_work.size();
+  const Steps steps(part, "");
+  coverage += GraphCoverage(steps, kinds_of(steps));
+}
+
+void Overview::add(Overview later) {
+  for (uint64_t Totals::* count : {&Totals::graphs, &Totals::nodes, &Totals::executables, &Totals::launches,
+                                   &Totals::by_node, &Totals::eager, &Totals::untimed})
+    totals.*count += later.totals.*count;
+  coverage += later.coverage;
+  groups.add(std::move(later.groups));
+}
+
+Overview overview_of(const Trace& trace) {
+  Overview overview;
+  for (const Process& process : trace.processes) overview.add(process, process);
+  return overview;
+}
+
+}  // namespace ctrace
