@@ -97,6 +97,10 @@ CUfunction kernel_called(const std::string& name) {
        [](uint64_t* cell, uint64_t value) {
          if (*cell == value) gpu().fault = CUDA_ERROR_ILLEGAL_ADDRESS;
        }},
+      {"await", 2,
+       [](uint64_t* cell, uint64_t value) {
+         while (std::atomic_ref(*cell) != value) std::this_thread::yield();
+       }},
       {"hang", 2, hang},
       {"ncclDevKernel_AllReduce", 2, hang}};
   const auto found = std::ranges::find(*kernels, name, &CUfunc_st::name);

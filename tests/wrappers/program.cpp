@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <functional>
@@ -134,11 +135,15 @@ void updates() {
   cuGraphExecDestroy(executable);
 }
 
+// The first replay cannot end before the second is launched.
 void two_streams() {
   CUgraphExec executable = instantiate(chain(1));
+  Kernel("await", 2).launch();
   cuGraphLaunch(executable, stream);
   cuStreamCreate(&stream, 0);
-  replay(executable);
+  cuGraphLaunch(executable, stream);
+  std::atomic_ref(cell).store(2);
+  cuStreamSynchronize(stream);
 }
 
 void uncloneable() {
