@@ -6,6 +6,7 @@ source "$(dirname "$0")/setup.sh"
 cd "$root"
 
 install_clang
+install_pytest
 PATH=$cache/lint/bin:$PATH
 
 sources() {
@@ -22,7 +23,7 @@ sources '*.sh' run | xargs shellcheck --external-sources --source-path=SCRIPTDIR
 say "ruff and mypy"
 ruff check --quiet .
 ruff format --check --quiet .
-mypy
+mypy --python-executable "$cache/python-package/bin/python3"
 say "biome"
 biome ci --error-on-warnings --colors=off
 say "clang-tidy"

@@ -99,6 +99,9 @@ use_node() {
 # Clang and the linters, in $cache/lint. Pinned, because each version formats and warns a little differently.
 install_clang() { conda_environment lint clang=22.1 clang-tools=22.1 biome=2.4 ruff=0.16 mypy shellcheck; }
 
+# What the Python package and its tests use, in $cache/python-package.
+install_pytest() { conda_environment python-package python=3.12 pytest pytest-xdist pandas pandas-stubs pyarrow python-duckdb; }
+
 # The layout library that the HTML export carries, with its licence in front.
 install_dagre() {
   local version=1.1.5 sum=072c8b304372ca2ea7e30e4811f071ddec36557e2f13758650c98a723acca420 work

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs all tests and then the linters. GPU tests are skipped without a GPU.
-# With --quick, runs only the tests that need no linter, sanitizer, fuzzer, browser, package or GPU.
+# With --quick, runs only the tests that need no linter, sanitizer, fuzzer, browser, package, pytest or GPU.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
@@ -12,7 +12,7 @@ install_packages binutils graphviz gzip libbenchmark-dev libgmock-dev libgtest-d
 if [[ $* == --quick ]]; then
   build dev quick_tests
   say "testing"
-  exec ctest --preset dev --label-exclude 'gpu|browser' --progress
+  exec ctest --preset dev --label-exclude 'gpu|browser|python' --progress
 fi
 
 install_micromamba # scripts/perfetto fetches Perfetto with it
@@ -46,9 +46,11 @@ for version in 2.7 2.14; do
 done
 
 install_promtool
+install_pytest
 
 say "testing"
-CTRACE_TEST_PROMTOOL=$cache/bin/promtool CTRACE_TEST_PYTORCHES=$(IFS=: && echo "${pytorches[*]}") \
+CTRACE_TEST_PROMTOOL=$cache/bin/promtool CTRACE_TEST_PYTEST=$cache/python-package/bin/python3 \
+  CTRACE_TEST_PYTORCHES=$(IFS=: && echo "${pytorches[*]}") \
   CTRACE_TEST_HEADERS=$(IFS=: && echo "${headers[*]}") CTRACE_TEST_PYTHONS=$(IFS=: && echo "${pythons[*]}") \
   ctest --preset dev
 scripts/sanitize.sh

@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <memory>
+#include <set>
 
 #include "viewer-export/output.h"
 #include "viewer-export/timeline.h"
@@ -143,6 +144,15 @@ class ChromeJson final : public TimelineSink {
   uint32_t declared_ = 0;
 };
 
+// Holistic Trace Analysis finds a file's rank by these words, and needs the space.
+std::string rank_field(const Trace& trace) {
+  std::set<std::optional<uint32_t>> ranks;
+  for (const Process& process : trace.processes) ranks.insert(process.identity.info.rank);
+  if (ranks.size() != 1) return "";
+  const std::optional<uint32_t> rank = *ranks.begin();
+  return rank ? R"(,"distributedInfo":{"rank": )" + std::to_string(*rank) + "}" : "";
+}
+
 }  // namespace
 
 bool is_foreign_json(const std::filesystem::path& path) {
@@ -158,6 +168,7 @@ void export_chrome_json(const Export& what, const std::filesystem::path& path) {
   Output output(path);
   output.buffer() = R"({"displayTimeUnit":"ns","baseTimeNanoseconds":)" +
                     std::to_string(what.trace.base_time()) + R"(,"cuptiTrace":)" + to_text(provenance(what)) +
+                    rank_field(what.trace) +
                     R"(,"traceEvents":[)";
   ChromeJson sink(output);
   draw_timeline(what, sink, what.progress);

@@ -63,7 +63,7 @@ std::string finding_text(const Finding& finding, bool coloured) {
     text += "      in " + printable(module) + "\n";
   for (const std::string& line : finding.evidence) text += "  " + printable(line) + "\n";
   if (const std::string spread = spread_of(finding); !spread.empty()) text += "  " + spread + "\n";
-  return text + "  " + painted("help:", Paint::kHelp, coloured) + " " + printable(finding.help) + "\n\n";
+  return text + "  " + painted("help:", Paint::kHelp, coloured) + " " + printable(finding.help) + "\n";
 }
 
 std::string list_text(std::string_view heading, const std::vector<std::string>& lines) {
@@ -106,7 +106,8 @@ Json finding_json(const Finding& finding) {
             {"nodes", std::move(nodes)}}},
           {"evidence", finding.evidence},
           {"help", finding.help},
-          {"processes", std::move(processes)}};
+          {"processes", std::move(processes)},
+          {"text", finding_text(finding, /*coloured=*/false)}};
 }
 
 }  // namespace
@@ -114,7 +115,7 @@ Json finding_json(const Finding& finding) {
 std::string findings_text(const Diagnosis& diagnosis, bool coloured, size_t most) {
   std::string text;
   for (const Finding& finding : diagnosis.findings | std::views::take(most))
-    text += finding_text(finding, coloured);
+    text += finding_text(finding, coloured) + "\n";
   if (diagnosis.findings.size() <= most) return text;
   std::map<std::string_view, uint64_t> rest;
   for (const Finding& finding : diagnosis.findings | std::views::drop(most)) ++rest[finding.id];

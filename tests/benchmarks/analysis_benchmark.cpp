@@ -1,7 +1,6 @@
 // How long the tools take on large recordings. Each recording is written first, and that is not timed.
 #include <benchmark/benchmark.h>
 
-#include <sys/resource.h>
 #include <nlohmann/json.hpp>
 #include <random>
 
@@ -13,31 +12,45 @@ namespace {
 
 void time_command(benchmark::State& state, const std::vector<std::string>& arguments, int status = 0) {
   while (state.KeepRunning()) {
-    if (run_command(arguments).status != status) state.SkipWithError("the command failed");
+    const Outcome outcome = run_command(arguments);
+    if (outcome.status != status) state.SkipWithError("the command failed");
+    state.counters["peak_MB"] = static_cast<double>(outcome.peak_bytes) / 1e6;
   }
 }
 
-// 5,000 graphs of 1,000 nodes, and as many launches as the argument says, with a wait after every tenth.
-void check(benchmark::State& state) {
+// `command` is a subcommand, or the name of a file to export.
+void time_reading(benchmark::State& state, const std::string& command, const TemporaryFolder& folder) {
+  if (command.find('.') == std::string::npos) return time_command(state, {command, folder / "a.ctrace"});
+  time_command(state, {"export", folder / "a.ctrace", "-o", folder / command});
+}
+
+// The arguments are the numbers of graphs, of 1,000 nodes each, and of launches. Every tenth is waited for.
+void many_nodes(benchmark::State& state, const std::string& command) {
   const TemporaryFolder folder;
   Synthetic program(folder / "a.ctrace");
   program.set_origin("model.py", 1);
   std::vector<Synthetic::Kernel> kernels = chain_of(1000, 25);
   std::vector<ExecutableId> executables;
-  while (executables.size() < 5000) {
+  while (executables.size() < state.range(0)) {
     program.free(program.allocate(4096));
     const Address memory = program.allocate(1U << 20U);
     for (Synthetic::Kernel& kernel : kernels) kernel.pointer = memory;
     executables.push_back(program.build(kernels));
   }
-  for (size_t launch = 0; launch < static_cast<size_t>(state.range()); ++launch) {
+  for (size_t launch = 0; launch < state.range(1); ++launch) {
     program.launch(executables[launch % executables.size()], 1'000'000);
     if (launch % 10 == 9) program.synchronize();
   }
   program.finish();
-  time_command(state, {"check", folder / "a.ctrace"});
+  time_reading(state, command, folder);
 }
-BENCHMARK(check)->Arg(1'000'000)->Arg(10'000'000)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+void node_counts(benchmark::internal::Benchmark* runs) {
+  runs->Args({500, 100'000})->Args({5000, 1'000'000})->Args({50'000, 10'000'000});
+  runs->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+}
+BENCHMARK_CAPTURE(many_nodes, check, "check")->Apply(node_counts);
+BENCHMARK_CAPTURE(many_nodes, summary, "report")->Apply(node_counts);
+BENCHMARK_CAPTURE(many_nodes, sqlite, "a.sqlite")->Apply(node_counts);
 
 void record_replays(const fs::path& folder, std::optional<uint32_t> rank, int launches) {
   Synthetic program(folder, rank);
@@ -72,13 +85,23 @@ void export_trace(benchmark::State& state, const std::string& name) {
   const TemporaryFolder folder;
   record_replays(folder / "a.ctrace", {}, 25'000);
   time_command(state, {"export", folder / "a.ctrace", "-o", folder / name, "--max-slices=0"});
-  rusage children{};
-  getrusage(RUSAGE_CHILDREN, &children);
   state.counters["bytes_a_kernel"] = static_cast<double>(fs::file_size(folder / name)) / kKernels;
-  state.counters["most_MB_so_far"] = static_cast<double>(children.ru_maxrss) / 1000;
 }
 BENCHMARK_CAPTURE(export_trace, json, "a.json")->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
 BENCHMARK_CAPTURE(export_trace, pftrace, "a.pftrace")->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+
+// Each has 200,000 kernels.
+void many_ranks(benchmark::State& state, const std::string& command) {
+  const TemporaryFolder folder;
+  for (uint32_t rank = 0; rank < state.range(); ++rank) record_replays(folder / "a.ctrace", rank, 500);
+  time_reading(state, command, folder);
+}
+void rank_counts(benchmark::internal::Benchmark* runs) {
+  runs->Arg(51)->Arg(512)->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+}
+BENCHMARK_CAPTURE(many_ranks, check, "check")->Apply(rank_counts);
+BENCHMARK_CAPTURE(many_ranks, finish, "finish")->Apply(rank_counts);
+BENCHMARK_CAPTURE(many_ranks, sqlite, "a.sqlite")->Apply(rank_counts);
 
 void ranks(benchmark::State& state) {
   const TemporaryFolder folder;
@@ -100,14 +123,15 @@ void long_run(benchmark::State& state, const std::string& command) {
     if (state.range(1) != 0) program.synchronize();
   }
   program.finish();
-  time_command(state, {command, folder / "a.ctrace"});
+  time_reading(state, command, folder);
 }
 void run_lengths(benchmark::internal::Benchmark* runs) {
-  runs->ArgsProduct({{100'000, 1'000'000}, {0, 1}})->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+  runs->ArgsProduct({{100'000, 1'000'000, 10'000'000}, {0, 1}})->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
 }
 BENCHMARK_CAPTURE(long_run, check, "check")->Apply(run_lengths);
 BENCHMARK_CAPTURE(long_run, summary, "report")->Apply(run_lengths);
-BENCHMARK_CAPTURE(long_run, advise, "advise")->Apply(run_lengths);
+BENCHMARK_CAPTURE(long_run, sqlite, "a.sqlite")->Apply(run_lengths);
+BENCHMARK_CAPTURE(long_run, advise, "advise")->ArgsProduct({{100'000, 1'000'000}, {0, 1}})->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
 
 // 10,000 nodes with branches and without repeats. `changed` adds one in every 100, and changes every grid.
 void record_large_graph(const fs::path& folder, bool changed) {

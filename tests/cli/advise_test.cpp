@@ -77,6 +77,28 @@ TEST_F(Advise, ServerIsToldWhichSizeToAddAndWhereItsGraphsBreak) {
   EXPECT_THAT(list["advice"][1]["change"], HasSubstr("add 48 to"));
 }
 
+TEST_F(Advise, LongKernelWithFewBlocksIsNamedUnlessAnotherRunsBesideIt) {
+  const auto advice_for = [&](const std::string& name, uint32_t grid, Nanoseconds second_start) {
+    Synthetic program(folder_ / name, {}, "NVIDIA H100 80GB HBM3");
+    program.set_origin("/app/loop.py", 10);
+    std::vector<Synthetic::Kernel> kernels = {{.name = "scan", .grid = grid}, {.name = "gemm", .grid = 1000}};
+    if (second_start != 0) kernels[1].after = {0};
+    const ExecutableId executable = program.build(kernels);
+    for (int step = 0; step < 30; ++step) {
+      program.launch_by_node(executable, std::vector<Synthetic::Span>{{0, 660 * kUs}, {second_start, 500 * kUs}});
+      program.synchronize();
+    }
+    program.finish();
+    return of(folder_ / name);
+  };
+  const nlohmann::json list = advice_for("few.ctrace", 4, 660 * kUs);
+  ASSERT_THAT(ids(list), ElementsAre("small-grid"));
+  EXPECT_THAT(list["advice"][0]["message"], HasSubstr("can use only 4 of the GPU's 132 SMs"));
+  EXPECT_NEAR(gain_us(list["advice"][0]), 640, 1);
+  EXPECT_THAT(ids(advice_for("many.ctrace", 132, 660 * kUs)), IsEmpty());
+  EXPECT_THAT(ids(advice_for("beside.ctrace", 4, 0)), IsEmpty());
+}
+
 TEST_F(Advise, ProgramWithoutGraphsIsToldToCaptureTheCallOfItsModel) {
   const nlohmann::json list = of(fixture("models/eager"));
   ASSERT_THAT(ids(list), ElementsAre("eager-region"));

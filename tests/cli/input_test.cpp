@@ -1,6 +1,7 @@
 // Input as people really give it, and `open`.
 #include <gmock/gmock.h>
 
+#include "loading/recordings.h"
 #include "options/output_name.h"
 #include "recording/folder.h"
 #include "recording/reader.h"

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -94,11 +95,13 @@ void Subprocess::await_output(const std::string& text) const {
 
 Outcome Subprocess::wait() {
   int status = 0;
-  waitpid(std::exchange(pid_, 0), &status, 0);
+  rusage usage{};
+  wait4(std::exchange(pid_, 0), &status, 0, &usage);
   return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
           .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
           .out = read_file(streams_ / "out"),
-          .err = read_file(streams_ / "err")};
+          .err = read_file(streams_ / "err"),
+          .peak_bytes = static_cast<uint64_t>(usage.ru_maxrss) * 1024};
 }
 
 Outcome run(const Invocation& invocation) { return Subprocess(invocation).wait(); }

@@ -46,6 +46,7 @@ struct Outcome {
   int signal = 0;   // that killed it
   std::string out;
   std::string err;
+  uint64_t peak_bytes = 0;  // resident
 };
 
 // In a process group of its own, which is killed if the test gives up on it.

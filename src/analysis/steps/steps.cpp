@@ -25,7 +25,7 @@ bool is_slowed_by_sampling(const Process& process, const Launch& launch) {
 }
 
 // A launch whose replay has no time still tells where a step is.
-std::vector<GpuRequest> requests_in_order(const Process& process, bool with_setup) {
+std::vector<GpuRequest> requests_in_order(const Process& process, bool with_setup, Period within) {
   std::vector<GpuRequest> requests = gpu_requests(process);
   for (const Launch& launch : process.device.launches) {
     const Nanoseconds made = launch.moment.time;
@@ -39,7 +39,8 @@ std::vector<GpuRequest> requests_in_order(const Process& process, bool with_setu
   }
   const SetupWork setup(process);
   std::erase_if(requests, [&](const GpuRequest& request) {
-    return !with_setup && setup.holds(process.origin(request.origin), request.made);
+    return !within.touches(request.made, 0) ||
+           (!with_setup && setup.holds(process.origin(request.origin), request.made));
   });
   std::ranges::stable_sort(requests, {}, &GpuRequest::made);
   return requests;
@@ -87,16 +88,17 @@ bool is_range_called(const record::Annotation& range, const std::string& pattern
   return !range.mark && (range.text == pattern || fnmatch(pattern.c_str(), range.text.c_str(), 0) == 0);
 }
 
-Steps::Steps(const Process& process, const std::string& range)
+Steps::Steps(const Process& process, const std::string& range, Period within)
     : process_(process),
-      requests_(requests_in_order(process, /*with_setup=*/!range.empty())),
+      requests_(requests_in_order(process, /*with_setup=*/!range.empty(), within)),
       thread_(thread_of_loop(process, requests_)),
       waits_(waits_of(process, thread_)),
       activity_(process, requests_, thread_) {
   CallSites sites(process);
   steps_ = range.empty() ? find_in_loops(sites) : find_in_ranges(range);
+  std::erase_if(steps_, [&](const Step& step) { return !range.empty() && !within.touches(step.span.start, 0); });
   for (Step& step : steps_) measure(step);
-  const bool is_at_start = process.part.covers(Correlation{});
+  const bool is_at_start = process.part.covers(Correlation{}) && within.start < 0;
   const auto first =
       steps_.begin() + static_cast<ptrdiff_t>(is_at_start ? warm_up_length(*this, sites, !range.empty()) : 0);
   warm_up_.assign(steps_.begin(), first);

@@ -30,8 +30,9 @@ bool is_range_called(const record::Annotation& range, const std::string& pattern
 class Steps {
  public:
   // `range` is a shell pattern for the name of the NVTX range around a step, which lasts until its work has
-  // ended too. Without one, steps are the iterations of the program's loops.
-  Steps(const Process& process, const std::string& range);
+  // ended too. Without one, steps are the iterations of the program's loops. Only the work that was asked for
+  // `within` a period is looked at.
+  Steps(const Process& process, const std::string& range, Period within = {.start = -kNever, .end = kNever});
 
   [[nodiscard]] const Process& process() const { return process_; }
   [[nodiscard]] const GpuActivity& activity() const { return activity_; }
