@@ -85,6 +85,13 @@ say "locating a fault with the wheel's light engine"
 wheel/bin/cupti-trace --engine=light --locate -o light "$root/build/dev/tests/wrappers/graph_program" fault 2>located
 grep -qF 'in node 1:25' located || fail "the node is not named: $(<located)"
 
+say "using the wheel's Python package and pytest plugin"
+install_pytest
+"$cache/python-package/bin/python3" -m venv --system-site-packages --without-pip with-pytest
+"$cache/packaging/bin/python3" -m pip --python with-pytest install --quiet --no-index "$packages"/*.whl
+with-pytest/bin/python3 -B -m pytest -q -p no:cacheprovider "$root/tests/python" --ignore "$root/tests/python/test_on_gpu.py" \
+  -k 'exactly_the_tests or times_from_1970 or manuals_example'
+
 if [[ ${1:-} == --from-git ]]; then
   # The build backend is the one that package.sh has installed, so no package index is needed.
   "$cache/packaging/bin/python3" -m pip install --quiet --no-index --no-build-isolation --prefix git "git+file://$root"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pytest
@@ -15,6 +15,22 @@ from cupti_trace.tracing import News, Tracing
 MARKER = "cupti_trace_expect"
 # These judge a whole program. A suite captures again and again, and has tests without graphs.
 OF_WHOLE_RUNS = {"graph-cache-growth", "no-graph-launched", "recapture-churn"}
+# Even as warnings, these say that a replay may compute something else than the program means.
+OF_WRONG_RESULTS = {
+    "code-unloaded",
+    "frozen-argument",
+    "host-memory-captured",
+    "memory-node-race",
+    "stale-pointer",
+    "update-ignored",
+    "work-outside-capture",
+}
+FAILS: dict[str, Callable[[Row], bool]] = {
+    "wrong-results": lambda finding: finding["severity"] == "error" or finding["id"] in OF_WRONG_RESULTS,
+    "error": lambda finding: finding["severity"] == "error",
+    "warning": lambda finding: True,
+    "never": lambda finding: False,
+}
 
 
 class FindingWarning(UserWarning):
@@ -33,7 +49,7 @@ def texts_of(findings: Iterable[Row], incomplete: Iterable[str] = ()) -> list[st
 class Checker:
     def __init__(self, tracing: Tracing, fail_on: str, *, keep: bool) -> None:
         self.tracing = tracing
-        self._failing = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}[fail_on]
+        self._fail_on = fail_on
         self._keep = keep
         self._of_setup = News()
         self._of_workers: list[dict[str, Any]] = []
@@ -55,9 +71,9 @@ class Checker:
         expected = expected_ids(item)
         unexpected = [one for one in found if one["id"] not in expected | OF_WHOLE_RUNS]
         incomplete = earlier.incomplete + news.incomplete
-        failures = texts_of(one for one in unexpected if one["severity"] in self._failing)
-        lesser = texts_of(one for one in unexpected if one["severity"] not in self._failing)
-        (failures if self._failing else lesser).extend(texts_of((), incomplete))
+        failures = texts_of(one for one in unexpected if FAILS[self._fail_on](one))
+        lesser = texts_of(one for one in unexpected if not FAILS[self._fail_on](one))
+        (lesser if self._fail_on == "never" else failures).extend(texts_of((), incomplete))
         if call.when == "call" and call.excinfo is None:
             ids = sorted({one["id"] for one in found})
             failures += [

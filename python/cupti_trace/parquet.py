@@ -9,6 +9,7 @@ import shutil
 import sqlite3
 import sys
 import tempfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -107,6 +108,10 @@ def main() -> int:
     request = parser.parse_args()
     if importlib.util.find_spec("pyarrow") is None:
         say(f"{sys.executable} has no pyarrow; pip install 'cupti-trace[parquet]'")
+        return BAD_INPUT
+    name, count = Counter(file.name for file in request.files).most_common(1)[0]
+    if count > 1:
+        say(f"{count} processes' files are called {name}, and would share a folder; rename them")
         return BAD_INPUT
     try:
         return write_all(request)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cupti_trace.checking import MARKER, Checker
+from cupti_trace.checking import FAILS, MARKER, Checker
 from cupti_trace.command import Error
 from cupti_trace.graphs import CudaGraphs
 from cupti_trace.tracing import Tracing
@@ -21,9 +21,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--cupti-trace-fail-on",
         type=str.lower,
-        choices=["error", "warning", "never"],
-        default="error",
-        help="The least level of finding that fails a test; others are warnings [error]",
+        choices=list(FAILS),
+        default="wrong-results",
+        help="Which findings fail a test [wrong-results: errors, and warnings that results may be wrong]",
     )
     group.addoption(
         "--cupti-trace-ignore",

@@ -6,6 +6,7 @@ import ctypes
 import dataclasses
 import os
 import shutil
+import subprocess
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
@@ -91,8 +92,16 @@ class Tracing:
         for name, value in self._before.items():
             os.environ.pop(name, None)
             os.environ.update({} if value is None else {name: value})
-        if self._scratch is not None and not (keep and self.folder.exists()):
+        if self._scratch is None or (keep and self.folder.exists()):
+            return
+        if self.position() is None:
             shutil.rmtree(self._scratch, ignore_errors=True)
+            return
+        # The library writes there until this process exits, which also closes the pipe.
+        ended, _ = os.pipe()
+        remove = 'exec 3<&0; (read -r _ <&3; rm -rf -- "$0") >/dev/null 2>&1 &'
+        subprocess.run(["/bin/sh", "-c", remove, self._scratch], stdin=ended)
+        os.close(ended)
 
     def position(self) -> Position | None:
         """Has the records of finished GPU work written. None until this process is traced."""

@@ -38,8 +38,8 @@ std::pair<WorkKind, uint32_t> name_key(const Process& process, const Work& work)
 
 }  // namespace
 
-OriginId EagerOrigins::of(const Work& work, OriginId sampled) {
-  const Name name = name_key(process_, work);
+OriginId EagerOrigins::of(const Process& process, const Work& work, OriginId sampled) {
+  const Name name = name_key(process, work);
   OriginId& alike = last_of_size_[{name, work.bytes_or_shape}];
   if (sampled != OriginId{}) alike = last_of_name_[name] = sampled;
   return alike != OriginId{} ? alike : last_of_name_[name];
@@ -71,7 +71,7 @@ std::vector<EagerWork> eager_work(const Process& process) {
   using Name = std::pair<WorkKind, uint32_t>;
   const OpenRanges ranges(process);
   const SetupWork setup(process);
-  EagerOrigins origins(process);
+  EagerOrigins origins;
   std::map<std::tuple<Name, OriginId, std::string_view, bool>, EagerWork> sums;
   for (const Work& work : process.device.work) {
     if (work.replayed()) continue;
@@ -79,7 +79,7 @@ std::vector<EagerWork> eager_work(const Process& process) {
     const Name name = name_key(process, work);
     const Call* call = process.call(work.correlation);
     const OriginId own = call == nullptr ? OriginId{} : call->work_origin;
-    const OriginId origin = origins.of(work, own);
+    const OriginId origin = origins.of(process, work, own);
     const std::string* range = call == nullptr ? nullptr : ranges.innermost(*call);
     const bool is_setup = setup.holds(process.origin(origin), call == nullptr ? -kNever : call->start);
     EagerWork& sum =

@@ -23,15 +23,12 @@ class SetupWork {
 // given the operations in order.
 class EagerOrigins {
  public:
-  explicit EagerOrigins(const Process& process) : process_(process) {}
-
   // `sampled` is that of its own launch, or 0.
-  OriginId of(const Work& work, OriginId sampled);
+  OriginId of(const Process& process, const Work& work, OriginId sampled);
 
  private:
   using Name = std::pair<WorkKind, uint32_t>;
 
-  const Process& process_;
   std::map<Name, OriginId> last_of_name_;
   std::map<std::pair<Name, uint64_t>, OriginId> last_of_size_;
 };

@@ -22,15 +22,19 @@ std::map<uint32_t, Nanoseconds> find_overwritten(const Process& process, const R
   std::map<uint32_t, Nanoseconds> overwritten;
   for (const auto& [id, executable] : process.built.executables) {
     uint32_t previous = kNone;
+    const auto followed_at = [&](Nanoseconds start) {
+      if (previous != kNone &&
+          (extents[previous].end > start ||
+           replays.with_untimed_kernel.contains(process.device.launches[previous].moment.correlation)))
+        overwritten[previous] = start;
+    };
     for (const uint32_t index : executable.launches) {
       const Launch& launch = process.device.launches[index];
-      if (launch.timing == Timing::kWhole && previous != kNone &&
-          (extents[previous].end > launch.start ||
-           replays.with_untimed_kernel.contains(process.device.launches[previous].moment.correlation))) {
-        overwritten[previous] = launch.start;
-      }
+      if (launch.timing == Timing::kWhole) followed_at(launch.start);
       if (launch.succeeded()) previous = extents[index].start == kNever ? kNone : index;
     }
+    if (const auto next = process.part.next_replays.find(id); next != process.part.next_replays.end())
+      followed_at(next->second);
   }
   return overwritten;
 }

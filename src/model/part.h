@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <unordered_map>
 
 #include "recording/values.h"
@@ -21,6 +22,8 @@ struct Part {
   uint32_t group = 0;  // equal in the parts that divide one set of graphs by time
   Correlation from{};
   Correlation until{UINT64_MAX};
+
+  std::map<ExecutableId, Nanoseconds> next_replays{};  // when each was first timed whole, soon after `until`
 
   // Of an outline.
   bool lacks_rebuilds = false;  // those before `from` that the size limit could have dropped

@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "analysis/eager_work.h"
 #include "analysis/findings/diagnosis.h"
 #include "tables/database.h"
 
@@ -40,6 +41,7 @@ struct ProcessRows {
   Period asked;        // on the tables' clock
 
   std::map<ExecutableId, OfExecutable> executables{};
+  EagerOrigins eager_origins{};
   uint64_t eager = 0;
   uint64_t untimed = 0;
   uint64_t next_step = 0;

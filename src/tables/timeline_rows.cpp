@@ -1,5 +1,4 @@
 // GPU work, calls and ranges, as Nsight Systems' tables have them.
-#include "analysis/eager_work.h"
 #include "analysis/naming.h"
 #include "model/short_name.h"
 #include "tables/rows.h"
@@ -29,7 +28,7 @@ class WorkWriter {
 
   void write(const Work& work) {
     const OriginId eager =
-        work.replayed() ? OriginId{} : eager_origins_.of(work, origin_of_eager(part_, work));
+        work.replayed() ? OriginId{} : rows_.eager_origins.of(part_, work, origin_of_eager(part_, work));
     if (!is_asked(work)) return;
     rows_.eager += work.replayed() ? 0 : 1;
     if (work.kind == WorkKind::kKernel) return write_kernel(work, eager);
@@ -94,7 +93,6 @@ class WorkWriter {
   TableWriter kernels_{rows_.database, "CUPTI_ACTIVITY_KIND_KERNEL"};
   TableWriter copies_{rows_.database, "CUPTI_ACTIVITY_KIND_MEMCPY"};
   TableWriter memsets_{rows_.database, "CUPTI_ACTIVITY_KIND_MEMSET"};
-  EagerOrigins eager_origins_{part_};
   std::unordered_map<StringId, Names> names_;
 };
 

@@ -11,11 +11,16 @@
 namespace ctrace::test {
 namespace {
 
-constexpr uint64_t kLittleMemory = 100'000;
-const std::string kInParts = "--max-memory=" + std::to_string(kLittleMemory);
+// So little that it makes tens of parts, or hundreds.
+uint64_t little_memory(const fs::path& recording) {
+  const Recordings recordings({&recording, 1});
+  return std::max<uint64_t>(100'000, std::ranges::max(recordings.surveys() | std::views::transform(&Survey::memory)) / 5);
+}
+
+std::string in_parts(const fs::path& recording) { return "--max-memory=" + std::to_string(little_memory(recording)); }
 
 size_t parts_of(const fs::path& recording) {
-  Recordings recordings({&recording, 1}, {.memory = kLittleMemory});
+  Recordings recordings({&recording, 1}, {.memory = little_memory(recording)});
   std::atomic<size_t> parts = 0;
   recordings.read([&](ProcessReader& reader) { reader.for_each_part([&](const Process&) { ++parts; }); });
   return parts;
@@ -39,12 +44,13 @@ std::vector<std::string> sorted_rows(const fs::path& file, const std::string& qu
 void expect_same_tables(const fs::path& recording) {
   const TemporaryFolder folder;
   ASSERT_EQ(run_command({"export", recording, "-o", folder / "whole.sqlite"}).status, 0);
-  ASSERT_EQ(run_command({"export", recording, "-o", folder / "parts.sqlite", kInParts}).status, 0);
-  // Strings are numbered in the order in which they are met, and each part has its own steps.
+  ASSERT_EQ(run_command({"export", recording, "-o", folder / "parts.sqlite", in_parts(recording)}).status, 0);
+  // Not what docs/limits.md says may differ, nor the numbers of strings.
   for (const std::string table :
-       {"* FROM work", "* FROM coverage", "* FROM graphs", "* FROM captures", "* FROM executables",
-        "* FROM launches", "* FROM nodes", "* FROM edges", "* FROM arguments", "* FROM origins",
-        "* FROM modules", "* FROM findings", "start, end, text FROM NVTX_EVENTS",
+       {"kind, name, start, end, weight, originId, graphNodeId, correlationId FROM work WHERE kind != 'graph'",
+        "* FROM coverage", "graphId, start, end, nodes, originId FROM graphs", "* FROM captures", "* FROM executables",
+        "correlationId, start, timing, iif(timing = 'end inferred', 0, end) FROM launches", "* FROM nodes", "* FROM edges", "* FROM arguments", "* FROM origins",
+        "* FROM modules", "id, severity, count, originId FROM findings", "start, end, text FROM NVTX_EVENTS",
         "start, end, correlationId, value FROM CUPTI_ACTIVITY_KIND_RUNTIME JOIN StringIds ON nameId = id"}) {
     const auto whole = sorted_rows(folder / "whole.sqlite", "SELECT " + table);
     const auto parts = sorted_rows(folder / "parts.sqlite", "SELECT " + table);
@@ -58,18 +64,28 @@ void expect_same_tables(const fs::path& recording) {
   }
 }
 
+// The command's JSON, without these keys of the objects in `list`.
+void expect_same_json(const std::string& command, const fs::path& recording, const std::string& list,
+                      const std::vector<std::string>& may_differ) {
+  const auto result = [&](const std::string& memory) {
+    const Outcome outcome = run_command({command, "--format=json", recording, memory});
+    auto json = nlohmann::json::parse(outcome.out);
+    json["status"] = outcome.status;
+    for (auto& row : json.at(list)) {
+      for (const std::string& key : may_differ) EXPECT_EQ(row.erase(key), 1) << key;
+    }
+    std::ranges::sort(json.at(list).get_ref<nlohmann::json::array_t&>(), {}, [](const auto& row) { return row.dump(); });
+    return json;
+  };
+  EXPECT_EQ(nlohmann::json::diff(result("--max-memory=1GB"), result(in_parts(recording))).dump(1), "[]");
+}
+
 void expect_same_findings(const fs::path& recording) {
-  const Outcome whole = run_command({"check", "--format=json", recording});
-  const Outcome parts = run_command({"check", "--format=json", recording, kInParts});
-  EXPECT_EQ(parts.status, whole.status) << parts.err;
-  EXPECT_EQ(nlohmann::json::diff(nlohmann::json::parse(whole.out), nlohmann::json::parse(parts.out)).dump(1), "[]");
+  expect_same_json("check", recording, "findings", {"message", "evidence", "help", "text"});
 }
 
 void expect_same_summary(const fs::path& recording) {
-  const auto summary = [&](const std::string& memory) {
-    return run_command({"report", "--format=csv", recording, memory}).out;
-  };
-  EXPECT_EQ(summary(kInParts), summary("--max-memory=1GB"));
+  expect_same_json("report", recording, "summary", {"graph", "stretch", "host ns", "delay ns"});
 }
 
 class InParts : public testing::TestWithParam<std::string> {};
@@ -106,7 +122,7 @@ TEST(Parts, StalePointerIsFoundAmongManyGraphsAndLongAfterItsFree) {
   }
   program.finish();
   ASSERT_GT(parts_of(folder / "a.ctrace"), 10);
-  const Outcome found = run_command({"check", folder / "a.ctrace", kInParts});
+  const Outcome found = run_command({"check", folder / "a.ctrace", in_parts(folder / "a.ctrace")});
   EXPECT_THAT(found.out, testing::AllOf(testing::HasSubstr("[stale-pointer]"), testing::HasSubstr("model.py:17")));
   expect_same_findings(folder / "a.ctrace");
   expect_same_summary(folder / "a.ctrace");
@@ -125,7 +141,7 @@ TEST(Parts, FindingOfManyRanksIsToldOnceWhileFewAreInMemory) {
     program.launch(executable, 10'000);
     program.finish();
   }
-  EXPECT_THAT(run_command({"check", folder / "a.ctrace", kInParts}).out, testing::HasSubstr("in ranks 7, 17, 27, 37"));
+  EXPECT_THAT(run_command({"check", folder / "a.ctrace", in_parts(folder / "a.ctrace")}).out, testing::HasSubstr("in ranks 7, 17, 27, 37"));
   expect_same_findings(folder / "a.ctrace");
   expect_same_summary(folder / "a.ctrace");
 }

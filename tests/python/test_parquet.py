@@ -1,6 +1,7 @@
 """`export -o NAME.parquet` and `--export=parquet`."""
 
 import os
+import shutil
 import subprocess
 
 import duckdb
@@ -52,7 +53,8 @@ def test_each_rank_writes_its_own_folder(tmp_path):
 
 
 def test_a_folder_that_holds_another_run_is_pointed_out(tmp_path):
-    said = [command("export", RECORDINGS / name, "-o", f"{tmp_path}/a.parquet/").stderr for name in ("example", "example", "decode")]
+    first, other = RECORDINGS / "example", shutil.copy(RECORDINGS / "decode.ctrace/0.rec", tmp_path / "other.rec")
+    said = [command("export", path, "-o", f"{tmp_path}/a.parquet/").stderr for path in (first, first, other)]
     assert ["also holds other processes" in text for text in said] == [False, False, True]
     assert len(list((tmp_path / "a.parquet").iterdir())) == 2
 
@@ -61,6 +63,8 @@ def test_failures_are_explained_and_leave_nothing(tmp_path):
     done = command("export", RECORDINGS / "example", "-o", tmp_path / "a.parquet", "--step=no such range")
     assert (done.returncode, list((tmp_path / "a.parquet").iterdir())) == (2, [])
     assert "no such range" in done.stderr
+    done = command("export", RECORDINGS / "example", RECORDINGS / "decode", "-o", tmp_path / "a.parquet")
+    assert "2 processes' files are called 0.rec" in done.stderr
     done = command("export", RECORDINGS / "example", "-o", tmp_path / "b.parquet", env={**os.environ, "PYTHONPATH": ""})
     assert done.returncode == 2
     assert "pip install 'cupti-trace[parquet]'" in done.stderr

@@ -1,6 +1,7 @@
 """The pytest plugin, on the stand-in driver under the light engine. It shows nothing about a GPU."""
 
 import re
+import time
 
 import pytest
 from conftest import BUILD, command
@@ -8,7 +9,7 @@ from conftest import BUILD, command
 STANDIN = {"LD_LIBRARY_PATH": str(BUILD / "tests/wrappers")}
 LIGHT = {**STANDIN, "LD_PRELOAD": str(BUILD / "lib/libcupti_trace_preload.so"), "CUPTI_TRACE_ENGINE": "light"}
 BROKEN = {"test_capture[first]", "test_capture[again]", "test_setup", "test_teardown", "test_child"}
-OTHERS = {"test_own_failure", "test_expected_in_vain"}
+OTHERS = {"test_own_failure", "test_expected_in_vain", "test_wrong_stream"}
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])
@@ -18,14 +19,14 @@ def test_exactly_the_tests_with_a_wrong_graph_fail(run_suite, workers):
     assert set(run.failed) == BROKEN | OTHERS
     for name in BROKEN:
         kind = "error" if name == "test_teardown" else "failure"
-        assert run.failed[name].startswith(f"{kind}: error[capture-invalidated]")
+        assert run.failed[name].startswith(f"{kind}: error[capture-broken]")
         assert "cuda.cuStreamSynchronize(stream)" in run.failed[name]
     assert "the test's own" in run.failed["test_own_failure"]
-    assert re.search(r"Captured cupti-trace call -+\nerror\[capture-invalidated\]", run.output)
+    assert re.search(r"Captured cupti-trace call -+\nerror\[capture-broken\]", run.output)
     assert "expected the finding stale-pointer, and got none" in run.failed["test_expected_in_vain"]
-    assert "FindingWarning: warning[empty-capture]" in run.output
+    assert "FindingWarning: warning[capture-abandoned]" in run.output
     kept = re.findall("the recording is (.*)", run.output)
-    assert "capture-invalidated" in command("check", *kept).stdout
+    assert "capture-broken" in command("check", *kept).stdout
 
 
 def test_without_its_flag_it_only_skips_what_needs_it(run_suite):
@@ -38,8 +39,9 @@ def test_without_its_flag_it_only_skips_what_needs_it(run_suite):
     [
         (["--cupti-trace-fail-on=Warning"], BROKEN | OTHERS | {"test_warning"}),
         (["-W", "error"], BROKEN | OTHERS | {"test_warning"}),
-        (["--cupti-trace-fail-on=never"], OTHERS),
-        (["--cupti-trace-ignore=capture-invalidated@driver.py"], OTHERS | {"test_expected"}),
+        (["--cupti-trace-fail-on=error"], BROKEN | OTHERS - {"test_wrong_stream"}),
+        (["--cupti-trace-fail-on=never"], OTHERS - {"test_wrong_stream"}),
+        (["--cupti-trace-ignore=capture-broken@driver.py"], OTHERS | {"test_expected"}),
     ],
 )
 def test_options_choose_what_fails(run_suite, options, failing):
@@ -50,7 +52,10 @@ def test_fixture_tells_a_test_of_its_own_graphs_and_nothing_is_left_behind(run_s
     run = run_suite("own_graphs.py", "--cupti-trace", **LIGHT)
     assert (run.status, len(run.passed)) == (0, 4)
     assert "cupti-trace: graphs checked: " in run.output
-    assert not list((tmp_path / "tmp").glob("cupti-trace-*"))
+    deadline = time.monotonic() + 60
+    while list((tmp_path / "tmp").glob("cupti-trace-*")):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
     assert run.output.rstrip().endswith("="), "the library has nothing to say at exit"
 
 

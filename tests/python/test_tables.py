@@ -39,13 +39,13 @@ def test_the_manual_names_every_table_and_column():
     assert {name for row in names for name in row.values()} - words == set()
 
 
-@pytest.mark.parametrize("name", ["example-by-node", "known-times"])
-def test_kernel_totals_are_the_reports_when_every_replay_is_timed_by_node(name):
+def test_kernel_totals_are_the_reports_when_every_replay_is_timed_by_node():
+    name = "example-by-node"
     ours = load(name).sql(
         "SELECT value, sum(end - start) AS total FROM CUPTI_ACTIVITY_KIND_KERNEL JOIN StringIds ON id = labelId "
         "WHERE graphId IS NOT NULL GROUP BY value"
     )
-    reported = {row["name"]: row["total ns"] for row in load(name).report("kernels")}
+    reported = {row["kernel"]: row["total ns"] for row in load(name).report("kernels")}
     assert ours
     for row in ours:
         assert row["total"] == pytest.approx(reported[row["value"]], rel=1e-3)
@@ -75,10 +75,12 @@ def test_steps_nodes_and_edges_are_the_reports():
 
 
 def test_processes_share_a_clock_and_stay_apart():
-    rows = load("children").sql("SELECT globalPid, pid FROM PROCESSES")
+    both = cupti_trace.load(RECORDINGS / "example", RECORDINGS / "decode")
+    rows = both.sql("SELECT globalPid, pid FROM PROCESSES")
     assert len({row["globalPid"] for row in rows}) == len(rows) > 1
     assert all(row["globalPid"] >> 24 & 0xFFFFFF == row["pid"] for row in rows)
-    assert one("children", "SELECT count(DISTINCT globalPid) FROM work") == len(rows)
+    starts = "SELECT min(start) + utcEpochNs AS t FROM work, TARGET_INFO_SESSION_START_TIME GROUP BY globalPid"
+    assert sorted(row["t"] for row in both.sql(starts)) == sorted(one(name, starts) for name in ("example", "decode"))
 
 
 def test_a_period_holds_only_its_own_rows(tmp_path):

@@ -38,6 +38,11 @@ Meaning meaning_of(std::optional<UpdateResult> result) {
 
 void add_difference(Finding& finding, const Process& process, const Executable& executable,
                     const Update& update) {
+  for (const GraphId id : {executable.graph, update.graph}) {
+    const auto graph = process.built.graphs.find(id);
+    if (graph != process.built.graphs.end() && graph->second.nodes_left_out != 0)
+      return finding.note("the graphs were not compared, for lack of memory; raise --max-memory");
+  }
   const Layout older = executable.layout_at(update.moment.sequence);
   const GraphView before{process, older};
   const GraphView after{process, update.refused};

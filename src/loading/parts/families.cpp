@@ -16,6 +16,7 @@ void FamilyFinder::Member::absorb(const Member& other) {
   memory += other.memory;
   need = std::max(need, other.need);
   is_evictable = is_evictable && other.is_evictable;
+  is_repeated = is_repeated || other.is_repeated;
 }
 
 uint32_t FamilyFinder::add_member() {
@@ -69,15 +70,16 @@ void FamilyFinder::take_building(const record::Record& record, const Topic& topi
         }
         if constexpr (std::is_same_v<Record, record::NodeAttributesCopied>)
           join(member_of(graph_of(one.source)), member);
-        if constexpr (std::is_same_v<Record, record::Recaptured>) keep_to_the_end(one.like, member);
+        if constexpr (std::is_same_v<Record, record::Recaptured>) {
+          keep_to_the_end(one.like, member);
+          members_[member_of(one.like)].is_repeated = true;
+        }
         if constexpr (std::is_same_v<Record, record::NodeAdded>) {
           uint32_t& nodes = plan_.graphs[topic.graph].nodes;
           nodes = std::max(nodes, index_of(one.node) + 1);
         }
         if constexpr (std::is_same_v<Record, record::CaptureBegan>)
           members_[member].capture_began = topic.correlation;
-        if constexpr (std::is_same_v<Record, record::CaptureEnded>)
-          members_[member].capture_ended = topic.correlation;
         if constexpr (std::is_same_v<Record, record::CaptureBegan> ||
                       std::is_same_v<Record, record::GraphCreated>) {
           std::deque<uint32_t>& built = last_built_[one.stamp.origin];
@@ -130,10 +132,14 @@ void FamilyFinder::take_trouble(const record::Record& record, const Topic& topic
 void FamilyFinder::take(const ChunkHeader& chunk, const record::Record& record, const Topic& topic,
                         uint64_t memory) {
   take_trouble(record, topic);
-  if (topic.kind == Topic::Kind::kBuilding) {
+  if (const auto* began = std::get_if<record::CaptureBegan>(&record))
+    plan_.captures[stream_of(began->stream, chunk.thread)].emplace_back(topic.correlation, began->graph);
+  if (const auto* ended = std::get_if<record::CaptureEnded>(&record)) {
+    capture_ends_[stream_of(ended->stream, chunk.thread)].push_back(topic.correlation);
+  } else if (topic.kind == Topic::Kind::kBuilding) {
     const uint32_t index = topic.graph != GraphId{} ? member_of(topic.graph) : member_of(topic.executable);
     Member& member = members_[index];
-    if (!topic.is_end) member.extend(topic.correlation);
+    if (!topic.is_end && topic.correlation != Correlation{}) member.extend(topic.correlation);
     member.memory += memory;
     member.is_evictable = member.is_evictable && chunk.chunk_class == ChunkClass::kEvictable;
     take_building(record, topic, index);
@@ -145,6 +151,20 @@ void FamilyFinder::take(const ChunkHeader& chunk, const record::Record& record, 
     Plan::OfExecutable& launched = plan_.executables[topic.executable];
     launched.first_launch = std::min(launched.first_launch, topic.correlation);
     launched.last_launch = std::max(launched.last_launch, topic.correlation);
+  }
+}
+
+void FamilyFinder::end_captures() {
+  for (auto& [stream, begun] : plan_.captures) std::ranges::sort(begun);
+  for (auto& [stream, calls] : capture_ends_) {
+    std::ranges::sort(calls);
+    for (const Correlation call : calls) {
+      const GraphId graph = plan_.graph_ended_by(stream, call);
+      if (graph == GraphId{}) continue;
+      // If it has ended already, the size limit has dropped a later beginning.
+      Member& member = members_[member_of(graph)];
+      if (member.capture_ended == Correlation{}) member.extend(member.capture_ended = call);
+    }
   }
 }
 
@@ -230,7 +250,7 @@ void FamilyFinder::choose_for_outline(std::vector<Member*> families, uint64_t me
   uint64_t used = 0;
   uint64_t abridged = 0;
   for (Member* family : families) {
-    if (used > memory / 8) {
+    if (used > memory / 8 && !family->is_repeated) {
       ++abridged;
       continue;
     }
@@ -243,6 +263,7 @@ void FamilyFinder::choose_for_outline(std::vector<Member*> families, uint64_t me
 }
 
 void FamilyFinder::conclude(uint64_t memory) {
+  end_captures();
   find_troubled_captures();
   const std::vector<Member*> families = gather_families();
   form_groups(families, memory);

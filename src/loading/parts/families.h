@@ -49,6 +49,7 @@ class FamilyFinder {
   void take_update(const record::Record& record, const Topic& topic, uint32_t executable);
   void take_trouble(const record::Record& record, const Topic& topic);
 
+  void end_captures();
   void find_troubled_captures();
   std::vector<Member*> gather_families();
   void form_groups(const std::vector<Member*>& families, uint64_t memory);
@@ -58,6 +59,7 @@ class FamilyFinder {
   std::deque<Member> members_;
   std::unordered_map<ExecutableId, LastUpdate> last_updates_;
   std::vector<std::pair<uint32_t, uint32_t>> in_force_;  // an update's source, and its executable
+  std::map<Stream, std::vector<Correlation>> capture_ends_;
   std::vector<Correlation> troubles_;
   std::unordered_map<OriginId, std::deque<uint32_t>> last_built_;
 };

@@ -68,6 +68,9 @@ void Parts::divide_by_time(Part like, std::vector<PartOfFile>& parts) const {
       memory += own[end++];
     like.from = plan_.periods[first].correlation;
     like.until = end == periods ? Correlation{UINT64_MAX} : plan_.periods[end].correlation;
+    const auto next = left_out_.first_replays.find(end);
+    like.next_replays.clear();
+    if (next != left_out_.first_replays.end()) like.next_replays = next->second;
     const auto is_wanted = [=](const Audience& audience) {
       return is_for(like, audience) && audience.first < end && audience.last >= first;
     };

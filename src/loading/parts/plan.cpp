@@ -21,7 +21,7 @@ class Planner {
       : survey_(survey), memory_(memory), width_(1 + (survey.calls / kBuckets)), families_(plan_) {}
 
   void take(const ChunkHeader& chunk, const record::Record& record, size_t bytes) {
-    const Topic topic = topics_.of(chunk, record);
+    const Topic topic = topic_of(chunk, record);
     const uint64_t memory = memory_of_record(record.index(), bytes);
     families_.take(chunk, record, topic, memory);
     is_divisible_ &= !ties_launches_together(record, topic);
@@ -92,7 +92,6 @@ class Planner {
   const uint64_t memory_;
   const uint64_t width_;
   Plan plan_;
-  TopicReader topics_;
   FamilyFinder families_;
   std::map<uint64_t, Bucket> buckets_;
   uint64_t key_ = 0;
@@ -125,6 +124,13 @@ const Plan::Family* Plan::family_of(GraphId graph) const {
 const Plan::Family* Plan::family_of(ExecutableId executable) const {
   const auto found = executables.find(executable);
   return found == executables.end() ? nullptr : &families[found->second.family];
+}
+
+GraphId Plan::graph_ended_by(Stream stream, Correlation call) const {
+  const auto begun = captures.find(stream);
+  if (begun == captures.end()) return {};
+  const auto later = std::ranges::upper_bound(begun->second, call, {}, &std::pair<Correlation, GraphId>::first);
+  return later == begun->second.begin() ? GraphId{} : std::prev(later)->second;
 }
 
 bool Plan::is_in_troubled_capture(Correlation correlation) const {

@@ -1,6 +1,7 @@
 // How a large file is divided: its run into short periods, and its graphs into groups that fit in memory.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -21,6 +22,7 @@ struct Plan {
     Correlation first_update{};     // that an executable took from it
     uint32_t group = 0;
     InOutline in_outline = InOutline::kAbridged;
+    bool is_repeated = false;  // later captures take their nodes from it, so it is never abridged
   };
   struct OfGraph {
     uint32_t family = 0;
@@ -40,6 +42,7 @@ struct Plan {
   std::vector<Family> families;
   std::unordered_map<GraphId, OfGraph> graphs;
   std::unordered_map<ExecutableId, OfExecutable> executables;
+  std::map<Stream, std::vector<std::pair<Correlation, GraphId>>> captures;  // by their beginning, in order
   uint32_t groups = 1;
 
   uint32_t tail = 0;  // the outline has all of the periods from this one on
@@ -58,6 +61,8 @@ struct Plan {
   // Null if the file had none when it was planned.
   [[nodiscard]] const Family* family_of(GraphId graph) const;
   [[nodiscard]] const Family* family_of(ExecutableId executable) const;
+  // By a call that ends a capture. Its record can stand before that of the beginning.
+  [[nodiscard]] GraphId graph_ended_by(Stream stream, Correlation call) const;
   [[nodiscard]] bool is_in_troubled_capture(Correlation correlation) const;
 };
 

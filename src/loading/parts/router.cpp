@@ -17,7 +17,9 @@ class Router {
       : survey_(survey), plan_(plan), file_(file) {}
 
   void take(const ChunkHeader& chunk, record::Record& record, std::string_view bytes) {
-    const Topic topic = topics_.of(chunk, record);
+    Topic topic = topic_of(chunk, record);
+    if (const auto* ended = std::get_if<record::CaptureEnded>(&record))
+      topic.graph = plan_.graph_ended_by(stream_of(ended->stream, chunk.thread), topic.correlation);
     // A running process has gone on since the plan was made.
     if (topic.correlation > plan_.last_call && !std::holds_alternative<record::OpenCall>(record)) return;
     Neighbours& neighbours = neighbours_[{chunk.thread, chunk.chunk_class}];
@@ -168,12 +170,13 @@ class Router {
                                                                : plan_.family_of(item.topic.executable);
     if (family == nullptr) return;
     const Audience whole{.nodes = true,
+                         .timeline = family->is_repeated && plan_.groups > 1,
                          .outline = family->in_outline == InOutline::kWhole,
                          .group = family->group,
                          .first = plan_.period_of(std::min(family->first, family->last)),
                          .last = plan_.period_of(family->last)};
     send_with_call(item, whole, item.bytes);
-    const Audience others{.timeline = plan_.groups > 1,
+    const Audience others{.timeline = !family->is_repeated && plan_.groups > 1,
                           .outline = family->in_outline == InOutline::kAbridged,
                           .first = whole.first,
                           .last = whole.last};
@@ -241,12 +244,22 @@ class Router {
     return true;
   }
 
+  // CUPTI has read a sample long before so many other graphs have run.
+  void note_replay(const record::GraphRan& ran, uint32_t period) {
+    constexpr size_t kMostExecutables = 256;
+    auto& starts = left_out_.first_replays[period];
+    if (!ran.span.start || (starts.size() >= kMostExecutables && !starts.contains(ran.executable))) return;
+    Nanoseconds& start = starts.try_emplace(ran.executable, kNever).first->second;
+    start = std::min(start, *ran.span.start);
+  }
+
   void take_replay(const Item& item) {
     const Plan::Family* family = plan_.family_of(item.topic.executable);
     if (family == nullptr) return;
     Audience audience = timeline_of(item.topic);
     audience.nodes = true;
     audience.group = family->group;
+    if (const auto* ran = std::get_if<record::GraphRan>(&item.record)) note_replay(*ran, audience.first);
     if (std::holds_alternative<record::Launched>(item.record) && family->in_outline != InOutline::kAbsent)
       audience.outline = is_kept_in_outline(item.topic, audience.outline);
     if (plan_.groups == 1 && audience.outline == timeline_of(item.topic).outline)
@@ -257,7 +270,6 @@ class Router {
   const Survey& survey_;
   const Plan& plan_;
   SpillFile& file_;
-  TopicReader topics_;
   RecordEncoder encoder_;
   std::map<std::pair<ThreadId, ChunkClass>, Neighbours> neighbours_;
   std::map<std::tuple<ExecutableId, NodeId, size_t>, Update> updates_;

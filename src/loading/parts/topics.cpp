@@ -61,19 +61,14 @@ void find_subject(const auto& one, Topic& topic) {
 
 }  // namespace
 
-Topic TopicReader::of(const ChunkHeader& chunk, const record::Record& record) {
+Topic topic_of(const ChunkHeader& chunk, const record::Record& record) {
   return std::visit(
       [&]<class Record>(const Record& one) {
         Topic topic{.kind = kind_of(one, chunk.chunk_class == ChunkClass::kEvictable),
                     .is_end = kIsOneOf<Record, record::GraphDestroyed, record::ExecutableDestroyed>};
         find_moment(one, topic);
         find_subject(one, topic);
-        if constexpr (std::is_same_v<Record, record::CaptureBegan>)
-          capturing_[stream_of(one.stream, chunk.thread)] = one.graph;
-        if constexpr (std::is_same_v<Record, record::CaptureEnded>) {
-          topic.graph = capturing_[stream_of(one.stream, chunk.thread)];
-          topic.has_failed = one.result != DriverResult{};
-        }
+        if constexpr (std::is_same_v<Record, record::CaptureEnded>) topic.has_failed = one.result != DriverResult{};
         return topic;
       },
       record);

@@ -1,8 +1,6 @@
 // What a record is about, which decides the parts that need it.
 #pragma once
 
-#include <map>
-
 #include "model/moment.h"
 #include "recording/layout.h"
 #include "recording/records.h"
@@ -28,13 +26,7 @@ struct Topic {
   bool is_end = false;  // of a graph or an executable
 };
 
-// Takes a file's records in order.
-class TopicReader {
- public:
-  Topic of(const ChunkHeader& chunk, const record::Record& record);
-
- private:
-  std::map<Stream, GraphId> capturing_;
-};
+// The end of a capture does not name its graph: see Plan::graph_ended_by().
+Topic topic_of(const ChunkHeader& chunk, const record::Record& record);
 
 }  // namespace ctrace

@@ -9,7 +9,7 @@ cuda.cuStreamCreate(ctypes.byref(stream), 0)
 cell = ctypes.c_uint64(1)
 
 
-def kernel():
+def kernel(stream=stream):
     function, pointer, value = ctypes.c_void_p(), ctypes.pointer(cell), ctypes.c_uint64(3)
     cuda.cuModuleGetFunction(ctypes.byref(function), None, b"mix")
     arguments = (ctypes.c_void_p * 2)(ctypes.addressof(pointer), ctypes.addressof(value))
@@ -27,7 +27,7 @@ def model():
 
 def capture(body):
     graph, executable = ctypes.c_void_p(), ctypes.c_void_p()
-    cuda.cuStreamBeginCapture(stream, 0)
+    cuda.cuStreamBeginCapture_v2(stream, 0)
     body()
     if cuda.cuStreamEndCapture(stream, ctypes.byref(graph)) != 0:
         return None
@@ -38,3 +38,11 @@ def capture(body):
 def break_a_capture():
     """Nobody looks at the result."""
     capture(lambda: (kernel(), synchronize()))
+
+
+def throw_a_graph_away():
+    graph = ctypes.c_void_p()
+    cuda.cuStreamBeginCapture_v2(stream, 0)
+    kernel()
+    cuda.cuStreamEndCapture(stream, ctypes.byref(graph))
+    cuda.cuGraphDestroy(graph)

@@ -1,3 +1,4 @@
+import ctypes
 import subprocess
 import sys
 from pathlib import Path
@@ -48,7 +49,7 @@ def test_child():
     subprocess.run([sys.executable, "-c", "import driver; driver.break_a_capture()"], cwd=Path(__file__).parent)
 
 
-@pytest.mark.cupti_trace_expect("Capture_Invalidated")
+@pytest.mark.cupti_trace_expect("Capture_Broken")
 def test_expected():
     driver.break_a_capture()
 
@@ -59,7 +60,13 @@ def test_expected_in_vain():
 
 
 def test_warning():
-    driver.capture(lambda: None)()
+    driver.throw_a_graph_away()
+
+
+def test_wrong_stream():
+    other = ctypes.c_void_p()
+    driver.cuda.cuStreamCreate(ctypes.byref(other), 1)
+    driver.capture(lambda: (driver.kernel(), driver.kernel(other)))()
     driver.synchronize()
 
 

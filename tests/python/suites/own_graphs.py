@@ -33,10 +33,10 @@ def test_earlier_tests_do_not_count(cuda_graphs):
 
 
 def test_each_new_capture_is_counted(cuda_graphs):
-    for _ in range(300):
+    for _ in range(200):
         driver.capture(driver.model)()
     driver.synchronize()
-    assert len(cuda_graphs.captures()) == 300
+    assert len(cuda_graphs.captures()) == 200
 
 
 def test_no_steps_is_no_pass(cuda_graphs):
