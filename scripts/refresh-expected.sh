@@ -16,8 +16,8 @@ mv tests/expected "$older/"
 trap restore EXIT
 mkdir tests/expected
 
-# The tests that need a GPU, Perfetto or Chromium have no sections.
-CTRACE_TEST_REFRESH=1 ctest --preset dev --label-exclude 'gpu|browser' --no-tests=error
+# The tests that need a GPU, Perfetto, Chromium or pytest have no sections.
+CTRACE_TEST_REFRESH=1 ctest --preset dev --label-exclude 'gpu|browser|python' --no-tests=error
 
 trap - EXIT
 rm -r "$older"

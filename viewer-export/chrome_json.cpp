@@ -168,8 +168,7 @@ void export_chrome_json(const Export& what, const std::filesystem::path& path) {
   Output output(path);
   output.buffer() = R"({"displayTimeUnit":"ns","baseTimeNanoseconds":)" +
                     std::to_string(what.trace.base_time()) + R"(,"cuptiTrace":)" + to_text(provenance(what)) +
-                    rank_field(what.trace) +
-                    R"(,"traceEvents":[)";
+                    rank_field(what.trace) + R"(,"traceEvents":[)";
   ChromeJson sink(output);
   draw_timeline(what, sink, what.progress);
   output.buffer() += "\n]}\n";

@@ -13,8 +13,8 @@ from cupti_trace.table import Row
 from cupti_trace.tracing import News, Tracing
 
 MARKER = "cupti_trace_expect"
-# These judge a whole program. A suite captures again and again, and has tests without graphs.
-OF_WHOLE_RUNS = {"graph-cache-growth", "no-graph-launched", "recapture-churn"}
+# These judge a whole program. A suite captures again and again, and need not launch what it captures.
+OF_WHOLE_RUNS = {"capture-abandoned", "graph-cache-growth", "no-graph-launched", "recapture-churn"}
 # Even as warnings, these say that a replay may compute something else than the program means.
 OF_WRONG_RESULTS = {
     "code-unloaded",
@@ -87,7 +87,9 @@ class Checker:
             pytest.fail("\n".join(failures + lesser).rstrip(), pytrace=False)
         else:
             for text in lesser:
-                warnings.warn_explicit(text.rstrip(), FindingWarning, item.location[0], (item.location[1] or 0) + 1)
+                warnings.warn_explicit(
+                    text.rstrip(), FindingWarning, item.location[0], (item.location[1] or 0) + 1
+                )
 
     # It runs before pytest's own, which makes the report from `call`.
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:

@@ -25,20 +25,22 @@ class CudaGraphs:
     def sql(self, statement: str, *parameters: object, step: str | None = None) -> Table:
         """Runs a query on the tables of docs/tables.md. GPU work that has not ended is not in them."""
         if self._tracing.position() is None:
-            raise Error("this process is not being traced: it has not used CUDA, or did so before pytest began")
+            raise Error(
+                "this process is not being traced: it has not used CUDA, or did so before pytest began"
+            )
         period = flags(output=str(self._file), step=step) + [f"--from={self._since}ns"]
         run("export", *self._tracing.own_files(), *period)
         return query(self._file, statement, parameters)
 
     def captures(self) -> Table:
-        """A row for each stream capture: `file`, `line`, `nodes`, and whether it `failed`."""
+        """The stream captures: `file`, `line`, `nodes`, and whether it `failed`."""
         return self.sql(
             "SELECT file, line, nodes, result != 0 AS failed FROM captures LEFT JOIN origins "
             "USING (globalPid, originId) ORDER BY start"
         )
 
     def graphs(self) -> Table:
-        """A row for each graph that was instantiated or launched: `label`, `nodes`, `launches`, `file`, `line`."""
+        """The graphs that were instantiated or launched: `label`, `nodes`, `launches`, `file`, `line`."""
         return self.sql(
             "SELECT label, e.nodes, launches, file, line FROM executables e "
             "LEFT JOIN graphs USING (globalPid, graphId) LEFT JOIN origins USING (globalPid, originId) "
@@ -47,7 +49,7 @@ class CudaGraphs:
         )
 
     def steps(self, nvtx_range: str | None = None) -> Table:
-        """A row for each step: `step`, `kind`, `launches`, `eagerOperations`, `timeNs`. Raises if there are none."""
+        """The steps: `step`, `kind`, `launches`, `eagerOperations`, `timeNs`. Raises if there are none."""
         steps = self.sql(
             "SELECT step, kind, launches, eagerOperations, timeNs FROM steps WHERE NOT warmUp ORDER BY start",
             step=nvtx_range,

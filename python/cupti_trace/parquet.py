@@ -21,7 +21,10 @@ MOST_WORKERS = 4
 ROWS_AT_ONCE = 16_384
 ARROW_TYPES = {"INTEGER": "int64", "REAL": "float64", "TEXT": "string", "BLOB": "binary"}
 # SQLite declares no type for what a view computes.
-TYPES_IN_WORK = {"REAL": ("weight", "weightedNs"), "TEXT": ("kind", "name", "module", "class", "phase", "file", "graph")}
+TYPES_IN_WORK = {
+    "REAL": ("weight", "weightedNs"),
+    "TEXT": ("kind", "name", "module", "class", "phase", "file", "graph"),
+}
 TIMES = ("start", "end", "startTime", "stopTime")
 
 
@@ -60,7 +63,9 @@ def write_process(recording: Path, output: Path, command: Path, options: list[st
         run("export", recording.absolute(), f"--output={tables}", *options, command=command)
         folder.mkdir()
         with connect(tables) as database:
-            for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type != 'index'").fetchall():
+            for (table,) in database.execute(
+                "SELECT name FROM sqlite_master WHERE type != 'index'"
+            ).fetchall():
                 write_table(database, table, recording.stem, folder / f"{table}.parquet")
         target = output / recording.stem
         if target.exists():
@@ -92,7 +97,7 @@ def write_all(request: argparse.Namespace) -> int:
         say(f"{file.name} is left out: {error}")
     others = {folder.name for folder in output.glob("[!.]*")} - {file.stem for file in request.files}
     if others and not request.skip_existing:
-        say(f"{output} also holds other processes, such as {min(others)}; queries of the folder count them too")
+        say(f"{output} also holds other processes, such as {min(others)}; queries count them too")
     return BAD_INPUT if failures else 0
 
 

@@ -17,7 +17,9 @@ CHECKER = "cupti-trace-checker"
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("cupti-trace")
-    group.addoption("--cupti-trace", action="store_true", help="Fail the test during which a CUDA graph goes wrong")
+    group.addoption(
+        "--cupti-trace", action="store_true", help="Fail the test during which a CUDA graph goes wrong"
+    )
     group.addoption(
         "--cupti-trace-fail-on",
         type=str.lower,
@@ -58,7 +60,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", f"{MARKER}(id, ...): under --cupti-trace, the test must have these findings")
+    config.addinivalue_line(
+        "markers", f"{MARKER}(id, ...): under --cupti-trace, the test must have these findings"
+    )
 
 
 @pytest.fixture

@@ -88,7 +88,9 @@ class Recording:
     def _repr_html_(self) -> str:
         page = html.escape(self.export(self._folder / "page.html").read_text(encoding="utf-8"))
         style = "width: 100%; height: 720px; border: 0"
-        return f'<iframe title="cupti-trace" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+        return (
+            f'<iframe title="cupti-trace" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+        )
 
     @functools.cached_property
     def _folder(self) -> Path:

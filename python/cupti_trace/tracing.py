@@ -49,8 +49,9 @@ def pid_of(file: Path) -> int:
 
 def wrappers_folder() -> Path | None:
     """The recording of `cupti-trace pytest ...`, which has prepared everything."""
-    folder = Path(os.environ.get("CUPTI_TRACE_OUTPUT", "").replace("%%", "%") + ".ctrace")
-    return folder if os.environ.get("CUPTI_TRACE_FINISH") == "off" and folder.is_dir() else None
+    folder = Path(os.environ.get("CUPTI_TRACE_OUTPUT", "").replace("%%", "%"))
+    is_prepared = os.environ.get("CUPTI_TRACE_FINISH") == "off" and folder.suffix == ".ctrace"
+    return folder if is_prepared and folder.is_dir() else None
 
 
 class Tracing:
@@ -112,7 +113,9 @@ class Tracing:
         ask = library.CuptiTracePosition
         ask.restype = ctypes.c_bool
         sequence, time = ctypes.c_uint64(), ctypes.c_int64()
-        return Position(sequence.value, time.value) if ask(ctypes.byref(sequence), ctypes.byref(time)) else None
+        return (
+            Position(sequence.value, time.value) if ask(ctypes.byref(sequence), ctypes.byref(time)) else None
+        )
 
     def own_files(self) -> list[Path]:
         return [file for file in self.folder.glob("*.rec") if pid_of(file) == os.getpid()]
@@ -132,6 +135,10 @@ class Tracing:
                 key = repr([finding["id"], *(finding["culprit"][part] for part in ("call", "stack"))])
                 counts[key] = counts.get(key, 0) + finding["count"]
                 if counts[key] > seen.counts.get(key, 0):
+                    if key in seen.counts:
+                        finding["text"] += (
+                            "  it has happened again in this test; the above is of an earlier one\n"
+                        )
                     news.findings.append(finding)
             news.incomplete += [reason for reason in result["incomplete"] if reason not in seen.incomplete]
             seen.counts, seen.incomplete = counts, set(result["incomplete"])

@@ -40,11 +40,12 @@ bool is_framework(std::string_view path) {
 }  // namespace
 
 bool is_users(const Frame& frame) {
-  constexpr auto kOnJax =
-      std::to_array<std::string_view>({"-packages/optax/", "-packages/equinox/", "-packages/haiku/"});
+  constexpr auto kLibraries = std::to_array<std::string_view>(
+      {"-packages/optax/", "-packages/equinox/", "-packages/haiku/", "-packages/_pytest/",
+       "-packages/pytest/", "-packages/pluggy/", "-packages/xdist/", "-packages/execnet/"});
   return was_users_in_first_release(frame) && !is_inductors(frame.file) &&
          !contains(frame.module, "/libc.so") && !contains(frame.module, "/libpthread") &&
-         std::ranges::none_of(kOnJax, [&](std::string_view part) { return contains(frame.file, part); });
+         std::ranges::none_of(kLibraries, [&](std::string_view part) { return contains(frame.file, part); });
 }
 
 bool was_users_in_first_release(const Frame& frame) {

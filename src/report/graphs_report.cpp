@@ -45,9 +45,11 @@ Report report_on(const ReportInput& input, const ReplayGroups& groups, const std
     std::vector<double>& slowdowns = group.sampling_slowdowns;
     std::ranges::sort(slowdowns);
     // One executable has a ratio for each part that it was read in.
-    const bool is_one_sampled = group.executables == 1 && group.by_node.count() != 0 && group.whole.count() != 0;
-    const Cell slowdown = is_one_sampled ? ratio_of(group.by_node.percentile(50), group.whole.percentile(50))
-                                         : cell_if(!slowdowns.empty(), slowdowns.empty() ? 0 : slowdowns[slowdowns.size() / 2]);
+    const bool is_one_sampled =
+        group.executables == 1 && group.by_node.count() != 0 && group.whole.count() != 0;
+    const Cell slowdown =
+        is_one_sampled ? ratio_of(group.by_node.percentile(50), group.whole.percentile(50))
+                       : cell_if(!slowdowns.empty(), slowdowns.empty() ? 0 : slowdowns[slowdowns.size() / 2]);
     table.rows.push_back({cell_if(group.is_of_one_process, input.process_cell(*first.process)),
                           group.label(),
                           number(first.graph),

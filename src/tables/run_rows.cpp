@@ -38,7 +38,9 @@ std::string engine_of(const Process& process) {
 void write_steps(const Process& part, const std::string& range, ProcessRows& rows) {
   if (!part.part.has_timeline) return;
   TableWriter table(rows.database, "steps");
-  const auto own_time = [&](Nanoseconds time) { return std::abs(time) == kNever ? time : time - rows.offset; };
+  const auto own_time = [&](Nanoseconds time) {
+    return std::abs(time) == kNever ? time : time - rows.offset;
+  };
   const Steps steps(part, range, {.start = own_time(rows.asked.start), .end = own_time(rows.asked.end)});
   const auto write = [&](const Step& step, std::optional<uint64_t> place, std::string_view kind) {
     const auto known = [&](Nanoseconds time) { return only_if(steps.is_all_timed(step), time); };

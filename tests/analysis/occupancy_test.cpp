@@ -95,7 +95,8 @@ TEST(Occupancy, NodesOfARealModelShowItWithWavesAndTheShareOfSms) {
   const auto volume = [](const std::string& sizes) {
     uint32_t product = 1;
     const std::regex number("[0-9]+");
-    for (auto at = std::sregex_iterator(sizes.begin(), sizes.end(), number); at != std::sregex_iterator(); ++at)
+    for (auto at = std::sregex_iterator(sizes.begin(), sizes.end(), number); at != std::sregex_iterator();
+         ++at)
       product *= static_cast<uint32_t>(std::stoul(at->str()));
     return product;
   };

@@ -126,12 +126,19 @@ void long_run(benchmark::State& state, const std::string& command) {
   time_reading(state, command, folder);
 }
 void run_lengths(benchmark::internal::Benchmark* runs) {
-  runs->ArgsProduct({{100'000, 1'000'000, 10'000'000}, {0, 1}})->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+  runs->ArgsProduct({{100'000, 1'000'000, 10'000'000}, {0, 1}})
+      ->Iterations(1)
+      ->UseRealTime()
+      ->Unit(benchmark::kSecond);
 }
 BENCHMARK_CAPTURE(long_run, check, "check")->Apply(run_lengths);
 BENCHMARK_CAPTURE(long_run, summary, "report")->Apply(run_lengths);
 BENCHMARK_CAPTURE(long_run, sqlite, "a.sqlite")->Apply(run_lengths);
-BENCHMARK_CAPTURE(long_run, advise, "advise")->ArgsProduct({{100'000, 1'000'000}, {0, 1}})->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(long_run, advise, "advise")
+    ->ArgsProduct({{100'000, 1'000'000}, {0, 1}})
+    ->Iterations(1)
+    ->UseRealTime()
+    ->Unit(benchmark::kSecond);
 
 // 10,000 nodes with branches and without repeats. `changed` adds one in every 100, and changes every grid.
 void record_large_graph(const fs::path& folder, bool changed) {

@@ -85,7 +85,8 @@ TEST_F(Advise, LongKernelWithFewBlocksIsNamedUnlessAnotherRunsBesideIt) {
     if (second_start != 0) kernels[1].after = {0};
     const ExecutableId executable = program.build(kernels);
     for (int step = 0; step < 30; ++step) {
-      program.launch_by_node(executable, std::vector<Synthetic::Span>{{0, 660 * kUs}, {second_start, 500 * kUs}});
+      program.launch_by_node(executable,
+                             std::vector<Synthetic::Span>{{0, 660 * kUs}, {second_start, 500 * kUs}});
       program.synchronize();
     }
     program.finish();

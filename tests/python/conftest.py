@@ -63,7 +63,9 @@ def run_suite(tmp_path):
         print(done.stdout)
         outcome = Run(done.returncode, done.stdout, set(), set(), {})
         for case in ElementTree.parse(results).iter("testcase") if results.exists() else []:
-            if (failure := next((part for part in case if part.tag in ("failure", "error")), None)) is not None:
+            if (
+                failure := next((part for part in case if part.tag in ("failure", "error")), None)
+            ) is not None:
                 outcome.failed[case.get("name")] = f"{failure.tag}: {failure.text}"
             else:
                 (outcome.passed if case.find("skipped") is None else outcome.skipped).add(case.get("name"))

@@ -4,12 +4,11 @@ import os
 import shutil
 import subprocess
 
+import cupti_trace
 import duckdb
 import pyarrow.parquet
 import pytest
 from conftest import BUILD, RECORDINGS, blocks_in, command
-
-import cupti_trace
 
 
 @pytest.mark.filterwarnings("ignore::cupti_trace.IncompleteWarning")
@@ -48,12 +47,17 @@ def test_each_rank_writes_its_own_folder(tmp_path):
         for rank in range(3)
     ]
     assert [rank.wait() for rank in ranks] == [0, 0, 0]
-    counts = duckdb.sql(f"SELECT rank, count(*) FROM '{tmp_path}/job.parquet/*/launches.parquet' GROUP BY rank")
+    counts = duckdb.sql(
+        f"SELECT rank, count(*) FROM '{tmp_path}/job.parquet/*/launches.parquet' GROUP BY rank"
+    )
     assert sorted(counts.fetchall()) == [(0, 10), (1, 10), (2, 10)]
 
 
 def test_a_folder_that_holds_another_run_is_pointed_out(tmp_path):
-    first, other = RECORDINGS / "example", shutil.copy(RECORDINGS / "decode.ctrace/0.rec", tmp_path / "other.rec")
+    first, other = (
+        RECORDINGS / "example",
+        shutil.copy(RECORDINGS / "decode.ctrace/0.rec", tmp_path / "other.rec"),
+    )
     said = [command("export", path, "-o", f"{tmp_path}/a.parquet/").stderr for path in (first, first, other)]
     assert ["also holds other processes" in text for text in said] == [False, False, True]
     assert len(list((tmp_path / "a.parquet").iterdir())) == 2
@@ -65,6 +69,8 @@ def test_failures_are_explained_and_leave_nothing(tmp_path):
     assert "no such range" in done.stderr
     done = command("export", RECORDINGS / "example", RECORDINGS / "decode", "-o", tmp_path / "a.parquet")
     assert "2 processes' files are called 0.rec" in done.stderr
-    done = command("export", RECORDINGS / "example", "-o", tmp_path / "b.parquet", env={**os.environ, "PYTHONPATH": ""})
+    done = command(
+        "export", RECORDINGS / "example", "-o", tmp_path / "b.parquet", env={**os.environ, "PYTHONPATH": ""}
+    )
     assert done.returncode == 2
     assert "pip install 'cupti-trace[parquet]'" in done.stderr

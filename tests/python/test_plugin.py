@@ -21,10 +21,11 @@ def test_exactly_the_tests_with_a_wrong_graph_fail(run_suite, workers):
         kind = "error" if name == "test_teardown" else "failure"
         assert run.failed[name].startswith(f"{kind}: error[capture-broken]")
         assert "cuda.cuStreamSynchronize(stream)" in run.failed[name]
+    assert "pytest_pyfunc_call" not in run.failed["test_child"] + run.failed["test_capture[first]"]
     assert "the test's own" in run.failed["test_own_failure"]
     assert re.search(r"Captured cupti-trace call -+\nerror\[capture-broken\]", run.output)
     assert "expected the finding stale-pointer, and got none" in run.failed["test_expected_in_vain"]
-    assert "FindingWarning: warning[capture-abandoned]" in run.output
+    assert "FindingWarning: warning[update-failed]" in run.output
     kept = re.findall("the recording is (.*)", run.output)
     assert "capture-broken" in command("check", *kept).stdout
 
@@ -73,7 +74,9 @@ def test_under_the_wrapper_its_recording_is_used(run_suite, tmp_path):
 
 def test_a_run_that_checked_nothing_says_so(run_suite):
     # This stand-in loads no injected library.
-    assert "nothing was checked" in run_suite("mistakes.py", "--cupti-trace", "-k", "before", **STANDIN).output
+    assert (
+        "nothing was checked" in run_suite("mistakes.py", "--cupti-trace", "-k", "before", **STANDIN).output
+    )
 
 
 def test_another_injected_tool_is_refused(run_suite):

@@ -7,10 +7,9 @@ import shutil
 import tempfile
 import warnings
 
+import cupti_trace
 import pytest
 from conftest import RECORDINGS, blocks_in, command
-
-import cupti_trace
 
 SERVER = RECORDINGS / "models/server"
 

@@ -3,10 +3,9 @@
 import functools
 import re
 
+import cupti_trace
 import pytest
 from conftest import RECORDINGS, ROOT, blocks_in, command
-
-import cupti_trace
 from cupti_trace.table import query
 
 pytestmark = pytest.mark.filterwarnings("ignore::cupti_trace.IncompleteWarning")
@@ -34,7 +33,8 @@ def test_each_query_of_the_manual_has_an_answer(statement):
 def test_the_manual_names_every_table_and_column():
     words = set(re.findall(r"\w+", (ROOT / "docs/tables.md").read_text()))
     names = load("example").sql(
-        "SELECT t.name AS tbl, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type != 'index'"
+        "SELECT t.name AS tbl, c.name FROM sqlite_master t, pragma_table_info(t.name) c "
+        "WHERE t.type != 'index'"
     )
     assert {name for row in names for name in row.values()} - words == set()
 
@@ -42,8 +42,8 @@ def test_the_manual_names_every_table_and_column():
 def test_kernel_totals_are_the_reports_when_every_replay_is_timed_by_node():
     name = "example-by-node"
     ours = load(name).sql(
-        "SELECT value, sum(end - start) AS total FROM CUPTI_ACTIVITY_KIND_KERNEL JOIN StringIds ON id = labelId "
-        "WHERE graphId IS NOT NULL GROUP BY value"
+        "SELECT value, sum(end - start) AS total FROM CUPTI_ACTIVITY_KIND_KERNEL "
+        "JOIN StringIds ON id = labelId WHERE graphId IS NOT NULL GROUP BY value"
     )
     reported = {row["kernel"]: row["total ns"] for row in load(name).report("kernels")}
     assert ours
@@ -55,7 +55,9 @@ def test_kernel_totals_are_the_reports_when_every_replay_is_timed_by_node():
 def test_sampled_tables_say_so_and_weights_make_up_for_it(tmp_path):
     done = command("export", RECORDINGS / "models/resnet", "-o", tmp_path / "a.SQLite")
     assert "the tables lack the kernels of replays that were timed as a whole" in done.stderr
-    assert one("models/resnet", "SELECT value FROM META_DATA_EXPORT WHERE name = 'EXPORT_COMPLETE'") == "false"
+    assert (
+        one("models/resnet", "SELECT value FROM META_DATA_EXPORT WHERE name = 'EXPORT_COMPLETE'") == "false"
+    )
     reported = sum(row["total ns"] or 0 for row in load("models/resnet").report("nodes"))
     weighted = one("models/resnet", "SELECT sum(weightedNs) FROM work WHERE graphId IS NOT NULL")
     assert weighted == pytest.approx(reported, rel=0.02)
@@ -79,14 +81,21 @@ def test_processes_share_a_clock_and_stay_apart():
     rows = both.sql("SELECT globalPid, pid FROM PROCESSES")
     assert len({row["globalPid"] for row in rows}) == len(rows) > 1
     assert all(row["globalPid"] >> 24 & 0xFFFFFF == row["pid"] for row in rows)
-    starts = "SELECT min(start) + utcEpochNs AS t FROM work, TARGET_INFO_SESSION_START_TIME GROUP BY globalPid"
-    assert sorted(row["t"] for row in both.sql(starts)) == sorted(one(name, starts) for name in ("example", "decode"))
+    starts = (
+        "SELECT min(start) + utcEpochNs AS t FROM work, TARGET_INFO_SESSION_START_TIME GROUP BY globalPid"
+    )
+    assert sorted(row["t"] for row in both.sql(starts)) == sorted(
+        one(name, starts) for name in ("example", "decode")
+    )
 
 
 def test_a_period_holds_only_its_own_rows(tmp_path):
     middle = one("example", "SELECT start FROM launches ORDER BY start LIMIT 1 OFFSET 5")
     command("export", RECORDINGS / "example", "-o", tmp_path / "a.sqlite", f"--from={middle}ns", check=True)
-    assert len(query(tmp_path / "a.sqlite", "SELECT * FROM launches")) == len(load("example").table("launches")) - 5
+    assert (
+        len(query(tmp_path / "a.sqlite", "SELECT * FROM launches"))
+        == len(load("example").table("launches")) - 5
+    )
     assert "--from" in query(tmp_path / "a.sqlite", "SELECT missing FROM coverage")[0]["missing"]
 
 
@@ -98,7 +107,9 @@ def test_a_failed_export_leaves_the_older_file(tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.sqlite", "older")]
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-2", "format-2-unfinished", "killed", "vulkan", "light/known-times"])
+@pytest.mark.parametrize(
+    "name", ["format-1", "format-2", "format-2-unfinished", "killed", "vulkan", "light/known-times"]
+)
 def test_other_kinds_of_recording_export(name):
     assert one(name, "PRAGMA integrity_check") == "ok"
     assert one(name, "SELECT count(*) FROM work") > 0

@@ -11,14 +11,18 @@ int main(int argc, char** argv) {
   for (uint32_t rank = 0; rank < std::stoul(argv[2]); ++rank) {
     Synthetic program(argv[1], rank);
     program.set_origin("/app/model.py", 1);
-    const auto executable = program.build(std::vector<Synthetic::Kernel>{
-        {.name = "attention"}, {.name = "mlp", .after = {0}}, {.name = "ncclDevKernel_AllReduce", .after = {1}}});
+    const auto executable =
+        program.build(std::vector<Synthetic::Kernel>{{.name = "attention"},
+                                                     {.name = "mlp", .after = {0}},
+                                                     {.name = "ncclDevKernel_AllReduce", .after = {1}}});
     std::minstd_rand noise(rank + 1);
     for (int step = 0; step < 20; ++step) {
       const Nanoseconds attention =
           (rank == std::stoul(argv[3]) ? 120'000 : 100'000) + static_cast<Nanoseconds>(noise() % 5000);
       const Nanoseconds computed = attention + 100'000;
-      program.launch_by_node(executable, std::vector<Synthetic::Span>{{0, attention}, {attention, 100'000}, {computed, 250'000 - computed}});
+      program.launch_by_node(
+          executable,
+          std::vector<Synthetic::Span>{{0, attention}, {attention, 100'000}, {computed, 250'000 - computed}});
       program.synchronize();
     }
     program.finish();

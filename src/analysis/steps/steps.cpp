@@ -96,7 +96,8 @@ Steps::Steps(const Process& process, const std::string& range, Period within)
       activity_(process, requests_, thread_) {
   CallSites sites(process);
   steps_ = range.empty() ? find_in_loops(sites) : find_in_ranges(range);
-  std::erase_if(steps_, [&](const Step& step) { return !range.empty() && !within.touches(step.span.start, 0); });
+  std::erase_if(steps_,
+                [&](const Step& step) { return !range.empty() && !within.touches(step.span.start, 0); });
   for (Step& step : steps_) measure(step);
   const bool is_at_start = process.part.covers(Correlation{}) && within.start < 0;
   const auto first =

@@ -129,7 +129,8 @@ const Plan::Family* Plan::family_of(ExecutableId executable) const {
 GraphId Plan::graph_ended_by(Stream stream, Correlation call) const {
   const auto begun = captures.find(stream);
   if (begun == captures.end()) return {};
-  const auto later = std::ranges::upper_bound(begun->second, call, {}, &std::pair<Correlation, GraphId>::first);
+  const auto later =
+      std::ranges::upper_bound(begun->second, call, {}, &std::pair<Correlation, GraphId>::first);
   return later == begun->second.begin() ? GraphId{} : std::prev(later)->second;
 }
 

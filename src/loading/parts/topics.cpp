@@ -68,7 +68,8 @@ Topic topic_of(const ChunkHeader& chunk, const record::Record& record) {
                     .is_end = kIsOneOf<Record, record::GraphDestroyed, record::ExecutableDestroyed>};
         find_moment(one, topic);
         find_subject(one, topic);
-        if constexpr (std::is_same_v<Record, record::CaptureEnded>) topic.has_failed = one.result != DriverResult{};
+        if constexpr (std::is_same_v<Record, record::CaptureEnded>)
+          topic.has_failed = one.result != DriverResult{};
         return topic;
       },
       record);

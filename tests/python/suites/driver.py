@@ -40,9 +40,11 @@ def break_a_capture():
     capture(lambda: (kernel(), synchronize()))
 
 
-def throw_a_graph_away():
-    graph = ctypes.c_void_p()
+def update_in_vain():
+    graph, executable = ctypes.c_void_p(), ctypes.c_void_p()
+    cuda.cuGraphCreate(ctypes.byref(graph), 0)
+    cuda.cuGraphInstantiateWithFlags(ctypes.byref(executable), graph, ctypes.c_uint64(0))
     cuda.cuStreamBeginCapture_v2(stream, 0)
     kernel()
     cuda.cuStreamEndCapture(stream, ctypes.byref(graph))
-    cuda.cuGraphDestroy(graph)
+    cuda.cuGraphExecUpdate_v2(executable, graph, ctypes.create_string_buffer(24))

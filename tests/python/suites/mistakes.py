@@ -46,7 +46,9 @@ def test_own_failure():
 
 
 def test_child():
-    subprocess.run([sys.executable, "-c", "import driver; driver.break_a_capture()"], cwd=Path(__file__).parent)
+    subprocess.run(
+        [sys.executable, "-c", "import driver; driver.break_a_capture()"], cwd=Path(__file__).parent
+    )
 
 
 @pytest.mark.cupti_trace_expect("Capture_Broken")
@@ -60,7 +62,7 @@ def test_expected_in_vain():
 
 
 def test_warning():
-    driver.throw_a_graph_away()
+    driver.update_in_vain()
 
 
 def test_wrong_stream():

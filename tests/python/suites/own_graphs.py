@@ -1,7 +1,6 @@
+import cupti_trace
 import driver
 import pytest
-
-import cupti_trace
 
 
 def serve(replay, eager_every):

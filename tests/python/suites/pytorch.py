@@ -6,7 +6,9 @@ import torch
 
 class Graphed:
     def __init__(self):
-        self.model = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.ReLU()).cuda().requires_grad_(False)
+        self.model = (
+            torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.ReLU()).cuda().requires_grad_(False)
+        )
         self.input = torch.ones(8, 256, device="cuda")
         self.graph = torch.cuda.CUDAGraph()
         with torch.cuda.stream(torch.cuda.Stream()):
