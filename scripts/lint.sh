@@ -23,7 +23,7 @@ sources '*.sh' run | xargs shellcheck --external-sources --source-path=SCRIPTDIR
 say "ruff and mypy"
 ruff check --quiet .
 ruff format --check --quiet .
-mypy --python-version 3.12 --python-executable "$cache/python-package/bin/python3"
+"$cache/python-package/bin/mypy"
 say "biome"
 biome ci --error-on-warnings --colors=off
 say "clang-tidy"

@@ -97,10 +97,12 @@ use_node() {
 }
 
 # Clang and the linters, in $cache/lint. Pinned, because each version formats and warns a little differently.
-install_clang() { conda_environment lint clang=22.1 clang-tools=22.1 biome=2.4 ruff=0.16 mypy shellcheck; }
+install_clang() { conda_environment lint clang=22.1 clang-tools=22.1 biome=2.4 ruff=0.16 shellcheck; }
 
-# What the Python package and its tests use, in $cache/python-package.
-install_pytest() { conda_environment python-package python=3.12 pytest pytest-xdist pandas pandas-stubs pyarrow python-duckdb; }
+# What the Python package and its tests use, in $cache/python-package; and mypy, which needs their types.
+install_pytest() {
+  conda_environment python-package python=3.12 mypy pytest pytest-xdist pandas pandas-stubs pyarrow python-duckdb
+}
 
 # The layout library that the HTML export carries, with its licence in front.
 install_dagre() {

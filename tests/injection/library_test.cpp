@@ -247,9 +247,10 @@ TEST_F(Library, ProcessesUnderOneVariableShareARecording) {
 }
 
 TEST_F(Library, ExportsOnlyItsEntryPoints) {
-  EXPECT_THAT(lines_of(run({.words = {"nm", "-D", "--defined-only", "--format=just-symbols", kLibrary}}).out),
-              ElementsAre("CuptiTraceAttach", "CuptiTraceProbeSetup", "InitializeInjection",
-                          "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"));
+  EXPECT_THAT(
+      lines_of(run({.words = {"nm", "-D", "--defined-only", "--format=just-symbols", kLibrary}}).out),
+      ElementsAre("CuptiTraceAttach", "CuptiTracePosition", "CuptiTraceProbeSetup", "InitializeInjection",
+                  "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"));
 }
 
 TEST_F(Library, NeedsOnlyTheCAndCxxRuntimes) {

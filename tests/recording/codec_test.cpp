@@ -45,12 +45,13 @@ TEST(Codec, RecordsOfAnyLengthComeBackTheSame) {
 }
 
 TEST(Codec, BytesAreAsDocumented) {
-  EXPECT_EQ(RecordEncoder().encode(record::Device{.index = 300, .name = "H"}), "\x04\x05\xac\x02\x01H\x00"s);
+  EXPECT_EQ(RecordEncoder().encode(record::Device{.index = 300, .name = "H"}),
+            "\x04\x06\xac\x02\x01H\x00\x00"s);
   EXPECT_EQ(RecordEncoder().encode(record::End{.time = -2}), "\x09\x01\x03"s);
 }
 
 TEST(Codec, FieldsOfANewerWriterAreSkippedAndThoseOfAnOlderOneDefault) {
-  EXPECT_EQ(text_of(decode_all("\x04\x06\x02\x01H\x00\x7f\x7f"s)),
+  EXPECT_EQ(text_of(decode_all("\x04\x07\x02\x01H\x00\x00\x7f\x7f"s)),
             R"({"type":"device","index":2,"name":"H","visible as":""})");
   EXPECT_EQ(text_of(decode_all("\x04\x01\x02"s)), R"({"type":"device","index":2,"name":"","visible as":""})");
 }
