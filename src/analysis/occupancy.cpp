@@ -8,7 +8,6 @@ namespace {
 
 using record::DeviceLimits;
 
-constexpr uint64_t kWarp = 32;
 constexpr uint64_t kKiB = 1024;
 
 uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }

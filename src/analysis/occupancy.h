@@ -10,6 +10,8 @@
 
 namespace ctrace {
 
+inline constexpr uint64_t kWarp = 32;  // threads
+
 // As recorded or, in an older recording, by the GPU's name. Nothing if neither tells.
 std::optional<record::DeviceLimits> limits_of(const Process& process, uint32_t device);
 

@@ -65,22 +65,22 @@ std::string Column::key() const {
 
 std::string Cell::text(const Column& column) const {
   if (column.hides_zero && json() == 0) return column.absent;
-  return std::visit(Overloaded{[&](std::monostate) { return column.absent; },
-                               [&](const std::string& text) { return shortened(text, column.longest); },
-                               [&](double value) {
-                                 if (column.unit == Unit::kMean) return fmt::format("{:.1f}", value);
-                                 return column.unit == Unit::kShare ? fmt::format("{:.1f}%", 100 * value)
-                                                                    : fmt::format("{:.2f}x", value);
-                               },
-                               [&](int64_t value) {
-                                 if (column.unit == Unit::kTime) return duration_text(value);
-                                 if (column.unit == Unit::kCount)
-                                   return count_text(static_cast<uint64_t>(value));
-                                 if (column.unit == Unit::kText) return std::to_string(value);
-                                 return size_text(static_cast<uint64_t>(value)) +
-                                        (column.unit == Unit::kBytes ? "" : "/s");
-                               }},
-                    value_);
+  return std::visit(
+      Overloaded{[&](std::monostate) { return column.absent; },
+                 [&](const std::string& text) { return shortened(text, column.longest); },
+                 [&](double value) {
+                   if (column.unit == Unit::kMean)
+                     return value > 0 && value < 0.05 ? std::string("<0.1") : fmt::format("{:.1f}", value);
+                   return column.unit == Unit::kShare ? fmt::format("{:.1f}%", 100 * value)
+                                                      : fmt::format("{:.2f}x", value);
+                 },
+                 [&](int64_t value) {
+                   if (column.unit == Unit::kTime) return duration_text(value);
+                   if (column.unit == Unit::kCount) return count_text(static_cast<uint64_t>(value));
+                   if (column.unit == Unit::kText) return std::to_string(value);
+                   return size_text(static_cast<uint64_t>(value)) + (column.unit == Unit::kBytes ? "" : "/s");
+                 }},
+      value_);
 }
 
 bool Cell::operator<(const Cell& other) const {

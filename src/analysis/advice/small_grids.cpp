@@ -24,7 +24,6 @@ struct SmallGrids {
 bool could_be_spread(const Process& process, const Node& node, const KernelOnGpu& kernel, Nanoseconds time) {
   constexpr Nanoseconds kShortest = 20'000;
   constexpr double kLargestShare = 0.25;
-  constexpr uint64_t kWarp = 32;
   return time >= kShortest && kernel.sm_share().value_or(1) <= kLargestShare &&
          kernel.shape->grid.volume() * kernel.shape->block.volume() > kWarp && !is_collective(process, node);
 }
