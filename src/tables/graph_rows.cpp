@@ -107,7 +107,7 @@ void write_launches(const Process& part, ProcessRows& rows) {
   TableWriter replays(rows.database, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE");
   for (const Launch& launch : part.device.launches) {
     const bool is_timed = launch.timing != Timing::kNothing;
-    if (!rows.is_asked(is_timed ? launch.start : launch.moment.time, launch.duration)) continue;
+    if (!rows.is_asked(launch.moment.time, 0)) continue;
     std::optional<GraphId> graph;
     if (const auto executable = rows.executables.find(launch.executable);
         executable != rows.executables.end()) {

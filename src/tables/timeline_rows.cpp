@@ -49,8 +49,7 @@ class WorkWriter {
   // A sample is kept or left out as a whole, since it stands for other replays.
   [[nodiscard]] bool is_asked(const Work& work) const {
     if (work.launch == kNone) return rows_.is_asked(work.start, work.duration);
-    return rows_.is_asked(part_.device.launches[work.launch].start,
-                          part_.device.launches[work.launch].duration);
+    return rows_.is_asked(part_.device.launches[work.launch].moment.time, 0);
   }
 
   TableWriter& begin_row(TableWriter& table, const Work& work, OriginId eager) {

@@ -1,11 +1,13 @@
 """`export -o NAME.sqlite`, against the reports and docs/tables.md."""
 
 import functools
+import json
 import re
+import subprocess
 
 import cupti_trace
 import pytest
-from conftest import RECORDINGS, ROOT, blocks_in, command
+from conftest import BUILD, RECORDINGS, ROOT, blocks_in, command
 from cupti_trace.table import query
 
 pytestmark = pytest.mark.filterwarnings("ignore::cupti_trace.IncompleteWarning")
@@ -90,7 +92,11 @@ def test_processes_share_a_clock_and_stay_apart():
 
 
 def test_a_period_holds_only_its_own_rows(tmp_path):
-    middle = one("example", "SELECT start FROM launches ORDER BY start LIMIT 1 OFFSET 5")
+    middle = one(
+        "example",
+        "SELECT c.start FROM launches JOIN CUPTI_ACTIVITY_KIND_RUNTIME c USING (correlationId) "
+        "ORDER BY c.start LIMIT 1 OFFSET 5",
+    )
     command("export", RECORDINGS / "example", "-o", tmp_path / "a.sqlite", f"--from={middle}ns", check=True)
     assert (
         len(query(tmp_path / "a.sqlite", "SELECT * FROM launches"))
@@ -113,3 +119,13 @@ def test_a_failed_export_leaves_the_older_file(tmp_path):
 def test_other_kinds_of_recording_export(name):
     assert one(name, "PRAGMA integrity_check") == "ok"
     assert one(name, "SELECT count(*) FROM work") > 0
+
+
+def test_the_json_of_one_rank_names_it_as_holistic_trace_analysis_expects(tmp_path):
+    subprocess.run([BUILD / "tests/python/write_job", tmp_path / "job.ctrace", "3", "0"], check=True)
+    one_rank = cupti_trace.load(tmp_path / "job.ctrace/2.rec").export(tmp_path / "rank.json").read_text()
+    assert re.search(r'"rank":\s+(\d+)', one_rank)[1] == "2"
+    assert json.loads(one_rank)["distributedInfo"] == {"rank": 2}
+    assert (
+        "distributedInfo" not in cupti_trace.load(tmp_path / "job").export(tmp_path / "job.json").read_text()
+    )
