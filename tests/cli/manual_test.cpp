@@ -100,7 +100,8 @@ class Page : public Docs, public testing::WithParamInterface<fs::path> {};
 TEST_P(Page, ItsCommandsWork) {
   add_standins();
   const fs::path page = GetParam().stem();
-  if (page == "reports" || page == "steps" || page == "tables") fs::copy(fixture("decode"), folder_ / "run.ctrace");
+  if (page == "reports" || page == "steps" || page == "tables")
+    fs::copy(fixture("decode"), folder_ / "run.ctrace");
   if (page == "diff") {
     for (const std::string name : {"before", "old-2", "old-3"})
       fs::copy(fixture("decode-plain"), folder_ / (name + ".ctrace"));
