@@ -36,7 +36,7 @@ add_library(ctrace_cuda OBJECT
   cuda/decode/attributes.cpp cuda/decode/functions.cpp cuda/decode/kernel.cpp cuda/decode/nodes.cpp
   cupti/activity.cpp cupti/busy_streams.cpp cupti/callbacks.cpp cupti/clock.cpp cupti/device_buffers.cpp
   cupti/engine.cpp cupti/flusher.cpp cupti/functions.cpp cupti/gate.cpp
-  cupti/ids.cpp cupti/quirks.cpp cupti/sampling.cpp cupti/search.cpp
+  cupti/hardware_counters.cpp cupti/ids.cpp cupti/pm_sampler.cpp cupti/quirks.cpp cupti/sampling.cpp cupti/search.cpp
   origins/nvtx.cpp origins/nvtx_payloads.cpp)
 target_link_libraries(ctrace_cuda PUBLIC ctrace_tracer ctrace_kernel_arguments)
 use_precompiled_headers(ctrace_cuda standard)

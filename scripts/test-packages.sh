@@ -48,7 +48,7 @@ expect_trace_on_old_glibc() {
   compile=("$toolchain_cxx" -std=c++20 -g -pthread -I"$root"
     -I"$CUDA_HOME"/{include,extras/CUPTI/include,targets/{x86_64,sbsa}-linux/include})
   "${compile[@]}" -shared -fPIC "$root/tests/injection/standin/standin.cpp" -ldl -Wl,-soname,libcuda.so.1 -o standin/libcuda.so.1
-  mapfile -t sources < <(find "$root/tests/injection/standin" -name '*.cpp' ! -name standin.cpp)
+  mapfile -t sources < <(find "$root/tests/injection/standin" -name '*.cpp' ! -name standin.cpp ! -name pm_sampling.cpp)
   "${compile[@]}" "${sources[@]}" standin/libcuda.so.1 -ldl -rdynamic -Wl,--dynamic-linker,"$loader" -o standin/standin_program
 
   expect_trace "$work/old" LD_LIBRARY_PATH="$work/standin:$glibc:$target/lib" LD_BIND_NOW=1 \

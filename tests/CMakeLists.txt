@@ -45,7 +45,8 @@ add_executable(tool_tests
   recording/file_test.cpp report/summary_test.cpp symbols/symbols_test.cpp
   viewer-export/dot_test.cpp viewer-export/html_test.cpp viewer-export/perfetto_test.cpp
   analysis/folding_test.cpp model/editing_test.cpp model/xla_test.cpp
-  cli/advise_test.cpp cli/diff_test.cpp cli/steps_test.cpp analysis/occupancy_test.cpp cli/parts_test.cpp)
+  cli/advise_test.cpp cli/diff_test.cpp cli/steps_test.cpp analysis/occupancy_test.cpp cli/parts_test.cpp
+  report/counters_test.cpp)
 target_link_libraries(tool_tests PRIVATE ctrace_test_support ctrace_options ctrace_synthetic ctrace_cuda_headers
   SQLite::SQLite3)
 use_precompiled_headers(tool_tests test)

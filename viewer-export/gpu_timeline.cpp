@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/hardware_counters.h"
 #include "analysis/naming.h"
 #include "analysis/ran_before.h"
 
@@ -126,7 +127,26 @@ void GpuTimeline::draw_launch(uint32_t index, std::span<const Arrow> to_device_l
                                      .arrows_out = to_device_launches});
   canvas_.sink.counter(track.pid, "replay time", "ns", canvas_.offset + launch.start,
                        static_cast<uint64_t>(launch.duration));
-  if (launch.work_count != 0 && canvas_.shows_nodes_of(index)) draw_replayed_work(launch);
+  if (launch.work_count == 0 || !canvas_.shows_nodes_of(index)) return;
+  draw_replayed_work(launch);
+  draw_counters(launch, track.pid);
+}
+
+void GpuTimeline::draw_counters(const Launch& launch, uint32_t pid) const {
+  const auto draw = [&](Nanoseconds time, const record::CounterSample& sample) {
+    const auto counter = [&](std::string_view name, std::string_view unit, uint64_t value) {
+      canvas_.sink.counter(pid, name, unit, canvas_.offset + time, value);
+    };
+    counter("DRAM read", "GB/s", sample.bytes_read / static_cast<uint64_t>(sample.duration));
+    counter("DRAM write", "GB/s", sample.bytes_written / static_cast<uint64_t>(sample.duration));
+    counter("SM active", "percent", uint64_t{100} * sample.sm_active / CounterSample::kAlways);
+    counter("tensor active", "percent", uint64_t{100} * sample.tensor_active / CounterSample::kAlways);
+  };
+  const auto samples = counter_samples(process_, launch.device,
+                                       {.start = launch.start, .end = launch.start + launch.duration});
+  for (const CounterSample& sample : samples) draw(sample.start, sample);
+  // A track would otherwise keep its last value.
+  if (!samples.empty()) draw(std::min(samples.back().end(), launch.start + launch.duration), {.duration = 1});
 }
 
 const GpuTimeline::Edges& GpuTimeline::edges_of(const Executable& executable, const Launch& launch) {

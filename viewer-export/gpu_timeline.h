@@ -37,6 +37,7 @@ class GpuTimeline {
   void draw_work(size_t index, Correlation correlation, std::span<const Arrow> in,
                  std::span<const Arrow> out);
   void draw_graph_memory() const;
+  void draw_counters(const Launch& launch, uint32_t pid) const;
 
   const Canvas& canvas_;
   const Process& process_;

@@ -26,6 +26,8 @@ Driver load_driver() {
   find_function(library, "cuDeviceGetCount", api.device_count);
   find_function(library, "cuDeviceGetName", api.device_name);
   find_function(library, "cuDeviceGetAttribute", api.device_attribute);
+  find_function(library, "cuCtxGetDevice", api.current_device);
+  find_function(library, "cuThreadExchangeStreamCaptureMode", api.exchange_capture_mode);
   find_function(library, "cuFuncGetName", api.function_name);
   find_function(library, "cuKernelGetName", api.kernel_name);
   find_function(library, "cuFuncGetParamInfo", api.function_parameter);

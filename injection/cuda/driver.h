@@ -26,6 +26,8 @@ struct Driver {
   decltype(&cuDeviceGetCount) device_count = nullptr;
   decltype(&cuDeviceGetName) device_name = nullptr;
   decltype(&cuDeviceGetAttribute) device_attribute = nullptr;
+  decltype(&cuCtxGetDevice) current_device = nullptr;
+  decltype(&cuThreadExchangeStreamCaptureMode) exchange_capture_mode = nullptr;
   CUresult (*function_name)(const char**, CUfunction) = nullptr;
   CUresult (*kernel_name)(const char**, CUkernel) = nullptr;
   CUresult (*function_parameter)(CUfunction, size_t, size_t*, size_t*) = nullptr;

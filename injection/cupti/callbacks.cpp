@@ -32,8 +32,15 @@ void Callbacks::pass_gate(Gate::Slot& slot, const DriverCall& call) {
   if (cuda_.gpu_launches_work) gate_.require_table_lock();
   if (call.effect == Effect::kInstantiates) return gate_.begin_access(slot, Gate::Access::kInstantiate);
   if (call.effect == Effect::kDestroysExecutable) return gate_.begin_access(slot, Gate::Access::kDestroy);
+  const bool is_kept_launch = call.effect == Effect::kLaunches && call.outermost->kept;
+  if (is_kept_launch) counters_.prepare();
   gate_.begin_access(slot, Gate::Access::kRead);
   if (call.effect == Effect::kLaunches) sampling_.before_launch(slot, call);
+  if (is_kept_launch) {
+    const bool are_all_by_node = !gate_.times_whole_replays() || cuda_.output.windows.times_all_nodes();
+    if (are_all_by_node || (call.executable && call.executable->sample == call.outermost->record.correlation))
+      counters_.cover_launch(/*is_rare=*/!are_all_by_node);
+  }
   if (call.effect == Effect::kUploads) gate_.begin_launch(slot, Gate::Timing::kAny, std::nullopt);
 }
 

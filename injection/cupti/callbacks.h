@@ -8,6 +8,7 @@
 #include "injection/cuda/calls/thread_calls.h"
 #include "injection/cupti/activity.h"
 #include "injection/cupti/gate.h"
+#include "injection/cupti/hardware_counters.h"
 #include "injection/cupti/sampling.h"
 
 namespace ctrace::injection {
@@ -15,8 +16,14 @@ namespace ctrace::injection {
 class Callbacks {
  public:
   Callbacks(const Cupti& cupti, CuptiIds& ids, CudaState& cuda, Gate& gate, Sampling& sampling,
-            Activity& activity)
-      : cupti_(cupti), ids_(ids), cuda_(cuda), gate_(gate), sampling_(sampling), activity_(activity) {}
+            Activity& activity, HardwareCounters& counters)
+      : cupti_(cupti),
+        ids_(ids),
+        cuda_(cuda),
+        gate_(gate),
+        sampling_(sampling),
+        activity_(activity),
+        counters_(counters) {}
 
   // Takes CUPTI's one subscription, with no callback enabled yet. Throws, naming the holder, if it is taken.
   void subscribe();
@@ -48,6 +55,7 @@ class Callbacks {
   Gate& gate_;
   Sampling& sampling_;
   Activity& activity_;
+  HardwareCounters& counters_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   std::atomic<bool> has_recorded_devices_ = false;
   Mutex<Lock::kGate> mutex_;

@@ -46,6 +46,7 @@ class CuptiEngine final : public Engine {
 
   void end() override {
     output_.recorder.leave_call();  // the program may exit from inside one
+    counters_.end();
     gate_.close_for_exit();
     cuda_.rebuilds.end();
     if (locator_) locator_->end();
@@ -77,7 +78,8 @@ class CuptiEngine final : public Engine {
   Activity activity_{cupti_, ids_, cuda_};
   Maintenance maintenance_{output_};
   Flusher flusher_{cupti_, clock_, gate_, activity_, maintenance_, cuda_};
-  Callbacks callbacks_{cupti_, ids_, cuda_, gate_, sampling_, activity_};
+  HardwareCounters counters_{cupti_, cuda_};
+  Callbacks callbacks_{cupti_, ids_, cuda_, gate_, sampling_, activity_, counters_};
   std::optional<Locator> locator_;
 };
 

@@ -9,7 +9,7 @@ namespace ctrace::injection {
 namespace {
 
 Cupti bind_cupti(void* library) {
-  Cupti api{.path = path_of(library), .version = {}};
+  Cupti api{.path = path_of(library), .version = {}, .library = library};
   const auto need = [&](const char* name, auto*& function) {
     if (!find_function(library, name, function))
       throw std::runtime_error(api.path + " is not a usable CUPTI: it has no " + name);

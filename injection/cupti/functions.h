@@ -14,6 +14,7 @@ struct Cupti {
   std::string path;
   Version version;
   Quirks quirks{};
+  void* library = nullptr;
   decltype(&cuptiGetResultString) get_result_string = nullptr;
   decltype(&cuptiSubscribe) subscribe = nullptr;
   CUptiResult (*subscribe_v2)(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*, void*) = nullptr;  // 13.0+

@@ -24,6 +24,8 @@ class LightEngine final : public Engine {
     cuda_.allocators.start(origins_.python());
     timer_.start();
     twins_.start();
+    if (output_.options.counters.count() != 0)
+      output_.recorder.warn("hardware counters are not sampled: that takes --engine=cupti");
     // Apart from the timer's thread, which the driver can hold up while the program hangs.
     start_thread("cupti-trace", [this] {
       while (maintain()) std::this_thread::sleep_for(Maintenance::kPeriod);

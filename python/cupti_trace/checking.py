@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pytest
@@ -38,8 +38,10 @@ class FindingWarning(UserWarning):
 
 
 def expected_ids(item: pytest.Item) -> set[str]:
-    given = (str(one) for marker in item.iter_markers(MARKER) for one in marker.args)
-    return {one.strip().lower().replace("_", "-") for one in given}
+    markers = list(item.iter_markers(MARKER))
+    if any(marker.kwargs or not marker.args for marker in markers):
+        raise Error(f'the marker takes the ids of findings, as in {MARKER}("stale-pointer")')
+    return {str(one).strip().lower().replace("_", "-") for marker in markers for one in marker.args}
 
 
 def texts_of(findings: Iterable[Row], incomplete: Iterable[str] = ()) -> list[str]:
@@ -51,7 +53,9 @@ class Checker:
         self.tracing = tracing
         self._fail_on = fail_on
         self._keep = keep
-        self._of_setup = News()
+        self._carried = News()
+        self._found_in_test: set[str] = set()
+        self._is_in_call = False
         self._of_workers: list[dict[str, Any]] = []
 
     def close(self) -> None:
@@ -62,40 +66,46 @@ class Checker:
         return {"checked": self.tracing.checked(), "kept": str(self.tracing.folder) if is_kept else None}
 
     def _judge(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
-        news, earlier, self._of_setup = self.tracing.news(), self._of_setup, News()
-        if call.when == "setup" and call.excinfo is None:
-            # Kept for the call, so that the test fails, and is not an error.
-            self._of_setup = News(news.findings, earlier.incomplete + news.incomplete)
-            return
-        found = earlier.findings + news.findings
+        news, earlier, self._carried = self.tracing.news(), self._carried, News()
+        news = News(earlier.findings + news.findings, earlier.incomplete + news.incomplete)
+        if call.when == "setup":
+            self._found_in_test.clear()
+            if call.excinfo is None:
+                self._carried = news  # to the call, so that the test fails, and is not an error
+                return
+        self._found_in_test.update(one["id"] for one in news.findings)
         expected = expected_ids(item)
-        unexpected = [one for one in found if one["id"] not in expected | OF_WHOLE_RUNS]
-        incomplete = earlier.incomplete + news.incomplete
+        unexpected = [one for one in news.findings if one["id"] not in expected | OF_WHOLE_RUNS]
         failures = texts_of(one for one in unexpected if FAILS[self._fail_on](one))
         lesser = texts_of(one for one in unexpected if not FAILS[self._fail_on](one))
-        (lesser if self._fail_on == "never" else failures).extend(texts_of((), incomplete))
-        if call.when == "call" and call.excinfo is None:
-            ids = sorted({one["id"] for one in found})
+        (lesser if self._fail_on == "never" else failures).extend(texts_of((), news.incomplete))
+        if call.when == "call" and call.excinfo is None and not self._is_in_call:
+            got = ", ".join(sorted(self._found_in_test)) or "none"
             failures += [
-                f"expected the finding {one}, and got {', '.join(ids) or 'none'}"
-                for one in sorted(expected.difference(ids))
+                f"expected the finding {one}, and got {got}" for one in expected - self._found_in_test
             ]
         self._keep = self._keep or bool(failures)
-        if call.excinfo is not None:
-            item.add_report_section(call.when, "cupti-trace", "\n".join(failures + lesser))
-        elif failures:
+        if call.excinfo is None and failures:
             pytest.fail("\n".join(failures + lesser).rstrip(), pytrace=False)
-        else:
-            for text in lesser:
-                warnings.warn_explicit(
-                    text.rstrip(), FindingWarning, item.location[0], (item.location[1] or 0) + 1
-                )
+        if call.excinfo is not None and not call.excinfo.errisinstance(pytest.skip.Exception):
+            item.add_report_section(call.when, "cupti-trace", "\n".join(failures + lesser))
+            return
+        file, line, _ = item.location
+        for text in failures + lesser:
+            warnings.warn_explicit(text.rstrip(), FindingWarning, file, (line or 0) + 1)
 
-    # It runs before pytest's own, which makes the report from `call`.
+    # A report that is made meanwhile is a subtest's.
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Iterator[None]:
+        self._is_in_call = True
+        yield
+        self._is_in_call = False
+
+    # It runs before pytest's own, which makes the report from `call`. What it raised would end the session.
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
         try:
             self._judge(item, call)
-        except (pytest.fail.Exception, FindingWarning, Error):
+        except (pytest.fail.Exception, Exception):
             call.excinfo = call.excinfo or pytest.ExceptionInfo.from_current()
 
     def pytest_collection_finish(self) -> None:
@@ -103,10 +113,12 @@ class Checker:
             news = self.tracing.news()
         except Error as error:
             raise pytest.UsageError(f"--cupti-trace: {error}") from error
-        # The first test reports why it cannot be checked.
-        self._of_setup = News(incomplete=news.incomplete)
-        for text in texts_of(one for one in news.findings if one["id"] not in OF_WHOLE_RUNS):
-            warnings.warn(f"before the first test: {text.rstrip()}", FindingWarning, stacklevel=1)
+        self._carried = News(incomplete=news.incomplete)
+        try:
+            for text in texts_of(one for one in news.findings if one["id"] not in OF_WHOLE_RUNS):
+                warnings.warn(f"before the first test: {text.rstrip()}", FindingWarning, stacklevel=1)
+        except FindingWarning:  # warnings are errors, and the first test has to bear this one
+            self._carried = news
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         getattr(session.config, "workeroutput", {})["cupti_trace"] = self._summary()

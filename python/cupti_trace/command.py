@@ -7,9 +7,9 @@ import functools
 import importlib.metadata
 import json
 import shutil
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen  # by name, since tests often replace those of the module
 from typing import Any
 
 
@@ -30,7 +30,7 @@ def program() -> Path:
     return Path(found).resolve()
 
 
-def flags(**options: str | int | bool | Iterable[str] | None) -> list[str]:
+def flags(**options: str | int | bool | Path | Iterable[str | Path] | None) -> list[str]:
     """flags(user_code=["a", "b"], setup=True, top=None) is --user-code=a --user-code=b --setup."""
     words = []
     for name, given in options.items():
@@ -38,26 +38,26 @@ def flags(**options: str | int | bool | Iterable[str] | None) -> list[str]:
         if given is True:
             words.append(flag)
         elif given is not None and given is not False:
-            words += [f"{flag}={value}" for value in ([given] if isinstance(given, (str, int)) else given)]
+            words += [
+                f"{flag}={value}" for value in ([given] if isinstance(given, (str, int, Path)) else given)
+            ]
     return words
 
 
-def run(*words: str | Path, command: Path | None = None) -> subprocess.CompletedProcess[str]:
-    """Raises Error if it fails without a result. `check` has one whatever its status."""
-    done = subprocess.run(
-        [command or program(), *words],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if done.returncode < 0:
-        raise Error(f"cupti-trace {words[0]} was ended by signal {-done.returncode}")
-    if done.returncode != 0 and not done.stdout:
-        raise Error(done.stderr.strip().removeprefix("cupti-trace: "))
-    return done
+def run(*words: str | Path, command: Path | None = None) -> str:
+    """Returns its output. Raises Error if it fails without one; `check` has one whatever its status."""
+    arguments = [command or program(), *words]
+    with Popen(
+        arguments, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, encoding="utf-8", errors="replace"
+    ) as child:
+        output, complaint = child.communicate()
+    if child.returncode < 0:
+        raise Error(f"cupti-trace {words[0]} was ended by signal {-child.returncode}")
+    if child.returncode != 0 and not output:
+        raise Error(complaint.strip().removeprefix("cupti-trace: "))
+    return output
 
 
 def run_for_json(*words: str | Path) -> dict[str, Any]:
-    result: dict[str, Any] = json.loads(run(*words, "--format=json").stdout)
+    result: dict[str, Any] = json.loads(run(*words, "--format=json"))
     return result

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from pathlib import Path
 
 from cupti_trace.command import Error, flags, run
@@ -30,6 +31,10 @@ class CudaGraphs:
             )
         period = flags(output=str(self._file), step=step) + [f"--from={self._since}ns"]
         run("export", *self._tracing.own_files(), *period)
+        if query(self._file, "SELECT 1 FROM coverage WHERE missing LIKE '%period that the recording kept%'"):
+            raise Error(
+                "the recording has not kept all of this test; raise CUPTI_TRACE_MAX_SIZE, and set no window"
+            )
         return query(self._file, statement, parameters)
 
     def captures(self) -> Table:
@@ -64,4 +69,22 @@ class CudaGraphs:
     def eager_steps(self, nvtx_range: str | None = None) -> Table:
         """Those of steps() that launch no graph."""
         steps = self.steps(nvtx_range)
-        return Table((step for step in steps if step["launches"] == 0), steps.columns)
+        eager = Table((step for step in steps if step["launches"] == 0), steps.columns)
+        if not eager and nvtx_range is None:
+            self._refuse_hidden_steps(steps)
+        return eager
+
+    def _refuse_hidden_steps(self, steps: Table) -> None:
+        """In a loop that never waits for the GPU, an eager step can pass for part of another."""
+        (totals,) = query(
+            self._file,
+            "SELECT eagerOperations + untimedOperations AS eager, "
+            "(SELECT total(nodes * launches) FROM executables) AS replayed FROM coverage",
+        )
+        unusual = totals["eager"] - len(steps) * statistics.median(step["eagerOperations"] for step in steps)
+        if unusual >= 0.75 * totals["replayed"] / len(steps):
+            raise Error(
+                f"{unusual:.0f} eager operations ran beyond those of the usual step, which may be steps "
+                "that fell back. Call reset() just before the loop, and wait for the GPU in each step or "
+                "name its NVTX range"
+            )

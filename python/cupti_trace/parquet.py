@@ -56,13 +56,14 @@ def write_table(database: sqlite3.Connection, table: str, process: str, file: Pa
             writer.write_batch(pyarrow.record_batch(list(zip(*rows)), schema=schema))
 
 
-def write_process(recording: Path, output: Path, command: Path, options: list[str]) -> None:
-    """The folder appears once it is complete. Until then no `*/TABLE.parquet` matches its files."""
+def write_process(recording: Path, output: Path, command: Path, options: list[str]) -> str | None:
+    """Returns what the tables lack. No `*/TABLE.parquet` matches their files until all are written."""
     with tempfile.TemporaryDirectory(prefix=".part-", dir=output.absolute()) as scratch:
         tables, folder = Path(scratch, "tables.sqlite"), Path(scratch, "new")
         run("export", recording.absolute(), f"--output={tables}", *options, command=command)
         folder.mkdir()
         with connect(tables) as database:
+            missing: str | None = database.execute("SELECT missing FROM coverage").fetchone()[0]
             for (table,) in database.execute(
                 "SELECT name FROM sqlite_master WHERE type != 'index'"
             ).fetchall():
@@ -71,6 +72,7 @@ def write_process(recording: Path, output: Path, command: Path, options: list[st
         if target.exists():
             target.rename(Path(scratch, "old"))
         shutil.move(folder, target)
+    return missing
 
 
 def say(message: object) -> None:
@@ -95,6 +97,10 @@ def write_all(request: argparse.Namespace) -> int:
         if not isinstance(error, (Error, OSError)):
             raise error
         say(f"{file.name} is left out: {error}")
+    for missing in sorted(
+        {task.result() or "" for file, task in tasks.items() if file not in failures} - {""}
+    ):
+        say(f"the tables lack {missing}. For totals, sum `weightedNs` in the table `work`")
     others = {folder.name for folder in output.glob("[!.]*")} - {file.stem for file in request.files}
     if others and not request.skip_existing:
         say(f"{output} also holds other processes, such as {min(others)}; queries count them too")

@@ -15,6 +15,10 @@ from pathlib import Path
 from cupti_trace.command import Error, flags, run, run_for_json
 from cupti_trace.table import Table, query
 
+# For tables without a row.
+FINDING_COLUMNS = ("id", "severity", "message", "count", "evidence", "help", "text")
+ADVICE_COLUMNS = ("id", "message", "file", "line", "evidence", "change", "gain")
+
 
 class IncompleteWarning(UserWarning):
     """The result covers less than all that the program did."""
@@ -38,6 +42,7 @@ class Recording:
             warnings.warn(f"findings may be missing: {reason}", IncompleteWarning, stacklevel=2)
         return Table(
             self._check["findings"],
+            FINDING_COLUMNS,
             notes=self._check["incomplete"] + self._check["not checked"],
             totals=self._check["checked"],
         )
@@ -45,7 +50,7 @@ class Recording:
     def advice(self) -> Table:
         """As `cupti-trace advise`: the largest gain first."""
         result = run_for_json("advise", *self._arguments, *self._step)
-        return Table(result.pop("advice"), notes=result.pop("not judged"), totals=result)
+        return Table(result.pop("advice"), ADVICE_COLUMNS, notes=result.pop("not judged"), totals=result)
 
     def report(
         self,

@@ -25,7 +25,7 @@ class Table(list[Row]):
         totals: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(rows)
-        self.columns = list(columns or (self[0] if self else ()))
+        self.columns = list(self[0] if self else columns)
         self.notes = list(notes)
         self.totals = dict(totals or {})
 

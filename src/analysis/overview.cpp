@@ -32,6 +32,7 @@ void Overview::add(const Process& part, const Process& owner) {
     add_graphs(part, totals);
     groups.add(executables_of(part), &owner);
   }
+  totals.in_parts += part.part.is_outline() ? 1 : 0;
   if (!part.part.has_timeline) return;
   totals.eager += static_cast<uint64_t>(std::ranges::count(part.device.work, false, &Work::replayed));
   totals.untimed += part.device.untimed_work.size();
@@ -41,7 +42,7 @@ void Overview::add(const Process& part, const Process& owner) {
 
 void Overview::add(Overview later) {
   for (uint64_t Totals::* count : {&Totals::graphs, &Totals::nodes, &Totals::executables, &Totals::launches,
-                                   &Totals::by_node, &Totals::eager, &Totals::untimed})
+                                   &Totals::by_node, &Totals::eager, &Totals::untimed, &Totals::in_parts})
     totals.*count += later.totals.*count;
   coverage += later.coverage;
   groups.add(std::move(later.groups));

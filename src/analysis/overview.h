@@ -14,7 +14,8 @@ struct Overview {
     uint64_t launches = 0;
     uint64_t by_node = 0;
     uint64_t eager = 0;
-    uint64_t untimed = 0;  // eager operations under the light engine
+    uint64_t untimed = 0;   // eager operations under the light engine
+    uint64_t in_parts = 0;  // processes
   } totals;
   GraphCoverage coverage;
   ReplayGroups groups;

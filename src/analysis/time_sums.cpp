@@ -24,6 +24,7 @@ void TimeSums::add(const Profile& profile) {
   const auto launches = static_cast<double>(profile.replays.launches);
   std::vector<std::vector<TimeSum*>> sums_of(profile.nodes.size());
   std::map<TimeSum*, std::vector<Nanoseconds>> by_sample;
+  const std::vector<CounterTotals> counters = counters_by_slot(profile);
   for (uint32_t slot = 0; slot < sums_of.size(); ++slot) {
     const NodeTime& time = profile.nodes[slot];
     if (!time.is_timed()) continue;
@@ -39,6 +40,7 @@ void TimeSums::add(const Profile& profile) {
     for (TimeSum* sum : sums_of[slot]) {
       by_sample[sum].resize(profile.samples.size());
       ++sum->nodes;
+      sum->counters.add(counters[slot], static_cast<double>(time.time) * launches);
       sum->by_node += static_cast<double>(time.time) * launches;
     }
   }

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "analysis/eager_work.h"
-#include "analysis/profile.h"
+#include "analysis/hardware_counters.h"
 
 namespace ctrace {
 
@@ -31,6 +31,7 @@ struct TimeSum {
   Nanoseconds max = 0;
   uint64_t eager_operations = 0;
   double bytes = 0;
+  CounterTotals counters;  // of the replayed time that has any
   bool has_kernels = false;
   std::map<std::string, double> modules;  // the time in each
 

@@ -117,7 +117,7 @@ uint64_t memory_of_record(uint64_t type, size_t bytes) {
   if (type == record::Call::kNumber) return 150;
   if (is_one_of<record::KernelRan, record::CopyRan, record::MemsetRan, record::GraphRan>(type)) return 180;
   if (is_one_of<record::NodeParamsSet, record::CaptureBegan, record::Origin>(type)) return 700 + (2 * bytes);
-  if (type == record::NodesRan::kNumber) return 200 + (12 * bytes);
+  if (is_one_of<record::NodesRan, record::CounterSamples>(type)) return 200 + (12 * bytes);
   return 250 + (4 * bytes);
 }
 

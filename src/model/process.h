@@ -61,6 +61,11 @@ struct Rebuild {
 // Of the other captures that were like an earlier one.
 inline constexpr uint64_t kMostNodesSpelledOut = 100'000;
 
+struct CounterSample : record::CounterSample {
+  Nanoseconds start = 0;
+  [[nodiscard]] Nanoseconds end() const { return start + duration; }
+};
+
 // A failed call: a recorded one, or one that only the driver's log named.
 struct Failure {
   Moment moment;
@@ -138,6 +143,7 @@ struct Process {
     std::deque<Work> work;         // by launch and then by start; the rest last
     std::deque<Work>
         untimed_work;  // under the light engine, the eager work: each at its call's time, and unnamed
+    std::map<uint32_t, std::vector<CounterSample>> counters;  // by device and time
   } device;
 
   struct Memory {

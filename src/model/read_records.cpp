@@ -213,6 +213,14 @@ class RecordSorter {
     if (is_timed(ran.span)) replays.by_twin.push_back(std::move(ran));
   }
 
+  void take(record::CounterSamples& run) {
+    for (record::CounterSample& sample : run.samples) {
+      bound(run.start, sample.duration);
+      if (sample.duration > 0) process_.device.counters[run.device].push_back({sample, run.start});
+      run.start += sample.duration;
+    }
+  }
+
   void take(record::DeviceGraphRan& ran) {
     if (is_timed(ran.span)) replays.from_device.push_back(ran);
   }
@@ -301,6 +309,7 @@ Replays read_records(Process& process, LoadOptions& options) {
   }
   for (auto& record : options.additions) sorter.take(ChunkHeader{}, record);
   sort_calls(process);
+  for (auto& [device, samples] : process.device.counters) sort_runs(samples, &CounterSample::start);
   sorter.apply_names();
   sorter.name_gpu();
   sorter.add_open_launches();

@@ -59,6 +59,16 @@ uint64_t parse_locate(std::string_view value) {
   return is_number ? parse_count(value) : static_cast<uint64_t>(parse_switch(value));
 }
 
+std::chrono::nanoseconds parse_counters(std::string_view value) {
+  using std::chrono::microseconds;
+  if (value.size() == 1 || value.find_first_of("0123456789") == std::string_view::npos)
+    return microseconds(parse_switch(value) ? 2 : 0);
+  const std::chrono::nanoseconds interval = parse_time(value);
+  if (interval < microseconds(1) || interval > microseconds(200))
+    throw std::invalid_argument("expected an interval from 1us to 200us");
+  return interval;
+}
+
 constexpr auto kOptions = std::to_array<Option>({
     {"OUTPUT", "-o,--output", "NAME",
      "Write NAME.json and NAME.ctrace/. %p is the process id, %h the host, %q{VAR} a variable, %% a percent "
@@ -77,6 +87,10 @@ constexpr auto kOptions = std::to_array<Option>({
      "Mark every node in every replay, to name the one that faults or hangs; --locate=N marks every Nth",
      [](std::string_view value, RecordingOptions& options) { options.locate = parse_locate(value); }, "1",
      true},
+    {"COUNTERS", "--counters", "INTERVAL",
+     "Sample DRAM throughput and SM and tensor activity over the replays that are timed by node [2us]",
+     [](std::string_view value, RecordingOptions& options) { options.counters = parse_counters(value); },
+     "on", true},
     {"METRICS", "--metrics", "FILE",
      "Keep launches, replay times and failures in FILE, in Prometheus's text format",
      [](std::string_view value, RecordingOptions& options) { options.metrics = value; }},

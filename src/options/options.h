@@ -48,6 +48,7 @@ struct RecordingOptions {
   uint64_t locate = 0;        // every so many nodes have a mark in all replays
   uint64_t twin_memory = uint64_t{256} << 20U;
   std::string metrics;
+  std::chrono::nanoseconds counters{};  // their interval; 0 for none
   WindowOptions window;
   uint64_t max_size = uint64_t{2} << 30U;
   std::string export_format = "json";

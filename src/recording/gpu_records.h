@@ -140,6 +140,38 @@ struct NodesRan {
   }
 };
 
+// What a GPU's hardware counters rose by in a short time.
+struct CounterSample {
+  static constexpr uint32_t kAlways = 10'000;
+  Nanoseconds duration = 0;
+  uint64_t bytes_read = 0;  // from DRAM
+  uint64_t bytes_written = 0;
+  uint32_t sm_active = 0;  // of kAlways, as the mean of all SMs
+  uint32_t tensor_active = 0;
+  static void fields(auto& self, auto&& visit) {
+    visit("duration", self.duration);
+    visit("bytes read", self.bytes_read);
+    visit("bytes written", self.bytes_written);
+    visit("SM active", self.sm_active);
+    visit("tensor active", self.tensor_active);
+  }
+};
+
+// Each begins as the one before ends.
+struct CounterSamples {
+  static constexpr std::string_view kName = "counter samples";
+  static constexpr uint32_t kNumber = 81;
+  static Retention retention() { return Retention::kEvictable; }
+  uint32_t device = 0;
+  Nanoseconds start = 0;
+  std::vector<CounterSample> samples{};
+  static void fields(auto& self, auto&& visit) {
+    visit("device", self.device);
+    visit("start", self.start);
+    visit("samples", self.samples);
+  }
+};
+
 struct DeviceGraphRan {
   static constexpr std::string_view kName = "device graph ran";
   static constexpr uint32_t kNumber = 18;

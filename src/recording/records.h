@@ -34,7 +34,7 @@ using Record =
                  PageableMemory, Killed, Window, Evicted, Histogram, Titled, Vulkan, ModuleLoaded,
                  FunctionLoaded, Recaptured, BuildTotals, Layer, ModelStack, AllocatorWatched, BlockReleased,
                  BlockHeld, HostMemoryGone, CodeUnloaded, SettingChanged, WarmUps, GraphsWanted,
-                 FailedArguments, LaunchVariables, NodesRan, TwinMade, NodesInFlight>;
+                 FailedArguments, LaunchVariables, NodesRan, TwinMade, NodesInFlight, CounterSamples>;
 
 // Calls `use` with the record that `ref` stands for.
 template <class Use>

@@ -6,6 +6,7 @@
 
 #include "analysis/naming.h"
 #include "analysis/occupancy.h"
+#include "report/counter_columns.h"
 #include "report/reports.h"
 
 namespace ctrace {
@@ -110,7 +111,10 @@ Report nodes_report(const ReportInput& input) {
                                              {"shared memory", Unit::kBytes, "-", false}});
   std::map<std::pair<const Process*, OriginId>, std::vector<Cell>> by_origin;
   const double whole = grand_total(profiles);
+  std::vector<CounterTotals> counters;
+  double with_counters = 0;
   for (const Profile& profile : profiles) {
+    std::ranges::copy(counters_by_slot(profile), std::back_inserter(counters));
     const Process& process = *profile.process;
     const std::vector<KernelOnGpu> kernels = kernels_on_gpu(profile);
     for (uint32_t slot = 0; slot < profile.nodes.size(); ++slot) {
@@ -130,6 +134,7 @@ Report nodes_report(const ReportInput& input) {
            cell_if(ran, profile.schedule.slack[slot]),
            bandwidth_cell(static_cast<double>(time.bytes), static_cast<double>(time.time)),
            std::string(type_name(*node.params)), node_label(process, *node.params), cell_if_any(origin)});
+      with_counters += counters[table.rows.size() - 1].time > 0 ? total_of(profile, time.time) : 0;
       std::vector<Cell>& row = table.rows.back();
       std::vector<Cell>& more = by_origin[{&process, node.created.origin}];
       if (more.empty()) more = origin_cells(process, node.created.origin);
@@ -142,6 +147,7 @@ Report nodes_report(const ReportInput& input) {
   if (!profiles.empty() && std::ranges::any_of(input.trace.processes, &Process::is_light))
     report.notes.emplace_back(
         "occupancy is not measured by the light engine, which does not learn a kernel's registers");
+  add_counter_columns(input.trace, counters, whole == 0 ? 1 : with_counters / whole, table, report);
   table.sort_by("total");
   report.tables.push_back(std::move(table));
   return report;

@@ -6,6 +6,7 @@
 
 #include "analysis/time_sums.h"
 #include "analysis/units.h"
+#include "report/counter_columns.h"
 #include "report/light_notes.h"
 #include "report/reports.h"
 
@@ -145,6 +146,18 @@ Table flat_table(const TimeSums& sums, Table table, const TimeSum& all) {
   return table;
 }
 
+void add_counters(const ReportInput& input, const TimeSums& sums, Report& report) {
+  Table& table = report.tables.back();
+  const auto key = std::ranges::find_if(table.columns, &Column::ends_line) - table.columns.begin();
+  std::vector<CounterTotals> of_rows;
+  of_rows.reserve(table.rows.size());
+  for (const std::vector<Cell>& row : table.rows)
+    of_rows.push_back(sums.by_key.at(row[static_cast<size_t>(key)].json().get<std::string>()).counters);
+  const TimeSum& whole = sums.whole;
+  add_counter_columns(input.trace, of_rows, whole.by_node == 0 ? 1 : whole.counters.time / whole.by_node,
+                      table, report);
+}
+
 std::string origin_key(const TimedPart& part, const std::string& by) {
   const Origin& origin = part.origin;
   if (by == "range") return part.range == nullptr ? "(no range)" : *part.range;
@@ -238,6 +251,7 @@ Report kernels_report(const ReportInput& input) {
   const TimeSums sums =
       sum_up(input, report, /*needs_origins=*/false, [](const TimedPart& part) { return Keys{part.name}; });
   report.tables.push_back(flat_table(sums, empty_table(sums, "kernels", "kernel"), sum_of_rows(sums)));
+  add_counters(input, sums, report);
   return report;
 }
 
@@ -255,6 +269,7 @@ Report origins_report(const ReportInput& input) {
   report.tables.push_back(
       by == "module" ? tree.table_of(sums, std::move(table))
                      : flat_table(sums, std::move(table), by == "class" ? sums.whole : sum_of_rows(sums)));
+  add_counters(input, sums, report);
   add_origin_notes(sums, by, report);
   return report;
 }

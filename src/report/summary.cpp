@@ -120,7 +120,12 @@ std::string losses_text(const Trace& trace) {
 
 std::string overview_text(const Trace& trace, const Overview& overview) {
   return heading(trace) + totals_text(overview.totals) +
-         (overview.coverage.steps == 0 ? "" : "  " + coverage_headline(overview.coverage) + "\n");
+         (overview.coverage.steps == 0
+              ? ""
+              : "  " + coverage_headline(overview.coverage) +
+                    (overview.totals.in_parts == 0 ? "\n"
+                                                   : "\n  those are estimates, since the recording was read "
+                                                     "in parts; a larger --max-memory reads it whole\n"));
 }
 
 std::string summary_text(const Trace& trace, const Overview& overview, const Diagnosis& diagnosis) {

@@ -58,7 +58,8 @@ Json table_json(const Table& table) {
 }  // namespace
 
 std::string Column::key() const {
-  if (unit == Unit::kBytesPerSecond) return "bytes per second";
+  if (unit == Unit::kBytesPerSecond)
+    return name == "bandwidth" ? "bytes per second" : name + " bytes per second";
   if (unit == Unit::kBytes) return name == "bytes" ? name : name + " bytes";
   return unit == Unit::kTime ? name + " ns" : name;
 }

@@ -103,8 +103,11 @@ std::vector<std::string> write_coverage(const Process& outline, const ProcessRow
   };
   note(samples < launches, "the kernels of replays that were timed as a whole");
   note(rows.untimed != 0, "eager work, which the light engine does not time");
-  note(!outline.has_all_launches(), "what happened outside the period that the recording kept");
+  const Nanoseconds from = rows.asked.start == -kNever ? -kNever : rows.asked.start - rows.offset;
+  note(!outline.has_all_launches() && (outline.coverage.windowed || !outline.covers(from, from)),
+       "what happened outside the period that the recording kept");
   note(rows.asked.start != -kNever || rows.asked.end != kNever, "what happened outside --from and --to");
+  note(outline.part.is_outline(), "exact steps, since --max-memory had the recording read in parts");
   note(!outline.was_traced(), "all of a process that was not traced");
   note(!outline.status.ended, "the end of a process that is running or was cut short");
   for (const Counter counter : outline.status.counters | std::views::keys)

@@ -96,6 +96,9 @@ CREATE TABLE steps (
   globalPid INTEGER, step INTEGER, start INTEGER, end INTEGER, warmUp INTEGER, kind TEXT, timeNs INTEGER,
   replayNs INTEGER, eagerNs INTEGER, collectivesNs INTEGER, idleNs INTEGER, launches INTEGER,
   eagerOperations INTEGER, sampled INTEGER);
+CREATE TABLE counters (
+  globalPid INTEGER, deviceId INTEGER, start INTEGER, end INTEGER, dramReadBytes INTEGER, dramWriteBytes INTEGER,
+  smActive REAL, tensorActive REAL);
 CREATE TABLE findings (
   globalPid INTEGER, id TEXT, severity TEXT, start INTEGER, count INTEGER, message TEXT, evidence TEXT, help TEXT,
   call TEXT, originId INTEGER);

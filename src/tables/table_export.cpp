@@ -12,18 +12,20 @@ TableExport::TableExport(const std::filesystem::path& path, TableChoice choice)
     : choice_(std::move(choice)), database_(path, table_schema()) {}
 
 // Nsight Systems has 24 bits for a thread, 24 for its process, and the rest for the machine. Those tell apart
-// the processes that have one pid.
-int64_t TableExport::next_global_pid(uint32_t pid) {
+// the processes that have one pid; by their rank, so that they also differ when each is exported alone.
+int64_t TableExport::next_global_pid(const record::Process& info) {
   constexpr int64_t kIds = 1 << 24;
-  pid %= kIds;
-  return ((++pids_[pid] * kIds) + pid) * kIds;
+  constexpr int64_t kRanks = 1 << 14;
+  int64_t id = (((1 + (info.rank.value_or(0) % kRanks)) * kIds) + (info.pid % kIds)) * kIds;
+  while (!global_pids_.insert(id).second) id += kIds * kIds;
+  return id;
 }
 
 void TableExport::add(const Process& part, const Diagnosis& diagnosis) {
   if (!rows_) {
     rows_.emplace(ProcessRows{.database = database_,
                               .strings = strings_,
-                              .global_pid = next_global_pid(part.identity.info.pid),
+                              .global_pid = next_global_pid(part.identity.info),
                               .offset = part.identity.epoch - choice_.epoch,
                               .asked = choice_.asked});
   }

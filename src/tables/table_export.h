@@ -23,14 +23,14 @@ class TableExport {
   std::string commit();
 
  private:
-  int64_t next_global_pid(uint32_t pid);
+  int64_t next_global_pid(const record::Process& info);
 
   TableChoice choice_;
   Database database_;
   StringTable strings_{database_};
   RangeSearch step_search_{choice_.step};
   std::optional<ProcessRows> rows_;
-  std::map<uint32_t, int64_t> pids_;  // how often each has been seen
+  std::set<int64_t> global_pids_;
   Nanoseconds end_ = 0;
   std::vector<std::string> missing_;
 };

@@ -117,6 +117,15 @@ void write_gpu_work(const Process& part, ProcessRows& rows) {
   }
   if (!part.part.has_timeline) return;
   for (const Work& work : part.device.untimed_work) rows.untimed += rows.is_asked(work.start, 0) ? 1 : 0;
+  TableWriter counters(rows.database, "counters");
+  for (const auto& [device, samples] : part.device.counters) {
+    for (const CounterSample& one : samples) {
+      if (!rows.is_asked(one.start, one.duration)) continue;
+      counters.add(rows.global_pid, device, rows.offset + one.start, rows.offset + one.end(), one.bytes_read,
+                   one.bytes_written, static_cast<double>(one.sm_active) / CounterSample::kAlways,
+                   static_cast<double>(one.tensor_active) / CounterSample::kAlways);
+    }
+  }
 }
 
 void write_calls_and_ranges(const Process& part, ProcessRows& rows) {

@@ -53,8 +53,9 @@ void expect_same_tables(const fs::path& recording) {
   for (const std::string table :
        {"kind, name, start, end, weight, originId, graphNodeId, correlationId FROM work WHERE kind != "
         "'graph'",
-        "* FROM coverage", "graphId, start, end, nodes, originId FROM graphs", "* FROM captures",
-        "* FROM executables",
+        "launches, samples, eagerOperations, untimedOperations, coalesce(missing, '') LIKE '%never%' FROM "
+        "coverage",
+        "graphId, start, end, nodes, originId FROM graphs", "* FROM captures", "* FROM executables",
         "correlationId, start, timing, iif(timing = 'end inferred', 0, end) FROM launches", "* FROM nodes",
         "* FROM edges", "* FROM arguments", "* FROM origins", "* FROM modules",
         "id, severity, count, originId FROM findings", "start, end, text FROM NVTX_EVENTS",
@@ -148,6 +149,10 @@ TEST(Parts, StalePointerIsFoundAmongManyGraphsAndLongAfterItsFree) {
   const Outcome found = run_command({"check", folder / "a.ctrace", in_parts(folder / "a.ctrace")});
   EXPECT_THAT(found.out,
               testing::AllOf(testing::HasSubstr("[stale-pointer]"), testing::HasSubstr("model.py:17")));
+  EXPECT_THAT(run_command({"report", folder / "a.ctrace", in_parts(folder / "a.ctrace")}).out,
+              testing::HasSubstr("read in parts"));
+  EXPECT_THAT(run_command({"check", folder / "a.ctrace", "--max-memory=500"}).err,
+              testing::HasSubstr("such as 500MB"));
   expect_same_findings(folder / "a.ctrace");
   expect_same_summary(folder / "a.ctrace");
   expect_same_tables(folder / "a.ctrace");

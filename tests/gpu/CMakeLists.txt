@@ -17,7 +17,7 @@ if(CMAKE_CUDA_COMPILER)
 endif()
 
 add_executable(gpu_tests
-  advice_test.cpp
+  advice_test.cpp counters_test.cpp
   building_test.cpp changing_test.cpp clients_test.cpp driver_account_test.cpp findings_test.cpp launching_test.cpp light_test.cpp
   host_safety_test.cpp long_run_test.cpp models_test.cpp origins_test.cpp profile_test.cpp traced.cpp vulkan_test.cpp)
 target_link_libraries(gpu_tests PRIVATE ctrace_test_support)

@@ -1,4 +1,4 @@
-add_library(standin SHARED standin/standin.cpp)
+add_library(standin SHARED standin/standin.cpp standin/pm_sampling.cpp)
 target_link_libraries(standin PUBLIC ctrace_settings ctrace_cuda_headers ${CMAKE_DL_LIBS})
 add_library(c10 SHARED standin/allocator.cpp)
 target_compile_definitions(c10 PRIVATE STANDIN_WITHOUT_C10_CUDA)
@@ -21,7 +21,7 @@ target_link_libraries(origin_probe PRIVATE ctrace_tracer)
 add_library(model_probe MODULE model_probe.cpp)
 target_link_libraries(model_probe PRIVATE ctrace_frameworks ctrace_tracer)
 
-add_executable(injection_tests annotations_test.cpp decode_test.cpp frameworks_test.cpp gate_test.cpp headers_test.cpp
+add_executable(injection_tests annotations_test.cpp counters_test.cpp decode_test.cpp frameworks_test.cpp gate_test.cpp headers_test.cpp
   library_test.cpp lifetimes_test.cpp long_run_test.cpp python_test.cpp rebuild_test.cpp start_test.cpp
   surroundings_test.cpp tables_test.cpp ../wrappers/light_test.cpp ../wrappers/metrics_test.cpp)
 target_link_libraries(injection_tests PRIVATE ctrace_test_support ctrace_cuda ctrace_frameworks ctrace_kernel_arguments

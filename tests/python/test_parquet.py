@@ -33,7 +33,9 @@ def test_the_manuals_query_finds_the_slow_rank_among_512(tmp_path, monkeypatch):
     first, second, *_ = duckdb.sql(statement).fetchall()
     assert first[0] == 337
     assert first[-1] > 1.08 > 1.02 > second[-1]
-    assert duckdb.sql("SELECT count(DISTINCT rank) FROM 'job.parquet/*/steps.parquet'").fetchone() == (512,)
+    assert duckdb.sql("SELECT count(DISTINCT globalPid) FROM 'job.parquet/*/steps.parquet'").fetchone() == (
+        512,
+    )
 
 
 def test_each_rank_writes_its_own_folder(tmp_path):
@@ -74,3 +76,13 @@ def test_failures_are_explained_and_leave_nothing(tmp_path):
     )
     assert done.returncode == 2
     assert "pip install 'cupti-trace[parquet]'" in done.stderr
+
+
+def test_the_manuals_queries_run_in_duckdb_and_sampling_is_pointed_out(tmp_path):
+    done = command("export", RECORDINGS / "models/resnet", "-o", tmp_path / "a.parquet")
+    assert "the tables lack the kernels of replays" in done.stderr
+    database = duckdb.connect()
+    for file in (tmp_path / "a.parquet/0").iterdir():
+        database.execute(f"CREATE VIEW {file.stem} AS FROM '{file}'")
+    answers = [database.sql(statement).fetchall() for statement in blocks_in("tables.md", "sql")]
+    assert sum(map(bool, answers)) >= 8

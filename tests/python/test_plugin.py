@@ -32,7 +32,7 @@ def test_exactly_the_tests_with_a_wrong_graph_fail(run_suite, workers):
 
 def test_without_its_flag_it_only_skips_what_needs_it(run_suite):
     assert set(run_suite("mistakes.py", "--strict-markers", **STANDIN).failed) == {"test_own_failure"}
-    assert len(run_suite("own_graphs.py", **STANDIN).skipped) == 4
+    assert len(run_suite("own_graphs.py", **STANDIN).skipped) == 6
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_options_choose_what_fails(run_suite, options, failing):
 
 def test_fixture_tells_a_test_of_its_own_graphs_and_nothing_is_left_behind(run_suite, tmp_path):
     run = run_suite("own_graphs.py", "--cupti-trace", **LIGHT)
-    assert (run.status, len(run.passed)) == (0, 4)
+    assert (run.status, len(run.passed)) == (0, 6)
     assert "cupti-trace: graphs checked: " in run.output
     deadline = time.monotonic() + 60
     while list((tmp_path / "tmp").glob("cupti-trace-*")):
@@ -83,3 +83,16 @@ def test_another_injected_tool_is_refused(run_suite):
     run = run_suite("mistakes.py", "--cupti-trace", CUDA_INJECTION64_PATH="/opt/other.so", **STANDIN)
     assert run.status == pytest.ExitCode.USAGE_ERROR
     assert "CUDA_INJECTION64_PATH is /opt/other.so" in run.output
+
+
+def test_skips_mocks_subtests_and_a_full_recording(run_suite):
+    run = run_suite("unusual.py", "--cupti-trace", CUPTI_TRACE_MAX_SIZE="4MB", **LIGHT)
+    assert set(run.failed) == {"test_malformed", "test_outgrows_the_recording"}
+    assert "raise CUPTI_TRACE_MAX_SIZE" in run.failed["test_outgrows_the_recording"]
+    assert "FindingWarning: before the first test: error[capture-broken]" in run.output
+    assert re.search(r"::test_skips\n.*FindingWarning: error\[capture-broken\]", run.output)
+
+
+def test_where_warnings_are_errors_a_finding_at_import_fails_the_first_test(run_suite):
+    run = run_suite("unusual.py", "--cupti-trace", "-W", "error", "-k", "first or mocks", **LIGHT)
+    assert set(run.failed) == {"test_first"}

@@ -98,3 +98,7 @@ def test_the_manuals_example_runs(tmp_path, monkeypatch):
     exec(blocks_in("python.md", "python")[0], names)
     assert len(names["layers"]) > 4
     assert names["slowest"][0]["timeNs"] > 50_000_000
+
+
+def test_a_clean_runs_findings_have_their_columns():
+    assert cupti_trace.load(SERVER, user_code=SERVER).findings().frame()["id"].empty

@@ -24,7 +24,7 @@ Kind kind_of(const Record& one, bool is_evictable) {
     return one.span.node == NodeId{} ? Kind::kTimeline : Kind::kReplay;
   } else if constexpr (kIsOneOf<Record, Allocated, Freed, BlockHeld, LaunchVariables>) {
     return is_evictable ? Kind::kMemory : Kind::kEverywhere;
-  } else if constexpr (kIsOneOf<Record, Annotation, CaptureEvent, CaptureDependenciesSet,
+  } else if constexpr (kIsOneOf<Record, Annotation, CounterSamples, CaptureEvent, CaptureDependenciesSet,
                                 UserObjectChanged>) {
     return Kind::kTimeline;
   } else if constexpr (std::is_same_v<Record, record::Call>) {

@@ -1,6 +1,9 @@
 // Graphs whose nodes take known times, in microseconds.
 #include <unistd.h>
 
+#include <chrono>
+#include <thread>
+
 #include "scene.cuh"
 
 // 200 -> (600 | 200 -> 200 | child graph of 100 -> 200) -> empty -> 200
@@ -16,6 +19,32 @@ SCENE(known_times) {
   OK(cudaGraphAddEmptyNode(&join, graph, ends.data(), ends.size()));
   add_spin(graph, {join}, 7, 200);
   launch_and_wait(instantiate(graph), new_stream(), 50);
+}
+
+__global__ void copies(const float4* from, float4* to, size_t count) {
+  for (size_t at = (size_t{blockIdx.x} * blockDim.x) + threadIdx.x; at < count;
+       at += size_t{gridDim.x} * blockDim.x)
+    to[at] = from[at];
+}
+
+// A copy of 1 GiB -> one thread that spins. Between the replays, captures are open for most of the time.
+SCENE(known_traffic) {
+  constexpr size_t kBytes = size_t{1} << 30U;
+  const auto* from = reinterpret_cast<const float4*>(device_ints(kBytes / sizeof(int)));
+  auto* to = reinterpret_cast<float4*>(device_ints(kBytes / sizeof(int)));
+  cudaStream_t stream = new_stream();
+  cudaGraphExec_t executable = instantiate(capture(stream, [&] {
+    copies<<<2112, 512, 0, stream>>>(from, to, kBytes / sizeof(float4));
+    spin<<<1, 1, 0, stream>>>(300);
+  }));
+  for (int launch = 0; launch < 100; ++launch) {
+    launch_and_wait(executable, stream);
+    OK(cudaGraphDestroy(capture(stream, [&] {
+      spin<<<1, 1, 0, stream>>>(1);
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    })));
+  }
+  fact("bytes", kBytes);
 }
 
 __global__ void lets_next_begin() {

@@ -41,3 +41,14 @@ def test_each_new_capture_is_counted(cuda_graphs):
 def test_no_steps_is_no_pass(cuda_graphs):
     with pytest.raises(cupti_trace.Error, match="no steps were found"):
         cuda_graphs.eager_steps()
+
+
+@pytest.mark.parametrize("plan", ["e" * 27 + "g" * 5, "g" * 10 + "e" * 5 + "g" * 10])
+def test_fallbacks_in_a_loop_that_never_waits_are_no_pass(cuda_graphs, plan):
+    replay = driver.capture(driver.model)
+    cuda_graphs.reset()
+    for kind in plan:
+        driver.model() if kind == "e" else replay()
+    driver.synchronize()
+    with pytest.raises((cupti_trace.Error, AssertionError), match="fell back|step"):
+        assert not cuda_graphs.eager_steps()
