@@ -22,8 +22,9 @@ bool may_be_captured(const Process& process, const Call& call) {
   if (process.part.has_nodes) return false;
   const auto next = std::ranges::upper_bound(process.built.captures, call.start, {},
                                              [](const Capture& one) { return one.began.time; });
-  return next != process.built.captures.begin() && std::prev(next)->ended &&
-         std::prev(next)->ended->time > call.start;
+  if (next == process.built.captures.begin()) return false;
+  const std::optional<Moment>& ended = std::prev(next)->ended;
+  return ended && ended->time > call.start;
 }
 
 }  // namespace

@@ -195,9 +195,8 @@ void Reader::decode_chunks(const auto& visit) const {
   record::Record record;
   for_each_chunk([&](const ChunkHeader& header, std::string_view records) {
     const bool already_counted = records.size() < header.committed;
-    for (const char* start = records.data(); !records.empty() && decode_record(records, record);
-         start = records.data())
-      visit(header, record, std::string_view(start, records.data()));
+    for (std::string_view from = records; !records.empty() && decode_record(records, record); from = records)
+      visit(header, record, from.substr(0, from.size() - records.size()));
     if (!records.empty() && !already_counted) {
       record = kDamage;
       visit(header, record, RecordEncoder().encode(kDamage));

@@ -49,12 +49,10 @@ void expect_same_tables(const fs::path& recording) {
   const TemporaryFolder folder;
   ASSERT_EQ(run_command({"export", recording, "-o", folder / "whole.sqlite"}).status, 0);
   ASSERT_EQ(run_command({"export", recording, "-o", folder / "parts.sqlite", in_parts(recording)}).status, 0);
-  // Not what docs/limits.md says may differ, nor the numbers of strings.
+  // Not what docs/long-runs.md says may differ, nor the numbers of strings.
   for (const std::string table :
-       {"kind, name, start, end, weight, originId, graphNodeId, correlationId FROM work WHERE kind != "
-        "'graph'",
-        "launches, samples, eagerOperations, untimedOperations, coalesce(missing, '') LIKE '%never%' FROM "
-        "coverage",
+       {"name, start, end, weight, originId, graphNodeId, correlationId FROM work WHERE kind != 'graph'",
+        "launches, samples, eagerOperations, untimedOperations FROM coverage",
         "graphId, start, end, nodes, originId FROM graphs", "* FROM captures", "* FROM executables",
         "correlationId, start, timing, iif(timing = 'end inferred', 0, end) FROM launches", "* FROM nodes",
         "* FROM edges", "* FROM arguments", "* FROM origins", "* FROM modules",

@@ -28,9 +28,9 @@ class Counters : public testing::Test {
     program.finish();
   }
 
-  [[nodiscard]] nlohmann::json report(const std::string& name, const std::string& by = "line") const {
-    return nlohmann::json::parse(
-        run_command({"report", folder_ / "a", "-r", name, "--by", by, "--format=json"}).out);
+  [[nodiscard]] nlohmann::json report(std::vector<std::string> options) const {
+    options.insert(options.begin(), {"report", folder_ / "a", "--format=json"});
+    return nlohmann::json::parse(run_command(options).out);
   }
   static std::string rates(const nlohmann::json& row) {
     return nlohmann::json({row.at("DRAM read bytes per second"), row.at("DRAM write bytes per second"),
@@ -42,7 +42,7 @@ class Counters : public testing::Test {
 };
 
 TEST_F(Counters, NodesHaveTheRatesOfTheirOwnTimeOrNone) {
-  const nlohmann::json nodes = report("nodes");
+  const nlohmann::json nodes = report({"-r", "nodes"});
   std::map<std::string, std::string> by_name;
   for (const auto& row : nodes.at("nodes")) by_name[row.at("name")] = rates(row);
   EXPECT_EQ(by_name["copy"], "[1500000000000,1000000000000,1.0,0.0]");
@@ -53,7 +53,8 @@ TEST_F(Counters, NodesHaveTheRatesOfTheirOwnTimeOrNone) {
 
 TEST_F(Counters, LinesAndModulesWeighTheirNodesByTime) {
   for (const char* by : {"line", "module"})
-    EXPECT_EQ(rates(report("origins", by).at("origins").at(0)), "[450000000000,250000000000,0.625,0.3]")
+    EXPECT_EQ(rates(report({"-r", "origins", "--by", by}).at("origins").at(0)),
+              "[450000000000,250000000000,0.625,0.3]")
         << by;
 }
 

@@ -1,10 +1,12 @@
 // CUPTI's PM sampling, for a GPU that reads 1,000 bytes a nanosecond, writes 250, and has its SMs active for
 // 80% of the time and its tensor cores for 10%. STANDIN_PM_ENABLE is the result of enabling it.
+#pragma GCC visibility push(default)
 #include <cupti.h>
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_target.h>
+#pragma GCC visibility pop
 
 #include <algorithm>
 #include <cstdlib>
