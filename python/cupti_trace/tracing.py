@@ -47,6 +47,14 @@ def pid_of(file: Path) -> int:
     return int(file.stem.split("-")[-2])  # HOST-PID-TIME.rec
 
 
+def loaded_library(name: str) -> ctypes.CDLL | None:
+    """Under the wrapper of another installation, it is not the one beside our command."""
+    for line in os.fsdecode(Path("/proc/self/maps").read_bytes()).split("\n"):
+        if line.endswith("/" + name):
+            return ctypes.CDLL(line.split(maxsplit=5)[5], mode=os.RTLD_NOLOAD)
+    return None
+
+
 def wrappers_folder() -> Path | None:
     """The recording of `cupti-trace pytest ...`, which has prepared everything."""
     folder = Path(os.environ.get("CUPTI_TRACE_OUTPUT", "").replace("%%", "%"))
@@ -59,6 +67,7 @@ class Tracing:
 
     def __init__(self, parent: Path | None, ignore: Sequence[str], *, may_join: bool) -> None:
         self._library = program().parent.parent / "lib" / "libcupti_trace.so"
+        self._loaded: ctypes.CDLL | None = None
         self._ignore = flags(ignore=ignore)
         self._seen: dict[Path, Seen] = {}
         self._before: dict[str, str | None] = {}
@@ -106,11 +115,10 @@ class Tracing:
 
     def position(self) -> Position | None:
         """Has the records of finished GPU work written. None until this process is traced."""
-        try:
-            library = ctypes.CDLL(str(self._library), mode=os.RTLD_NOLOAD)
-        except OSError:
+        self._loaded = self._loaded or loaded_library(self._library.name)
+        ask = getattr(self._loaded, "CuptiTracePosition", None)
+        if ask is None:
             return None
-        ask = library.CuptiTracePosition
         ask.restype = ctypes.c_bool
         sequence, time = ctypes.c_uint64(), ctypes.c_int64()
         return (
@@ -147,11 +155,11 @@ class Tracing:
 
     def _changed_files(self) -> Iterator[tuple[Path, Seen]]:
         position = self.position()
-        sequence = position.sequence if position else 0
+        sequence = position.sequence if position else None
         for file in sorted(set(self.folder.glob("*.rec")) - self._earlier):
             seen = self._seen.setdefault(file, Seen())
             is_own = pid_of(file) == os.getpid()
-            if seen.sequence == sequence if is_own else seen.has_ended:
+            if seen.has_ended or (is_own and position is not None and seen.sequence == sequence):
                 continue
             seen.sequence, seen.has_ended = sequence, not Path(f"/proc/{pid_of(file)}").exists()
             yield file, seen
