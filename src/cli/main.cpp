@@ -65,8 +65,9 @@ void add_max_memory(CLI::App& command, uint64_t& memory, const std::string& when
   const CLI::Validator size(
       [](std::string& value) -> std::string {
         try {
-          if (parse_size(value) < 100'000) return value + ": that is too little; give a size such as 500MB";
-          value = std::to_string(parse_size(value));
+          const uint64_t bytes = parse_size(value);
+          if (bytes < 100'000) return value + ": that is too little; give a size such as 500MB";
+          value = std::to_string(bytes);
           return "";
         } catch (const std::invalid_argument& error) {
           return value + ": " + error.what();

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/reports.h"
+
 namespace ctrace {
 
 void add_counter_columns(const Trace& trace, std::span<const CounterTotals> of_rows, double covered,
@@ -17,12 +19,10 @@ void add_counter_columns(const Trace& trace, std::span<const CounterTotals> of_r
                                              {"tensor active", Unit::kShare}});
   for (size_t row = 0; row < of_rows.size(); ++row) {
     const CounterTotals& totals = of_rows[row];
-    const auto rate = [&](double bytes) {
-      return totals.time <= 0 ? Cell() : static_cast<int64_t>(std::min(bytes * 1e9 / totals.time, 1e18));
-    };
-    table.rows[row].insert(table.rows[row].end(), {rate(totals.bytes_read), rate(totals.bytes_written),
-                                                   ratio_of(totals.sm_active, totals.time),
-                                                   ratio_of(totals.tensor_active, totals.time)});
+    table.rows[row].insert(
+        table.rows[row].end(),
+        {rate_cell(totals.bytes_read, totals.time), rate_cell(totals.bytes_written, totals.time),
+         ratio_of(totals.sm_active, totals.time), ratio_of(totals.tensor_active, totals.time)});
   }
   report.notes.emplace_back(
       "counters are of the whole GPU while a row's nodes ran, so they take in what ran beside them");

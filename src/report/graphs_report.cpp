@@ -14,6 +14,15 @@ Cell median_cell(const DurationCounts& durations) {
   return cell_if(durations.count() != 0, durations.percentile(50));
 }
 
+Cell slowdown_cell(const ReplayGroup& group) {
+  // One executable has a ratio for each part that it was read in.
+  if (group.executables == 1 && group.by_node.count() != 0 && group.whole.count() != 0)
+    return ratio_of(group.by_node.percentile(50), group.whole.percentile(50));
+  std::vector<double> slowdowns = group.sampling_slowdowns;
+  std::ranges::sort(slowdowns);
+  return slowdowns.empty() ? Cell() : slowdowns[slowdowns.size() / 2];
+}
+
 Report report_on(const ReportInput& input, const ReplayGroups& groups, const std::string& name) {
   const bool each = name == "graphs";
   Table table{.name = name,
@@ -38,18 +47,10 @@ Report report_on(const ReportInput& input, const ReplayGroups& groups, const std
                           {"residue", Unit::kTime, "-", each},
                           {"types"}}};
   Report report;
-  for (ReplayGroup& group : groups.sorted()) {
+  for (const ReplayGroup& group : groups.sorted()) {
     const ReplayGroup::Busiest& first = group.busiest;
     const DurationCounts& typical = group.typical();
     const auto time = [&](Nanoseconds value) { return cell_if(typical.count() != 0, value); };
-    std::vector<double>& slowdowns = group.sampling_slowdowns;
-    std::ranges::sort(slowdowns);
-    // One executable has a ratio for each part that it was read in.
-    const bool is_one_sampled =
-        group.executables == 1 && group.by_node.count() != 0 && group.whole.count() != 0;
-    const Cell slowdown =
-        is_one_sampled ? ratio_of(group.by_node.percentile(50), group.whole.percentile(50))
-                       : cell_if(!slowdowns.empty(), slowdowns.empty() ? 0 : slowdowns[slowdowns.size() / 2]);
     table.rows.push_back({cell_if(group.is_of_one_process, input.process_cell(*first.process)),
                           group.label(),
                           number(first.graph),
@@ -67,7 +68,7 @@ Report report_on(const ReportInput& input, const ReplayGroups& groups, const std
                           median_cell(group.instantiations),
                           cell_if(group.memory != 0, group.memory),
                           group.by_node.count(),
-                          slowdown,
+                          slowdown_cell(group),
                           cell_if(group.sampling_overhead != 0, group.sampling_overhead),
                           first.types});
     if (report.notes.empty() && group.sampling_overhead != 0 &&

@@ -115,9 +115,11 @@ Report make_report(const std::string& name, const Trace& trace, const ReportChoi
 
 Cell time_cell(double time) { return static_cast<Nanoseconds>(std::clamp(time, -9e18, 9e18)); }
 
-Cell bandwidth_cell(double bytes, double time) {
-  return bytes == 0 || time <= 0 ? Cell() : static_cast<int64_t>(std::min(bytes * 1e9 / time, 1e18));
+Cell rate_cell(double bytes, double time) {
+  return time <= 0 ? Cell() : static_cast<int64_t>(std::min(bytes * 1e9 / time, 1e18));
 }
+
+Cell bandwidth_cell(double bytes, double time) { return cell_if(bytes != 0, rate_cell(bytes, time)); }
 
 std::string slot_text(const Layout& layout, uint32_t slot) {
   return node_text(layout.slots[slot].node->made_as) +

@@ -48,7 +48,8 @@ Report history_report(const ReportInput& input);
 
 // Shared columns and cells.
 Cell time_cell(double time);
-Cell bandwidth_cell(double bytes, double time);
+Cell rate_cell(double bytes, double time);
+Cell bandwidth_cell(double bytes, double time);  // absent for work that moves no bytes
 // "3:7", and for a nested node its path too.
 std::string slot_text(const Layout& layout, uint32_t slot);
 

@@ -38,7 +38,7 @@ struct ProcessRows {
   StringTable& strings;
   int64_t global_pid;
   Nanoseconds offset;  // from the process's clock to the tables'
-  Period asked;        // on the tables' clock
+  Period asked;        // on the process's clock
 
   std::map<ExecutableId, OfExecutable> executables{};
   EagerOrigins eager_origins{};
@@ -47,7 +47,7 @@ struct ProcessRows {
   uint64_t next_step = 0;
 
   [[nodiscard]] bool is_asked(Nanoseconds start, Nanoseconds duration) const {
-    return asked.touches(offset + start, duration);
+    return asked.touches(start, duration);
   }
   [[nodiscard]] std::optional<Nanoseconds> time_of(const std::optional<Moment>& moment) const {
     return moment ? std::optional(offset + moment->time) : std::nullopt;

@@ -38,10 +38,7 @@ std::string engine_of(const Process& process) {
 void write_steps(const Process& part, const std::string& range, ProcessRows& rows) {
   if (!part.part.has_timeline) return;
   TableWriter table(rows.database, "steps");
-  const auto own_time = [&](Nanoseconds time) {
-    return std::abs(time) == kNever ? time : time - rows.offset;
-  };
-  const Steps steps(part, range, {.start = own_time(rows.asked.start), .end = own_time(rows.asked.end)});
+  const Steps steps(part, range, rows.asked);
   const auto write = [&](const Step& step, std::optional<uint64_t> place, std::string_view kind) {
     const auto known = [&](Nanoseconds time) { return only_if(steps.is_all_timed(step), time); };
     table.add(rows.global_pid, place, rows.offset + step.span.start, rows.offset + step.span.end, !place,
@@ -103,7 +100,7 @@ std::vector<std::string> write_coverage(const Process& outline, const ProcessRow
   };
   note(samples < launches, "the kernels of replays that were timed as a whole");
   note(rows.untimed != 0, "eager work, which the light engine does not time");
-  const Nanoseconds from = rows.asked.start == -kNever ? -kNever : rows.asked.start - rows.offset;
+  const Nanoseconds from = rows.asked.start;
   note(!outline.has_all_launches() && (outline.coverage.windowed || !outline.covers(from, from)),
        "what happened outside the period that the recording kept");
   note(rows.asked.start != -kNever || rows.asked.end != kNever, "what happened outside --from and --to");

@@ -23,11 +23,14 @@ int64_t TableExport::next_global_pid(const record::Process& info) {
 
 void TableExport::add(const Process& part, const Diagnosis& diagnosis) {
   if (!rows_) {
-    rows_.emplace(ProcessRows{.database = database_,
-                              .strings = strings_,
-                              .global_pid = next_global_pid(part.identity.info),
-                              .offset = part.identity.epoch - choice_.epoch,
-                              .asked = choice_.asked});
+    const Nanoseconds offset = part.identity.epoch - choice_.epoch;
+    const auto own_time = [&](Nanoseconds time) { return std::abs(time) == kNever ? time : time - offset; };
+    rows_.emplace(
+        ProcessRows{.database = database_,
+                    .strings = strings_,
+                    .global_pid = next_global_pid(part.identity.info),
+                    .offset = offset,
+                    .asked = {.start = own_time(choice_.asked.start), .end = own_time(choice_.asked.end)}});
   }
   ProcessRows& rows = *rows_;
   write_graphs(part, rows);

@@ -95,9 +95,7 @@ Steps::Steps(const Process& process, const std::string& range, Period within)
       waits_(waits_of(process, thread_)),
       activity_(process, requests_, thread_) {
   CallSites sites(process);
-  steps_ = range.empty() ? find_in_loops(sites) : find_in_ranges(range);
-  std::erase_if(steps_,
-                [&](const Step& step) { return !range.empty() && !within.touches(step.span.start, 0); });
+  steps_ = range.empty() ? find_in_loops(sites) : find_in_ranges(range, within);
   for (Step& step : steps_) measure(step);
   const bool is_at_start = process.part.covers(Correlation{}) && within.start < 0;
   const auto first =
@@ -117,14 +115,14 @@ Steps::Steps(const Process& process, const std::string& range, Period within)
   for (Step& step : steps_) step.number = number++;
 }
 
-std::vector<Step> Steps::find_in_ranges(const std::string& range) const {
+std::vector<Step> Steps::find_in_ranges(const std::string& range, Period within) const {
   const auto first_from = [&](Nanoseconds time) {
     return static_cast<size_t>(std::ranges::lower_bound(requests_, time, {}, &GpuRequest::made) -
                                requests_.begin());
   };
   std::vector<Step> found;
   for (const Period& span : ranges_named(process_, range)) {
-    if (!process_.covers(span.start, span.end)) continue;
+    if (!process_.covers(span.start, span.end) || !within.touches(span.start, 0)) continue;
     Step step{.span = span, .first = first_from(span.start), .end = first_from(span.end)};
     for (const GpuRequest& request : requests_of(step)) step.span.end = std::max(step.span.end, request.end);
     found.push_back(step);

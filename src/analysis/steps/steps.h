@@ -57,7 +57,7 @@ class Steps {
   [[nodiscard]] std::span<const Call* const> waits_between(Nanoseconds from, Nanoseconds to) const;
 
  private:
-  [[nodiscard]] std::vector<Step> find_in_ranges(const std::string& range) const;
+  [[nodiscard]] std::vector<Step> find_in_ranges(const std::string& range, Period within) const;
   [[nodiscard]] std::vector<Step> find_in_loops(CallSites& sites) const;
   void measure(Step& step) const;
 
