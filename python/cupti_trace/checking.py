@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
@@ -44,10 +44,6 @@ def expected_ids(item: pytest.Item) -> set[str]:
     return {str(one).strip().lower().replace("_", "-") for marker in markers for one in marker.args}
 
 
-def texts_of(findings: Iterable[Row], incomplete: Iterable[str] = ()) -> list[str]:
-    return [finding["text"] for finding in findings] + [f"cannot be checked: {why}" for why in incomplete]
-
-
 class Checker:
     def __init__(self, tracing: Tracing, fail_on: str, *, keep: bool) -> None:
         self.tracing = tracing
@@ -76,9 +72,10 @@ class Checker:
         self._found_in_test.update(one["id"] for one in news.findings)
         expected = expected_ids(item)
         unexpected = [one for one in news.findings if one["id"] not in expected | OF_WHOLE_RUNS]
-        failures = texts_of(one for one in unexpected if FAILS[self._fail_on](one))
-        lesser = texts_of(one for one in unexpected if not FAILS[self._fail_on](one))
-        (lesser if self._fail_on == "never" else failures).extend(texts_of((), news.incomplete))
+        failures = [one["text"] for one in unexpected if FAILS[self._fail_on](one)]
+        lesser = [one["text"] for one in unexpected if not FAILS[self._fail_on](one)]
+        gaps = [f"cannot be checked: {why}" for why in news.incomplete]
+        (lesser if self._fail_on == "never" else failures).extend(gaps)
         if call.when == "call" and call.excinfo is None and not self._is_in_call:
             got = ", ".join(sorted(self._found_in_test)) or "none"
             failures += [
@@ -115,7 +112,7 @@ class Checker:
             raise pytest.UsageError(f"--cupti-trace: {error}") from error
         self._carried = News(incomplete=news.incomplete)
         try:
-            for text in texts_of(one for one in news.findings if one["id"] not in OF_WHOLE_RUNS):
+            for text in [one["text"] for one in news.findings if one["id"] not in OF_WHOLE_RUNS]:
                 warnings.warn(f"before the first test: {text.rstrip()}", FindingWarning, stacklevel=1)
         except FindingWarning:  # warnings are errors, and the first test has to bear this one
             self._carried = news

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cupti_trace.command import Error, flags, run
-from cupti_trace.table import connect
+from cupti_trace.table import connect, table_names
 
 BAD_INPUT = 2
 MOST_WORKERS = 4
@@ -64,9 +64,7 @@ def write_process(recording: Path, output: Path, command: Path, options: list[st
         folder.mkdir()
         with connect(tables) as database:
             missing: str | None = database.execute("SELECT missing FROM coverage").fetchone()[0]
-            for (table,) in database.execute(
-                "SELECT name FROM sqlite_master WHERE type != 'index'"
-            ).fetchall():
+            for table in table_names(tables):
                 write_table(database, table, recording.stem, folder / f"{table}.parquet")
         target = output / recording.stem
         if target.exists():

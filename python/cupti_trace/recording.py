@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cupti_trace.command import Error, flags, run, run_for_json
-from cupti_trace.table import Table, query
+from cupti_trace.table import Table, query, table_names
 
 # For tables without a row.
 FINDING_COLUMNS = ("id", "severity", "message", "count", "evidence", "help", "text")
@@ -79,7 +79,7 @@ class Recording:
 
     def table(self, name: str) -> Table:
         """One of those tables, whole."""
-        names = [row["name"] for row in self.sql("SELECT name FROM sqlite_master WHERE type != 'index'")]
+        names = table_names(self._database)
         if name.lower() not in map(str.lower, names):
             raise Error(f"there is no table {name}; there are {', '.join(names)}")
         return self.sql(f"SELECT * FROM {name}")

@@ -56,3 +56,7 @@ def query(file: Path, sql: str, parameters: Sequence[object] = ()) -> Table:
         if twice:
             raise ValueError(f"the query has several columns called {', '.join(twice)}; name them with AS")
         return Table((dict(zip(columns, values)) for values in cursor), columns)
+
+
+def table_names(file: Path) -> list[str]:
+    return [row["name"] for row in query(file, "SELECT name FROM sqlite_master WHERE type != 'index'")]

@@ -154,9 +154,10 @@ class Tracing:
         return news
 
     def _changed_files(self) -> Iterator[tuple[Path, Seen]]:
-        position = self.position()
+        files = sorted(set(self.folder.glob("*.rec")) - self._earlier)
+        position = self.position() if files else None
         sequence = position.sequence if position else None
-        for file in sorted(set(self.folder.glob("*.rec")) - self._earlier):
+        for file in files:
             seen = self._seen.setdefault(file, Seen())
             is_own = pid_of(file) == os.getpid()
             if seen.has_ended or (is_own and position is not None and seen.sequence == sequence):
