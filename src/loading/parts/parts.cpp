@@ -3,9 +3,12 @@
 namespace ctrace {
 namespace {
 
-bool is_for(const Part& part, const Audience& audience) {
-  const bool is_its_group = audience.group == part.group || audience.group == Audience::kAllGroups;
-  return (part.has_nodes && audience.nodes && is_its_group) || (part.has_timeline && audience.timeline);
+SpillFile::Filter audiences_of(const Part& part) {
+  return
+      [nodes = part.has_nodes, timeline = part.has_timeline, group = part.group](const Audience& audience) {
+        const bool is_its_group = audience.group == group || audience.group == Audience::kAllGroups;
+        return (nodes && audience.nodes && is_its_group) || (timeline && audience.timeline);
+      };
 }
 
 // A graph's label tells it from all others of the run. One that the outline lacks is one of very many alike.
@@ -47,7 +50,7 @@ PartOfFile Parts::outline() const {
                    .lacks_rebuilds = plan_.lacks_rebuilds,
                    .eager_left_out = left_out_.eager},
           .for_each_record =
-              [this](const Reader::RecordVisitor& visit) { file_.read(&Audience::outline, visit); },
+              [this](const Reader::RecordVisitor& visit) { file_.read(&Audience::outline, 0, kNone, visit); },
           .note_left_out = [this](Process& process) { note_left_out(process); }};
 }
 
@@ -55,8 +58,9 @@ void Parts::divide_by_time(Part like, std::vector<PartOfFile>& parts) const {
   const auto periods = static_cast<uint32_t>(plan_.periods.size());
   std::vector<uint64_t> own(periods);
   std::vector<uint64_t> carried(periods);  // from earlier periods
-  file_.for_each_audience([&](const Audience& audience, uint64_t memory) {
-    if (!is_for(like, audience) || audience.last == kNone) return;
+  const SpillFile::Filter is_wanted = audiences_of(like);
+  file_.for_each_audience(is_wanted, [&](const Audience& audience, uint64_t memory) {
+    if (audience.last == kNone) return;
     own[audience.first] += memory;
     for (uint32_t period = audience.first + 1; period <= audience.last; ++period) carried[period] += memory;
   });
@@ -71,11 +75,8 @@ void Parts::divide_by_time(Part like, std::vector<PartOfFile>& parts) const {
     const auto next = left_out_.first_replays.find(end);
     like.next_replays.clear();
     if (next != left_out_.first_replays.end()) like.next_replays = next->second;
-    const auto is_wanted = [=](const Audience& audience) {
-      return is_for(like, audience) && audience.first < end && audience.last >= first;
-    };
     parts.push_back({.part = like, .for_each_record = [=, this](const Reader::RecordVisitor& visit) {
-                       file_.read(is_wanted, visit);
+                       file_.read(is_wanted, first, end, visit);
                      }});
     if (!like.has_nodes) parts.back().note_left_out = [this](Process& process) { note_left_out(process); };
   }

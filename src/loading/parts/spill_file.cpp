@@ -61,17 +61,31 @@ void SpillFile::flush() {
   buffered_bytes_ = 0;
 }
 
-void SpillFile::for_each_audience(const std::function<void(const Audience&, uint64_t)>& visit) const {
-  for (const auto& [key, contents] : contents_) visit(std::get<Audience>(key), contents.memory);
+void SpillFile::for_each_contents(const Filter& is_wanted,
+                                  const std::function<void(const Key&, const Contents&)>& visit) const {
+  for (auto entry = contents_.begin(); entry != contents_.end();) {
+    Audience after_all_periods = std::get<Audience>(entry->first);
+    after_all_periods.first = kNone;
+    const auto end = contents_.lower_bound({after_all_periods, {}, {}});
+    if (!is_wanted(std::get<Audience>(entry->first))) entry = end;
+    for (; entry != end; ++entry) visit(entry->first, entry->second);
+  }
 }
 
-void SpillFile::read(const std::function<bool(const Audience&)>& is_wanted,
+void SpillFile::for_each_audience(const Filter& is_wanted,
+                                  const std::function<void(const Audience&, uint64_t)>& visit) const {
+  for_each_contents(is_wanted, [&](const Key& key, const Contents& contents) {
+    visit(std::get<Audience>(key), contents.memory);
+  });
+}
+
+void SpillFile::read(const Filter& is_wanted, uint32_t first, uint32_t end,
                      const Reader::RecordVisitor& visit) const {
   record::Record record;
   std::string records;
-  for (const auto& [key, contents] : contents_) {
+  for_each_contents(is_wanted, [&](const Key& key, const Contents& contents) {
     const auto& [audience, thread, chunk_class] = key;
-    if (!is_wanted(audience)) continue;
+    if (audience.first >= end || audience.last < first) return;
     const ChunkHeader chunk{.chunk_class = chunk_class, .thread = thread};
     for (const Frame& frame : contents.frames) {
       const std::string stored = file_.read_at(frame.offset, frame.stored);
@@ -81,7 +95,7 @@ void SpillFile::read(const std::function<bool(const Audience&)>& is_wanted,
       for (std::string_view rest = records; !rest.empty() && decode_record(rest, record);)
         visit(chunk, record);
     }
-  }
+  });
 }
 
 }  // namespace ctrace

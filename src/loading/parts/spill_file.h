@@ -33,10 +33,13 @@ class SpillFile {
   // Call after the last add().
   void flush();
 
+  // It is asked once for all audiences that differ only in their periods.
+  using Filter = std::function<bool(const Audience& audience)>;
   // What the records of each audience take, once loaded.
-  void for_each_audience(const std::function<void(const Audience& audience, uint64_t memory)>& visit) const;
-  void read(const std::function<bool(const Audience& audience)>& is_wanted,
-            const Reader::RecordVisitor& visit) const;
+  void for_each_audience(const Filter& is_wanted,
+                         const std::function<void(const Audience& audience, uint64_t memory)>& visit) const;
+  // Those that some period from `first` to before `end` needs.
+  void read(const Filter& is_wanted, uint32_t first, uint32_t end, const Reader::RecordVisitor& visit) const;
 
  private:
   using Key = std::tuple<Audience, ThreadId, ChunkClass>;
@@ -52,6 +55,8 @@ class SpillFile {
   };
 
   void write(Contents& contents);
+  void for_each_contents(const Filter& is_wanted,
+                         const std::function<void(const Key& key, const Contents& contents)>& visit) const;
 
   File file_;
   uint64_t size_ = 0;
