@@ -44,8 +44,9 @@ void many_nodes(benchmark::State& state, const std::string& command) {
   program.finish();
   time_reading(state, command, folder);
 }
+// 13,600 graphs fill the default --max-size.
 void node_counts(benchmark::internal::Benchmark* runs) {
-  runs->Args({500, 100'000})->Args({5000, 1'000'000})->Args({50'000, 10'000'000});
+  for (const int64_t graphs : {500, 5000, 13'600, 50'000}) runs->Args({graphs, 200 * graphs});
   runs->Iterations(1)->UseRealTime()->Unit(benchmark::kSecond);
 }
 BENCHMARK_CAPTURE(many_nodes, check, "check")->Apply(node_counts);
