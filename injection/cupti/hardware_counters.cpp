@@ -1,5 +1,8 @@
 #include "injection/cupti/hardware_counters.h"
 
+#include <cstdlib>
+
+#include "injection/host/safety.h"
 #include "injection/host/threads.h"
 
 namespace ctrace::injection {
@@ -62,8 +65,22 @@ void HardwareCounters::write_samples(PmSampler& sampler, uint32_t device) {
   if (!run.samples.empty()) cuda_.recorder.write(run);
 }
 
+// NVIDIA's libraries register exit handlers as they are first used, and free memory twice if they are called
+// after those have run. So each function is used once before ours is registered, which then runs first.
+void HardwareCounters::end_before_exit_handlers_of(PmSampler& sampler) {
+  sampler.start();
+  sampler.stop();
+  sampler.read([](uint64_t, const record::CounterSample&) {});
+  const auto at_exit = [](int, void* counters) {
+    auto* self = static_cast<HardwareCounters*>(counters);
+    if (depth_in_tracer == 0 && getpid() == self->pid_) run_safely([&] { self->end(); });
+  };
+  if (on_exit(at_exit, this) != 0) throw std::runtime_error("cannot register an exit handler");
+}
+
 void HardwareCounters::sample_on_request(uint32_t device) {
   PmSampler sampler(cupti_, device, interval_);
+  end_before_exit_handlers_of(sampler);
   while (true) {
     change_to(State::kIdle);
     Held held(mutex_);

@@ -2,6 +2,8 @@
 // node. Decoding takes over ten times as long as sampling, so they cannot run all the time.
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <condition_variable>
 
@@ -27,6 +29,7 @@ class HardwareCounters {
   using Held = std::unique_lock<Mutex<Lock::kLeaf>>;
 
   void run(uint32_t device);
+  void end_before_exit_handlers_of(PmSampler& sampler);
   void sample_on_request(uint32_t device);
   void write_samples(PmSampler& sampler, uint32_t device);
   void change_to(State state);
@@ -37,6 +40,7 @@ class HardwareCounters {
   const Cupti& cupti_;
   CudaState& cuda_;
   const Nanoseconds interval_;  // 0 without --counters
+  const pid_t pid_ = getpid();
   Mutex<Lock::kLeaf> mutex_;
   std::condition_variable_any changed_;
   std::atomic<State> state_ = interval_ == 0 ? State::kEnded : State::kUnprepared;  // changed under the mutex

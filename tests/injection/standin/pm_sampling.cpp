@@ -9,6 +9,7 @@
 #pragma GCC visibility pop
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 
 namespace {
@@ -18,6 +19,14 @@ uint64_t most_samples = 0;
 uint64_t before_start = 0;
 uint64_t started = 0;
 uint64_t stopped = 0;
+std::atomic<bool> is_torn_down = false;
+
+// As NVIDIA's libraries do, it sets something up at the first use that an exit handler tears down.
+CUptiResult use_static_state() {
+  static const int failed = std::atexit([] { is_torn_down = true; });
+  if (is_torn_down || failed != 0) std::abort();
+  return CUPTI_SUCCESS;
+}
 
 }  // namespace
 
@@ -42,8 +51,8 @@ CUptiResult cuptiPmSamplingGetCounterAvailability(CUpti_PmSampling_GetCounterAva
 CUptiResult cuptiPmSamplingCounterDataImageInitialize(CUpti_PmSampling_CounterDataImage_Initialize_Params*) {
   return CUPTI_SUCCESS;
 }
-CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params*) { return CUPTI_SUCCESS; }
-CUptiResult cuptiPmSamplingDisable(CUpti_PmSampling_Disable_Params*) { return CUPTI_SUCCESS; }
+CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params*) { return use_static_state(); }
+CUptiResult cuptiPmSamplingDisable(CUpti_PmSampling_Disable_Params*) { return use_static_state(); }
 
 CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params*) {
   const char* result = std::getenv("STANDIN_PM_ENABLE");
