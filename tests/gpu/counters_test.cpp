@@ -7,9 +7,10 @@
 namespace ctrace::test {
 namespace {
 
-TEST_F(OnGpu, CountersGiveTheKnownBytesOfACopyKernelAndBreakNoCapture) {
-  for (const char* mode : {"--graph-trace=sampled", "--graph-trace=node"}) {
-    const Traced run = trace_now(scene("known_traffic", {"--counters", mode}));
+TEST_F(Recorded, CountersGiveTheKnownBytesOfACopyKernelAndBreakNoCapture) {
+  for (const std::string mode : {"sampled", "node"}) {
+    const Traced& run =
+        recorded("counters-" + mode, scene("known_traffic", {"--counters", "--graph-trace=" + mode}));
     EXPECT_THAT(run.process.status.notices, testing::IsEmpty());
     const Profile profile = profile_of(run.process, run.process.built.executables.begin()->second);
     const std::vector<CounterTotals> nodes = counters_by_slot(profile);
@@ -26,6 +27,15 @@ TEST_F(OnGpu, CountersGiveTheKnownBytesOfACopyKernelAndBreakNoCapture) {
     EXPECT_LT(spin.bytes_read / copies, 0.01 * bytes);
     EXPECT_LT(spin.sm_active / spin.time, 0.03);
   }
+}
+
+TEST_F(OnGpu, CountersLetPyTorchExitCleanly) {
+  std::vector<std::string> command = kDecode;
+  command.insert(command.begin(), "--counters");
+  const Traced run = trace_now(command);
+  EXPECT_FALSE(run.process.device.counters.empty());
+  EXPECT_THAT(losses(run.process), testing::IsEmpty());
+  EXPECT_TRUE(run.process.status.ended);
 }
 
 }  // namespace
