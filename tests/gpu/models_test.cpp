@@ -293,5 +293,13 @@ TEST_F(OnGpu, LayerTotalsAreWithinFivePercentOfTorchProfilers) {
   }
 }
 
+TEST_F(Recorded, ReadmeExampleHasItsMistakeFoundAtItsLine) {
+  const Trace trace{{recorded("stale-input", python("examples/stale_input.py")).process}};
+  const Diagnosis diagnosis = diagnose(trace);
+  ASSERT_EQ(diagnosis.findings.size(), 1);
+  EXPECT_EQ(diagnosis.findings[0].id, "stale-pointer");
+  EXPECT_EQ(diagnosis.findings[0].origin().text, "stale_input.py:49 in main");
+}
+
 }  // namespace
 }  // namespace ctrace::test
