@@ -19,7 +19,10 @@ struct Column {
   size_t longest = 72;      // of a name, in text
   bool ends_line = false;   // in text. In CSV, columns keep the places that they were released in
   bool hides_zero = false;  // in text, where it then reads as absent
+  std::string heading{};    // what people see, if `name`, which CSV, JSON and --sort keep, would not tell them
+  std::string meaning{};    // one sentence, for a reader who sees the column for the first time
 
+  [[nodiscard]] const std::string& title() const { return heading.empty() ? name : heading; }
   // In CSV and JSON: "median ns".
   [[nodiscard]] std::string key() const;
 };
