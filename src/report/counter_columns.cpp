@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/columns.h"
 #include "report/reports.h"
 
 namespace ctrace {
@@ -13,10 +14,16 @@ void add_counter_columns(const Trace& trace, std::span<const CounterTotals> of_r
                          Table& table, Report& report) {
   if (std::ranges::all_of(trace.processes, [](const Process& one) { return one.device.counters.empty(); }))
     return;
-  table.columns.insert(table.columns.end(), {{"DRAM read", Unit::kBytesPerSecond},
-                                             {"DRAM write", Unit::kBytesPerSecond},
-                                             {"SM active", Unit::kShare},
-                                             {"tensor active", Unit::kShare}});
+  table.columns.insert(
+      table.columns.end(),
+      {plain_column("DRAM read", Unit::kBytesPerSecond,
+                    "Bytes per second that the whole GPU read from device memory while the nodes ran."),
+       plain_column("DRAM write", Unit::kBytesPerSecond,
+                    "Bytes per second that the whole GPU wrote to device memory while the nodes ran."),
+       explained_column("SM active", Unit::kShare,
+                        "Share of the time in which an SM had at least one warp, averaged over all SMs."),
+       explained_column("tensor active", Unit::kShare,
+                        "Share of the time in which the tensor cores were busy, averaged over all SMs.")});
   for (size_t row = 0; row < of_rows.size(); ++row) {
     const CounterTotals& totals = of_rows[row];
     table.rows[row].insert(

@@ -9,12 +9,75 @@
 #include "analysis/steps/coverage.h"
 #include "analysis/steps/step_kinds.h"
 #include "analysis/units.h"
+#include "report/columns.h"
 #include "report/light_notes.h"
 #include "report/reports.h"
 #include "report/step_notes.h"
 
 namespace ctrace {
 namespace {
+
+Column graph_share_column(const Trace& trace) {
+  return explained_column("graph time share", Unit::kShare,
+                          "Share of the GPU time that is spent in graphs; the rest is eager work, launched "
+                          "outside graphs.")
+      .absent_as(absent_if_eager(trace));
+}
+
+std::vector<Column> process_columns(const Trace& trace) {
+  return {
+      process_column(),
+      plain_column("steps", Unit::kCount, "Number of iterations of the program's loop after the warm-up."),
+      explained_column("graph steps", Unit::kCount,
+                       "Number of steps (iterations of the program's loop) that launch at least one graph."),
+      warm_up_steps_column(),
+      graph_share_column(trace),
+      explained_column("pool", Unit::kBytes,
+                       "Memory that the framework's allocator held for graphs at the last launch.")
+          .titled("pool memory")};
+}
+
+std::vector<Column> kind_columns(const Trace& trace) {
+  return {
+      process_column(),
+      explained_column("kind", Unit::kText,
+                       "The graphs that these steps launch, or \"eager\" if they launch none.")
+          .titled("kind of step"),
+      plain_column("steps", Unit::kCount, "Number of steps of this kind."),
+      plain_column("median", Unit::kTime, "Median duration of a step of this kind."),
+      plain_column("p99", Unit::kTime, "99th percentile of the duration of a step of this kind."),
+      explained_column("wall time share", Unit::kShare,
+                       "Share of the time of all steps that goes to steps of this kind."),
+      explained_column("idle share", Unit::kShare, "Share of these steps' time in which the GPU ran nothing.")
+          .absent_as(absent_if_eager(trace)),
+      graph_share_column(trace)};
+}
+
+std::vector<Column> cost_columns() {
+  return {
+      process_column(),
+      graph_column(),
+      graph_id_column(),
+      node_count_column(),
+      launches_column(),
+      plain_column("unused", Unit::kText,
+                   "Says if the graph was never launched, or was launched only in the warm-up.")
+          .absent_as(""),
+      plain_column("capture", Unit::kTime,
+                   "CPU time to capture or build the graph, from its creation to its last node."),
+      instantiate_column(),
+      plain_column("updates per launch", Unit::kMean,
+                   "Average number of calls that updated the executable graph, for each launch."),
+      plain_column("update time per launch", Unit::kTime,
+                   "Average CPU time spent updating the executable graph, for each launch."),
+      pool_number_column(),
+      explained_column("pool", Unit::kBytes,
+                       "Memory that the framework's allocator added to the pool during this graph's capture.")
+          .titled("pool growth"),
+      explained_column(
+          "driver memory", Unit::kBytes,
+          "GPU memory that instantiation took; the driver takes it in 2 MiB blocks that graphs share.")};
+}
 
 void add_kinds(Table& table, const Cell& process, const Steps& steps, std::span<const StepKind> kinds,
                double whole) {
@@ -78,36 +141,9 @@ uint64_t add_graphs(Table& table, const ReportInput& input, const Steps& steps) 
 
 Report coverage_report(const ReportInput& input) {
   require_range(input.trace, input.choice.step);
-  Table processes{.name = "processes",
-                  .columns = {{"process"},
-                              {"steps", Unit::kCount},
-                              {"graph steps", Unit::kCount},
-                              {"warm-up steps", Unit::kCount},
-                              {"graph time share", Unit::kShare, absent_if_eager(input.trace)},
-                              {"pool", Unit::kBytes}}};
-  Table kinds{.name = "kinds",
-              .columns = {{"process"},
-                          {"kind"},
-                          {"steps", Unit::kCount},
-                          {"median", Unit::kTime},
-                          {"p99", Unit::kTime},
-                          {"wall time share", Unit::kShare},
-                          {"idle share", Unit::kShare, absent_if_eager(input.trace)},
-                          {"graph time share", Unit::kShare, absent_if_eager(input.trace)}}};
-  Table graphs{.name = "graphs",
-               .columns = {{"process"},
-                           {"graph"},
-                           {"id"},
-                           {"nodes", Unit::kCount},
-                           {"launches", Unit::kCount},
-                           {"unused", Unit::kText, ""},
-                           {"capture", Unit::kTime},
-                           {"instantiate", Unit::kTime},
-                           {"updates per launch", Unit::kMean},
-                           {"update time per launch", Unit::kTime},
-                           {"pool number"},
-                           {"pool", Unit::kBytes},
-                           {"driver memory", Unit::kBytes}}};
+  Table processes{.name = "processes", .columns = process_columns(input.trace)};
+  Table kinds{.name = "kinds", .columns = kind_columns(input.trace)};
+  Table graphs{.name = "graphs", .columns = cost_columns()};
   GraphCoverage all;
   uint64_t in_pools = 0;
   for (const Process& process : input.trace.processes) {
@@ -137,11 +173,6 @@ Report coverage_report(const ReportInput& input) {
   if (all.untimed_launches != 0)
     report.notes.push_back(fmt::format("the shares leave out {} without a time",
                                        count_text(all.untimed_launches, "launch", "launches")));
-  if (!report.tables.back().rows.empty())
-    report.notes.emplace_back(
-        "pool is what the framework's allocator reserved for captures; driver memory is what instantiation "
-        "took, "
-        "in blocks of 2 MiB that executables share");
   return report;
 }
 

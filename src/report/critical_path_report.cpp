@@ -5,12 +5,54 @@
 
 #include "analysis/naming.h"
 #include "analysis/units.h"
+#include "report/columns.h"
 #include "report/reports.h"
 
 namespace ctrace {
 namespace {
 
-// Those that take time which nobody reports.
+std::vector<Column> bounds_columns(bool has_several) {
+  return {
+      process_column(),
+      graph_column(),
+      executable_column().shown_if(has_several),
+      median_replay_column("replay").titled("median replay"),
+      explained_column("shortest possible", Unit::kTime,
+                       "Length of the critical path, which is the longest chain of dependent nodes."),
+      explained_column("sample", Unit::kTime,
+                       "Duration of the median sampled replay (a replay that also has per-node times).")
+          .titled("sampled replay"),
+      explained_column("busy", Unit::kTime,
+                       "Time in that sampled replay during which at least one node was running."),
+      explained_column("gaps", Unit::kTime, "Time in that sampled replay during which no node was running."),
+      plain_column("node time", Unit::kTime, "Sum of the times of all nodes in a replay.")
+          .titled("sum of nodes"),
+      explained_column("width", Unit::kCount,
+                       "The most nodes that would run at once if each started as early as its edges allow.")
+          .titled("max parallel"),
+      plain_column("on path", Unit::kCount, "Number of nodes on the critical path.").titled("nodes on path"),
+      plain_column("untimed", Unit::kCount,
+                   "Number of nodes that CUPTI does not time, such as host and allocation nodes.")
+          .titled("untimed nodes")};
+}
+
+std::vector<Column> path_columns(bool has_several) {
+  return {process_column(),
+          executable_column().shown_if(has_several),
+          node_column(),
+          explained_column("earliest start", Unit::kTime,
+                           "The earliest time in the replay at which its dependencies let the node start."),
+          plain_column("time", Unit::kTime, "GPU time of the node in one replay.").absent_as("untimed"),
+          plain_column("share", Unit::kShare, "The node's share of the critical path's length.")
+              .titled("share of path"),
+          explained_column(
+              "gap before", Unit::kTime,
+              "Measured time from the end of the previous node on the path to the start of this node."),
+          node_name_column(),
+          node_source_column()};
+}
+
+// Whether the node takes time that CUPTI does not report.
 bool hides_time(const Profile& profile, uint32_t slot) {
   const Node& node = profile.node(slot);
   return !node.is_timed() && node.as<EmptyNode>() == nullptr && profile.layout.slots[slot].bodies.empty();
@@ -36,7 +78,7 @@ void add_path(Table& table, const ReportInput& input, const Profile& profile) {
     const bool has_gap =
         ran && (spans[slot].start >= previous_end || profile.layout.conditional_around(slot) == kNone);
     table.rows.push_back({input.process_cell(process), number(profile.executable->id),
-                          slot_text(profile.layout, slot), schedule.start[slot],
+                          slot_cell(profile.layout, slot), schedule.start[slot],
                           cell_if(ran, profile.weights[slot]),
                           cell_if(ran, ratio_of(next_start - schedule.start[slot], schedule.length)),
                           has_gap ? spans[slot].start - previous_end : Cell(),
@@ -56,30 +98,8 @@ Report critical_path_report(const ReportInput& input) {
                                        count_text(profiles.size() - kMostGraphs, "executable")));
     profiles.resize(kMostGraphs);
   }
-  Table bounds{.name = "bounds",
-               .columns = {{"process"},
-                           {"graph"},
-                           {"executable", Unit::kText, "-", profiles.size() > 1},
-                           {"replay", Unit::kTime},
-                           {"shortest possible", Unit::kTime},
-                           {"sample", Unit::kTime},
-                           {"busy", Unit::kTime},
-                           {"gaps", Unit::kTime},
-                           {"node time", Unit::kTime},
-                           {"width", Unit::kCount},
-                           {"on path", Unit::kCount},
-                           {"untimed", Unit::kCount}}};
-  Table path{.name = "path",
-             .columns = {{"process"},
-                         {"executable", Unit::kText, "-", profiles.size() > 1},
-                         {"node"},
-                         {"earliest start", Unit::kTime},
-                         {"time", Unit::kTime, "untimed"},
-                         {"share", Unit::kShare},
-                         {"gap before", Unit::kTime},
-                         {"name"},
-                         {"origin"}},
-             .ranked_by = "time"};
+  Table bounds{.name = "bounds", .columns = bounds_columns(profiles.size() > 1)};
+  Table path{.name = "path", .columns = path_columns(profiles.size() > 1), .ranked_by = "time"};
   bool any_hidden = false;
   for (const Profile& profile : profiles) {
     size_t hidden = 0;

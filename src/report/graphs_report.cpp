@@ -4,11 +4,51 @@
 #include <algorithm>
 
 #include "analysis/units.h"
+#include "report/columns.h"
 #include "report/reports.h"
 #include "report/summary.h"
 
 namespace ctrace {
 namespace {
+
+std::vector<Column> graph_columns(bool has_details) {
+  return {
+      process_column(),
+      graph_column(),
+      graph_id_column(),
+      executable_column().shown_if(false),
+      explained_column(
+          "alike", Unit::kCount,
+          "Number of near-identical executable graphs, from one source line, that this row combines.")
+          .titled("similar graphs"),
+      node_count_column(),
+      launches_column(),
+      median_replay_column("median"),
+      p99_replay_column(),
+      longest_replay_column(),
+      total_replay_column().shown_if(has_details),
+      explained_column("host", Unit::kTime, "Median CPU time of the call that launches the graph.")
+          .titled("launch call"),
+      explained_column("delay", Unit::kTime,
+                       "Median time from the start of the launch call until the GPU starts the first node.")
+          .titled("launch to start"),
+      explained_column("build", Unit::kTime,
+                       "CPU time to capture or build the graph, from its creation to its last node."),
+      instantiate_column(),
+      explained_column("memory", Unit::kBytes,
+                       "The most memory that the graph's allocation nodes held at once."),
+      explained_column("samples", Unit::kCount,
+                       "Number of sampled replays, which are the replays that also have per-node times.")
+          .shown_if(has_details),
+      explained_column("stretch", Unit::kRatio,
+                       "Duration of a replay with per-node times, relative to a replay without them.")
+          .titled("sampling slowdown"),
+      explained_column("residue", Unit::kTime,
+                       "Estimated time that CUPTI adds to every replay once the graph has been sampled.")
+          .titled("tracer overhead")
+          .shown_if(has_details),
+      plain_column("types", Unit::kText, "Number of nodes of each type.").titled("node types")};
+}
 
 Cell median_cell(const DurationCounts& durations) {
   return cell_if(durations.count() != 0, durations.percentile(50));
@@ -24,28 +64,7 @@ Cell slowdown_cell(const ReplayGroup& group) {
 }
 
 Report report_on(const ReportInput& input, const ReplayGroups& groups, const std::string& name) {
-  const bool each = name == "graphs";
-  Table table{.name = name,
-              .columns = {{"process"},
-                          {"graph"},
-                          {"id"},
-                          {"executable", Unit::kText, "-", false},
-                          {"alike", Unit::kCount},
-                          {"nodes", Unit::kCount},
-                          {"launches", Unit::kCount},
-                          {"median", Unit::kTime},
-                          {"p99", Unit::kTime},
-                          {"max", Unit::kTime},
-                          {"total", Unit::kTime, "-", each},
-                          {"host", Unit::kTime},
-                          {"delay", Unit::kTime},
-                          {"build", Unit::kTime},
-                          {"instantiate", Unit::kTime},
-                          {"memory", Unit::kBytes},
-                          {"samples", Unit::kCount, "-", each},
-                          {"stretch", Unit::kRatio},
-                          {"residue", Unit::kTime, "-", each},
-                          {"types"}}};
+  Table table{.name = name, .columns = graph_columns(/*has_details=*/name == "graphs")};
   Report report;
   for (const ReplayGroup& group : groups.sorted()) {
     const ReplayGroup::Busiest& first = group.busiest;

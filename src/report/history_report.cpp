@@ -4,20 +4,61 @@
 #include "analysis/history.h"
 #include "analysis/naming.h"
 #include "recording/histogram.h"
+#include "report/columns.h"
 #include "report/reports.h"
 
 namespace ctrace {
 
 namespace {
 
+std::vector<Column> slowest_columns() {
+  return {process_column(), graph_column(),
+          plain_column("started", Unit::kTime,
+                       "When the replay started, counted from the start of the timeline."),
+          plain_column("time", Unit::kTime, "GPU time of this replay, which is one of the slowest.")
+              .titled("slowest replays"),
+          plain_column("ratio", Unit::kRatio, "The replay's time divided by the graph's median.")
+              .titled("ratio to median")};
+}
+
+std::vector<Column> bucket_columns() {
+  return {
+      process_column(), graph_column(),
+      plain_column("from", Unit::kTime, "The shortest replay time that this bucket of the histogram counts."),
+      plain_column("below", Unit::kTime, "The replay time at which the next bucket begins."),
+      plain_column("replays", Unit::kCount, "Number of replays in this bucket.")};
+}
+
+std::vector<Column> history_columns() {
+  return {
+      process_column(),
+      graph_column(),
+      executable_column().shown_if(false),
+      plain_column("replays", Unit::kCount,
+                   "Number of replays in the whole run, including those that --max-size dropped."),
+      explained_column("dropped", Unit::kCount,
+                       "Replays whose own records --max-size dropped; they still count in these statistics."),
+      explained_column("samples left out", Unit::kCount,
+                       "Replays with per-node times, which are not counted because sampling slows them."),
+      median_replay_column("median"),
+      p99_replay_column(),
+      longest_replay_column(),
+      total_replay_column()};
+}
+
 // The graphs that were built again and again.
 Table builds_table(const ReportInput& input) {
-  Table table{.name = "builds",
-              .columns = {{"process"},
-                          {"origin"},
-                          {"builds", Unit::kCount},
-                          {"launches", Unit::kCount},
-                          {"total", Unit::kTime}}};
+  Table table{
+      .name = "builds",
+      .columns = {
+          process_column(),
+          plain_column("origin", Unit::kText,
+                       "The line of the program that captures a graph again and again.")
+              .titled("source line"),
+          plain_column("builds", Unit::kCount, "Number of graphs that were captured at this line."),
+          plain_column("launches", Unit::kCount, "Number of launches of these graphs, up to the last build."),
+          explained_column("total", Unit::kTime, "CPU time spent on all the builds after the first.")
+              .titled("rebuild time")}};
   for (const Process& process : input.trace.processes) {
     for (const auto& [first, totals] : process.coverage.build_totals)
       table.rows.push_back({input.process_cell(process), process.origin(totals.origin).text, totals.builds,
@@ -30,25 +71,9 @@ Table builds_table(const ReportInput& input) {
 }  // namespace
 
 Report history_report(const ReportInput& input) {
-  Table slowest{
-      .name = "slowest",
-      .columns = {
-          {"process"}, {"graph"}, {"started", Unit::kTime}, {"time", Unit::kTime}, {"ratio", Unit::kRatio}}};
-  Table buckets{
-      .name = "histogram",
-      .columns = {
-          {"process"}, {"graph"}, {"from", Unit::kTime}, {"below", Unit::kTime}, {"replays", Unit::kCount}}};
-  Table table{.name = "history",
-              .columns = {{"process"},
-                          {"graph"},
-                          {"executable", Unit::kText, "-", false},
-                          {"replays", Unit::kCount},
-                          {"dropped", Unit::kCount},
-                          {"samples left out", Unit::kCount},
-                          {"median", Unit::kTime},
-                          {"p99", Unit::kTime},
-                          {"max", Unit::kTime},
-                          {"total", Unit::kTime}}};
+  Table slowest{.name = "slowest", .columns = slowest_columns()};
+  Table buckets{.name = "histogram", .columns = bucket_columns()};
+  Table table{.name = "history", .columns = history_columns()};
   std::map<const Process*, std::map<ExecutableId, History>> histories;
   for (const Process& process : input.trace.processes) histories[&process] = histories_of(process);
   const int64_t base = input.trace.base_time();

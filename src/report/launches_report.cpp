@@ -5,10 +5,42 @@
 
 #include "analysis/naming.h"
 #include "analysis/units.h"
+#include "report/columns.h"
 #include "report/reports.h"
 
 namespace ctrace {
 namespace {
+
+std::vector<Column> launch_columns() {
+  return {
+      process_column(),
+      graph_column(),
+      executable_column().shown_if(false),
+      plain_column("launch", Unit::kCount,
+                   "The number of this launch among those of its executable graph, from 0."),
+      plain_column("called", Unit::kTime,
+                   "When the launch was called, counted from the start of the timeline.")
+          .titled("called at"),
+      explained_column("host", Unit::kTime, "CPU time of the call that launched the graph.")
+          .titled("launch call"),
+      explained_column("delay", Unit::kTime,
+                       "Time from the start of the launch call until the GPU started the first node.")
+          .titled("launch to start"),
+      plain_column("time", Unit::kTime, "GPU time of the replay.").titled("replay time"),
+      plain_column("ratio", Unit::kRatio,
+                   "The replay's time divided by the median of the replays that were timed in the same way.")
+          .titled("ratio to median"),
+      explained_column("timing", Unit::kText,
+                       "\"graph level\" if only the total time was measured, and \"node level\" if each node "
+                       "was timed too."),
+      explained_column("outlier", Unit::kText,
+                       "The replay exceeds the median by over 10% and by over 7 median absolute deviations.")
+          .absent_as(""),
+      explained_column(
+          "branches", Unit::kText,
+          "For each conditional node, by its index: the body that ran, or the loop's iterations.")
+          .absent_as("")};
+}
 
 bool is_outlier(Nanoseconds duration, const Distribution& peers) {
   constexpr size_t kFewestPeers = 5;
@@ -53,27 +85,15 @@ std::string branches_text(const Process& process, const Layout& layout, const La
 }
 
 Cell timing_cell(const Launch& launch) {
-  constexpr auto kWords =
-      std::to_array<const char*>({"no completion seen", "whole", "by node", "end inferred"});
-  return launch.succeeded() ? Cell(kWords.at(number(launch.timing))) : name_of(launch.code);
+  static const std::array<Cell, 4> cells = {"no completion seen", Cell::worded("whole", "graph level"),
+                                            Cell::worded("by node", "node level"), "end inferred"};
+  return launch.succeeded() ? cells.at(number(launch.timing)) : name_of(launch.code);
 }
 
 }  // namespace
 
 Report launches_report(const ReportInput& input) {
-  Table table{.name = "launches",
-              .columns = {{"process"},
-                          {"graph"},
-                          {"executable", Unit::kText, "-", false},
-                          {"launch", Unit::kCount},
-                          {"called", Unit::kTime},
-                          {"host", Unit::kTime},
-                          {"delay", Unit::kTime},
-                          {"time", Unit::kTime},
-                          {"ratio", Unit::kRatio},
-                          {"timing"},
-                          {"outlier", Unit::kText, ""},
-                          {"branches", Unit::kText, ""}}};
+  Table table{.name = "launches", .columns = launch_columns()};
   size_t outliers = 0;
   const int64_t base = input.trace.base_time();
   for (const Subject& subject : input.subjects) {

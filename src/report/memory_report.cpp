@@ -4,20 +4,51 @@
 
 #include "analysis/graph_pools.h"
 #include "analysis/naming.h"
+#include "report/columns.h"
 #include "report/reports.h"
 
 namespace ctrace {
 namespace {
 
-// Those that a chosen graph is in.
+std::vector<Column> peak_columns() {
+  return {process_column(),
+          explained_column("peak", Unit::kBytes,
+                           "The most memory that the graphs' allocation nodes held at once."),
+          plain_column("held at the end", Unit::kBytes,
+                       "Memory from allocation nodes that had not been freed when the recording ended.")};
+}
+
+std::vector<Column> allocation_columns() {
+  return {process_column(),
+          graph_column(),
+          node_column(),
+          plain_column("bytes", Unit::kBytes, "Size of the allocation.").titled("size"),
+          plain_column("times", Unit::kCount, "Number of times that the node allocated its memory.")
+              .titled("allocations"),
+          plain_column("median life", Unit::kTime, "Median time from the allocation until it was freed.")
+              .titled("median lifetime"),
+          plain_column("longest life", Unit::kTime, "Longest time from the allocation until it was freed.")
+              .titled("longest lifetime"),
+          plain_column("freed by", Unit::kText, "The launch or call that freed the most recent allocation."),
+          node_source_column()};
+}
+
+// The pools that contain a selected graph.
 Table pools_table(const ReportInput& input) {
-  Table table{.name = "pools",
-              .columns = {{"process"},
-                          {"pool number"},
-                          {"graphs", Unit::kCount},
-                          {"reserved", Unit::kBytes},
-                          {"held at the last launch", Unit::kBytes},
-                          {"grew most for"}}};
+  Table table{
+      .name = "pools",
+      .columns =
+          {process_column(), pool_number_column(),
+           plain_column("graphs", Unit::kCount, "Number of graphs that share the pool."),
+           explained_column(
+               "reserved", Unit::kBytes,
+               "Memory that the framework's allocator reserved during captures, to keep for the replays."),
+           plain_column("held at the last launch", Unit::kBytes,
+                        "Memory that was still in the pool at the process's last graph launch."),
+           explained_column("grew most for", Unit::kText,
+                            "The graph whose capture added the most memory to the pool.")
+               .titled("largest contributor")},
+      .follows_top = true};
   std::set<std::pair<const Process*, GraphId>> chosen;
   for (const Subject& subject : input.subjects) chosen.emplace(subject.process, subject.executable->graph);
   for (const Process& process : input.trace.processes) {
@@ -38,18 +69,8 @@ Table pools_table(const ReportInput& input) {
 }  // namespace
 
 Report memory_report(const ReportInput& input) {
-  Table peaks{.name = "peaks",
-              .columns = {{"process"}, {"peak", Unit::kBytes}, {"held at the end", Unit::kBytes}}};
-  Table table{.name = "allocations",
-              .columns = {{"process"},
-                          {"graph"},
-                          {"node"},
-                          {"bytes", Unit::kBytes},
-                          {"times", Unit::kCount},
-                          {"median life", Unit::kTime},
-                          {"longest life", Unit::kTime},
-                          {"freed by"},
-                          {"origin"}}};
+  Table peaks{.name = "peaks", .columns = peak_columns()};
+  Table table{.name = "allocations", .columns = allocation_columns()};
   std::set<const Executable*> chosen;
   for (const Subject& subject : input.subjects) chosen.insert(subject.executable);
   for (const Process& process : input.trace.processes) {
@@ -84,15 +105,12 @@ Report memory_report(const ReportInput& input) {
   }
   table.sort_by("bytes");
   Report report{.tables = {pools_table(input), std::move(peaks), std::move(table)}};
-  if (!report.tables.front().rows.empty())
-    report.notes.emplace_back(
-        "a pool is what the framework's allocator reserved for captures, and keeps for their replays");
   if (!report.tables.back().rows.empty())
     report.notes.emplace_back(
         "allocation nodes are not timed: memory counts from the start of a launch, and to the end of the one "
         "that "
         "frees it");
-  if (report.notes.empty())
+  if (report.tables.front().rows.empty() && report.tables.back().rows.empty())
     report.notes.emplace_back("no capture reserved memory, and no launch allocated graph memory");
   return report;
 }

@@ -6,11 +6,73 @@
 
 #include "analysis/naming.h"
 #include "analysis/occupancy.h"
+#include "report/columns.h"
 #include "report/counter_columns.h"
 #include "report/reports.h"
 
 namespace ctrace {
 namespace {
+
+std::vector<Column> node_columns(const Trace& trace, const std::vector<Profile>& profiles) {
+  const bool is_light = std::ranges::any_of(trace.processes, &Process::is_light);
+  // A share is of the total time, so if the launch counts differ it does not follow from the time per replay.
+  const bool launches_differ = std::ranges::any_of(profiles, [&](const Profile& profile) {
+    return profile.replays.launches != profiles.front().replays.launches;
+  });
+  return {
+      process_column(),
+      graph_column().shown_if(false),
+      executable_column().shown_if(false),
+      node_column(),
+      plain_column("share", Unit::kShare, "The node's share of the total GPU time of all nodes."),
+      plain_column("per replay", Unit::kTime, "Typical GPU time of the node in one replay.")
+          .absent_as(is_light ? "not measured" : "untimed"),
+      plain_column("min", Unit::kTime, "The node's shortest time in any sampled replay."),
+      plain_column("max", Unit::kTime, "The node's longest time in any sampled replay."),
+      plain_column("total", Unit::kTime, "The time per replay multiplied by the number of launches."),
+      explained_column("samples", Unit::kCount, "Number of replays in which the node was timed."),
+      explained_column("slack", Unit::kTime,
+                       "How much longer the node could take without lengthening the critical path."),
+      bandwidth_column(),
+      plain_column("type", Unit::kText, "The node's type, such as kernel, memcpy or memset.").shown_if(false),
+      node_name_column(),
+      node_source_column().at_line_end(),
+      plain_column("module", Unit::kText,
+                   "The nn.Module, Flax module or JAX scope in which the node was created.")
+          .shortened_to(40),
+      plain_column("class", Unit::kText, "The class of the node's module.").shown_if(false),
+      plain_column(
+          "phase", Unit::kText,
+          "Whether the node belongs to the forward pass, the backward pass, the optimizer or setup."),
+      plain_column("file", Unit::kText, "The source file that created the node.").shown_if(false),
+      plain_column("line", Unit::kText, "The line number in that source file.").shown_if(false),
+      plain_column("lines", Unit::kText,
+                   "All the source lines that went into the node, of which a fused kernel has several.")
+          .shown_if(false),
+      plain_column("ranges", Unit::kText, "The NVTX ranges that were open when the node was created.")
+          .titled("NVTX ranges")
+          .shown_if(false),
+      plain_column("stack", Unit::kText,
+                   "The frames of your own code that created the node, innermost first.")
+          .shown_if(false),
+      plain_column("grid", Unit::kText, "The kernel's grid size, in blocks.").shown_if(false),
+      plain_column("block", Unit::kText, "The kernel's block size, in threads.").shown_if(false),
+      launches_column().shown_if(launches_differ),
+      explained_column(
+          "occupancy", Unit::kShare,
+          "Theoretical occupancy: the kernel's warps that fit on an SM, as a share of the SM's maximum."),
+      plain_column("limited by", Unit::kText,
+                   "The resource that limits the occupancy: registers, shared memory, warps or blocks."),
+      explained_column("waves", Unit::kMean,
+                       "The grid's blocks divided by the number of blocks that fit on the GPU at once."),
+      explained_column("SMs filled", Unit::kShare,
+                       "Share of the GPU's SMs that get at least one of the kernel's blocks."),
+      plain_column("blocks per SM", Unit::kCount, "Number of the kernel's blocks that fit on one SM at once.")
+          .shown_if(false),
+      plain_column("registers", Unit::kCount, "Registers per thread.").shown_if(false),
+      plain_column("shared memory", Unit::kBytes, "Static and dynamic shared memory per block.")
+          .shown_if(false)};
+}
 
 double total_of(const Profile& profile, Nanoseconds time) {
   return static_cast<double>(time) * static_cast<double>(profile.replays.launches);
@@ -69,46 +131,7 @@ std::vector<Cell> occupancy_cells(const KernelOnGpu& kernel) {
 Report nodes_report(const ReportInput& input) {
   Report report;
   const std::vector<Profile> profiles = input.profiles(report);
-  Table table{.name = "nodes",
-              .columns = {{"process"},
-                          {"graph", Unit::kText, "-", false},
-                          {"executable", Unit::kText, "-", false},
-                          {"node"},
-                          {"share", Unit::kShare},
-                          {"per replay", Unit::kTime,
-                           std::ranges::any_of(input.trace.processes, &Process::is_light) ? "not measured"
-                                                                                          : "untimed"},
-                          {"min", Unit::kTime},
-                          {"max", Unit::kTime},
-                          {"total", Unit::kTime},
-                          {"samples", Unit::kCount},
-                          {"slack", Unit::kTime},
-                          {"bandwidth", Unit::kBytesPerSecond},
-                          {"type", Unit::kText, "-", false},
-                          {"name"},
-                          {.name = "origin", .ends_line = true},
-                          {.name = "module", .longest = 40},
-                          {.name = "class", .in_text = false},
-                          {"phase"},
-                          {.name = "file", .in_text = false},
-                          {.name = "line", .in_text = false},
-                          {.name = "lines", .in_text = false},
-                          {.name = "ranges", .in_text = false},
-                          {.name = "stack", .in_text = false},
-                          {.name = "grid", .in_text = false},
-                          {.name = "block", .in_text = false},
-                          {"launches", Unit::kCount}}};
-  // A share is of the total, so where these differ it does not follow from the time per replay.
-  table.columns.back().in_text = std::ranges::any_of(profiles, [&](const Profile& profile) {
-    return profile.replays.launches != profiles.front().replays.launches;
-  });
-  table.columns.insert(table.columns.end(), {{"occupancy", Unit::kShare},
-                                             {"limited by"},
-                                             {"waves", Unit::kMean},
-                                             {"SMs filled", Unit::kShare},
-                                             {"blocks per SM", Unit::kCount, "-", false},
-                                             {"registers", Unit::kCount, "-", false},
-                                             {"shared memory", Unit::kBytes, "-", false}});
+  Table table{.name = "nodes", .columns = node_columns(input.trace, profiles)};
   std::map<std::pair<const Process*, OriginId>, std::vector<Cell>> by_origin;
   const double whole = grand_total(profiles);
   std::vector<CounterTotals> counters;
@@ -128,7 +151,7 @@ Report nodes_report(const ReportInput& input) {
       const std::string& origin = process.origin(node.created.origin).text;
       table.rows.push_back(
           {input.process_cell(process), graph_label(process, profile.graph), number(profile.executable->id),
-           slot_text(profile.layout, slot), timed(ratio_of(total_of(profile, time.time), whole)),
+           slot_cell(profile.layout, slot), timed(ratio_of(total_of(profile, time.time), whole)),
            timed(time.time), timed(time.runs.count < profile.samples.size() ? 0 : time.runs.min),
            timed(time.runs.max), timed(time_cell(total_of(profile, time.time))), time.runs.count,
            cell_if(ran, profile.schedule.slack[slot]),

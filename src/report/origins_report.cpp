@@ -7,6 +7,7 @@
 
 #include "analysis/time_sums.h"
 #include "analysis/units.h"
+#include "report/columns.h"
 #include "report/counter_columns.h"
 #include "report/light_notes.h"
 #include "report/reports.h"
@@ -85,25 +86,67 @@ TimeSums sum_up(const ReportInput& input, Report& report, bool needs_origins, Ti
   return sums;
 }
 
-Table empty_table(const TimeSums& sums, const std::string& name, const std::string& heading) {
+// The column that says what each row is. CSV and JSON call it `origin`, whatever --by was.
+Column origin_column(const std::string& by) {
+  const auto column = [](const char* heading, const char* meaning) {
+    return plain_column("origin", Unit::kText, meaning).titled(heading);
+  };
+  if (by == "function")
+    return column("function", "The function of the program that launched or captured the work.");
+  if (by == "range")
+    return column("NVTX range", "The innermost NVTX range in which the work was launched or captured.");
+  if (by == "module")
+    return column("module", "The module that the work ran in, indented under its parent module.");
+  if (by == "class") return column("class", "The class of the modules that the work ran in.");
+  if (by == "phase") return column("phase", "The forward pass, the backward pass, the optimizer or setup.");
+  return column("source line", "The line of the program that launched or captured the work.");
+}
+
+Table empty_table(const TimeSums& sums, const std::string& name, Column key) {
   const bool has_replays = sums.whole.nodes != 0;
   const bool has_both = has_replays && sums.whole.eager_operations != 0;
-  Table table{.name = name,
-              .columns = {{"share", Unit::kShare},
-                          {"per replay", Unit::kTime, "-", has_replays},
-                          {"min", Unit::kTime, "-", has_replays},
-                          {"max", Unit::kTime, "-", has_replays},
-                          {"total", Unit::kTime},
-                          {"samples", Unit::kCount, "-", has_replays},
-                          {"launches", Unit::kCount, "-", differ_in_launches(sums)},
-                          {"nodes", Unit::kCount, "-", has_replays},
-                          {"bandwidth", Unit::kBytesPerSecond},
-                          {.name = heading, .ends_line = true},
-                          {"eager", Unit::kTime, "-", has_both},
-                          {"eager operations", Unit::kCount, "-", !has_replays},
-                          {"overall", Unit::kShare, "-", has_both},
-                          {"backward", Unit::kTime},
-                          {.name = "module", .longest = 52}}};
+  Table table{
+      .name = name,
+      .columns = {
+          plain_column("share", Unit::kShare,
+                       has_replays ? "The row's share of the GPU time of all replays."
+                                   : "The row's share of the GPU time of all eager work."),
+          plain_column("per replay", Unit::kTime,
+                       "The row's total time divided by the launches of all graphs in the table.")
+              .shown_if(has_replays),
+          plain_column("min", Unit::kTime,
+                       "The row's shortest time in any sampled replay of a graph that contains it.")
+              .shown_if(has_replays),
+          plain_column("max", Unit::kTime,
+                       "The row's longest time in any sampled replay of a graph that contains it.")
+              .shown_if(has_replays),
+          plain_column("total", Unit::kTime,
+                       has_replays ? "The row's GPU time in all replays, without eager work."
+                                   : "GPU time of the row's eager work."),
+          explained_column("samples", Unit::kCount, "Number of replays in which the row's nodes were timed.")
+              .shown_if(has_replays),
+          plain_column("launches", Unit::kCount,
+                       "Number of launches of the graphs that contain the row's nodes.")
+              .shown_if(differ_in_launches(sums)),
+          plain_column("nodes", Unit::kCount, "Number of graph nodes that the row adds up.")
+              .shown_if(has_replays),
+          bandwidth_column(), std::move(key).at_line_end(),
+          explained_column("eager", Unit::kTime,
+                           "GPU time of eager work: kernels, copies and memsets launched outside graphs, "
+                           "warm-up included.")
+              .shown_if(has_both),
+          plain_column("eager operations", Unit::kCount,
+                       "Number of kernels, copies and memsets launched outside graphs.")
+              .shown_if(!has_replays),
+          explained_column(
+              "overall", Unit::kShare,
+              "Share of replays and eager work together; \"share\" and \"total\" count replays only.")
+              .titled("overall share")
+              .shown_if(has_both),
+          explained_column(
+              "backward", Unit::kTime,
+              "The part of the row's GPU time, replayed or eager, that is in the backward pass."),
+          plain_column("module", Unit::kText, "The modules that the row's work ran in.").shortened_to(52)}};
   for (Column& column : table.columns) column.hides_zero = has_both;
   return table;
 }
@@ -201,7 +244,11 @@ class PathTree {
   }
 
   Table table_of(const TimeSums& sums, Table table) {
-    table.columns.insert(table.columns.end(), {{"class"}, {"depth", Unit::kCount, "-", false}});
+    table.columns.insert(
+        table.columns.end(),
+        {plain_column("class", Unit::kText, "The module's class."),
+         plain_column("depth", Unit::kCount, "How deeply the module is nested in the model, from 0.")
+             .shown_if(false)});
     table.ranked_by = sums.whole.nodes != 0 && sums.whole.eager != 0 ? "overall" : "total";
     table.indented_by = "depth";
     add_rows(sums, "", 0, table);
@@ -251,7 +298,8 @@ Report kernels_report(const ReportInput& input) {
   Report report;
   const TimeSums sums =
       sum_up(input, report, /*needs_origins=*/false, [](const TimedPart& part) { return Keys{part.name}; });
-  report.tables.push_back(flat_table(sums, empty_table(sums, "kernels", "kernel"), sum_of_rows(sums)));
+  const Column key = plain_column("kernel", Unit::kText, "The kernel's name, or memcpy or memset.");
+  report.tables.push_back(flat_table(sums, empty_table(sums, "kernels", key), sum_of_rows(sums)));
   add_counters(input, sums, report);
   return report;
 }
@@ -265,7 +313,7 @@ Report origins_report(const ReportInput& input) {
     return by == "class" ? class_keys(part) : Keys{origin_key(part, by)};
   });
   if (by == "module" || by == "class" || by == "phase") sums.make_additive();
-  Table table = empty_table(sums, "origins", "origin");
+  Table table = empty_table(sums, "origins", origin_column(by));
   table.columns.back().in_text = by == "line" || by == "function";
   report.tables.push_back(
       by == "module" ? tree.table_of(sums, std::move(table))

@@ -7,12 +7,29 @@
 #include "analysis/frameworks.h"
 #include "analysis/naming.h"
 #include "analysis/units.h"
+#include "report/columns.h"
 #include "report/reports.h"
 
 namespace ctrace {
 namespace {
 
-// Their durations, in the order of the calls that launched them, and within a replay in that of their nodes.
+std::vector<Column> rank_columns() {
+  return {
+      process_column(),
+      plain_column("host", Unit::kText, "The machine that the process ran on.").shortened_to(216),
+      graph_column(),
+      launches_column(),
+      median_replay_column("replay").titled("median replay"),
+      explained_column(
+          "own time", Unit::kTime,
+          "The replay's time or, if the graph contains collectives, the time of its other nodes."),
+      explained_column("ratio", Unit::kRatio, "This rank's own time divided by the median over all ranks.")
+          .titled("ratio to median"),
+      explained_column("lag", Unit::kTime,
+                       "How much this rank's own time exceeds that median, summed over all launches.")};
+}
+
+// The durations of the collectives, in launch order and, within a replay, in node order.
 std::vector<Nanoseconds> collectives_of(const Process& process) {
   std::vector<const Work*> found = collective_work(process);
   std::ranges::stable_sort(found, {},
@@ -24,11 +41,17 @@ std::vector<Nanoseconds> collectives_of(const Process& process) {
 
 // A collective ends on all ranks together, so it is shortest on the one that came last.
 Table collectives_table(const ReportInput& input, std::vector<std::string>& notes) {
-  Table table{.name = "collectives",
-              .columns = {{"process"},
-                          {"came last", Unit::kCount},
-                          {"kept others waiting", Unit::kTime},
-                          {"waited", Unit::kTime}}};
+  Table table{
+      .name = "collectives",
+      .columns = {
+          process_column(),
+          explained_column("came last", Unit::kCount,
+                           "Number of collectives in which this rank was the last to arrive.")
+              .titled("arrived last"),
+          explained_column("kept others waiting", Unit::kTime,
+                           "How long the earliest rank waited for this rank, summed over those collectives."),
+          explained_column("waited", Unit::kTime,
+                           "Total time that this rank waited in collectives for the last rank to arrive.")}};
   std::vector<const Process*> ranks;
   std::vector<std::vector<Nanoseconds>> durations;
   for (const Process& process : input.trace.processes) {
@@ -97,15 +120,7 @@ Report ranks_report(const ReportInput& input) {
       by_graph[graph_label(*subject.process, profile.graph)].push_back(
           {subject.process, profile.replays.launches, profile.replays.typical().median, *own});
   }
-  Table table{.name = "ranks",
-              .columns = {{"process"},
-                          {.name = "host", .longest = 216},
-                          {"graph"},
-                          {"launches", Unit::kCount},
-                          {"replay", Unit::kTime},
-                          {"own time", Unit::kTime},
-                          {"ratio", Unit::kRatio},
-                          {"lag", Unit::kTime}}};
+  Table table{.name = "ranks", .columns = rank_columns()};
   for (const auto& [label, rows] : by_graph) {
     std::vector<Nanoseconds> times(rows.size());
     std::ranges::transform(rows, times.begin(), &Row::own);

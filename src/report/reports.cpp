@@ -126,4 +126,23 @@ std::string slot_text(const Layout& layout, uint32_t slot) {
          (layout.parent_of(slot) == kNone ? "" : " at " + layout.path_of(slot));
 }
 
+std::string slot_phrase(const Layout& layout, uint32_t slot) {
+  std::string text;
+  for (uint32_t at = slot; at != kNone; at = layout.parent_of(at)) {
+    const uint32_t parent = layout.parent_of(at);
+    std::string_view kind = "graph";
+    if (parent != kNone)
+      kind = layout.slots[parent].node->as<ConditionalNode>() != nullptr ? "body graph" : "child graph";
+    const NodeId node = layout.slots[at].node->made_as;
+    text += fmt::format("{}node {} of {} {}", text.empty() ? "" : ", in ", index_of(node), kind,
+                        number(graph_of(node)));
+  }
+  return text;
+}
+
+Cell slot_cell(const Layout& layout, uint32_t slot) {
+  if (layout.parent_of(slot) == kNone) return slot_text(layout, slot);
+  return Cell::worded(slot_text(layout, slot), slot_phrase(layout, slot));
+}
+
 }  // namespace ctrace

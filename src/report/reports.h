@@ -1,4 +1,4 @@
-// The reports, and what they are given. docs/reports.md describes their columns.
+// The reports and their input. docs/reports.md describes their columns.
 #pragma once
 
 #include <string>
@@ -22,9 +22,10 @@ struct ReportInput {
   const ReportChoice& choice;
   std::vector<Subject> subjects;  // the executables that were chosen
 
-  // Absent if the trace has only one.
+  // Absent if the trace has only one process.
   [[nodiscard]] Cell process_cell(const Process& process) const;
-  // For those that were timed by node. Says in `report` what the times rest on, or why there are none.
+  // For the executables with per-node times. Adds notes to `report` on where the times come from, or why
+  // there are none.
   [[nodiscard]] std::vector<Profile> profiles(Report& report) const;
 };
 
@@ -32,7 +33,7 @@ std::vector<std::string> report_names();
 Report make_report(const std::string& name, const Trace& trace, const ReportChoice& choice);
 
 Report summary_report(const ReportInput& input);
-// The same, of a trace that need not be whole.
+// The same report, for a recording that may have been read in parts.
 Report summary_of_groups(const Trace& trace, const ReplayGroups& groups);
 Report graphs_report(const ReportInput& input);
 Report nodes_report(const ReportInput& input);
@@ -46,11 +47,15 @@ Report memory_report(const ReportInput& input);
 Report ranks_report(const ReportInput& input);
 Report history_report(const ReportInput& input);
 
-// Shared columns and cells.
+// Shared cells. The shared columns are in columns.h.
 Cell time_cell(double time);
 Cell rate_cell(double bytes, double time);
 Cell bandwidth_cell(double bytes, double time);  // absent for work that moves no bytes
-// "3:7", and for a nested node its path too.
+// For CSV and JSON: "3:7", or with its path for a nested node, "30:0 at 23/0".
 std::string slot_text(const Layout& layout, uint32_t slot);
+// For people: "node 7 of graph 3", or "node 0 of child graph 30, in node 0 of graph 23".
+std::string slot_phrase(const Layout& layout, uint32_t slot);
+// Holds slot_text(). People see slot_phrase() instead if the node is nested.
+Cell slot_cell(const Layout& layout, uint32_t slot);
 
 }  // namespace ctrace

@@ -8,12 +8,78 @@
 #include "analysis/steps/step_kinds.h"
 #include "analysis/units.h"
 #include "recording/histogram.h"
+#include "report/columns.h"
 #include "report/light_notes.h"
 #include "report/reports.h"
 #include "report/step_notes.h"
 
 namespace ctrace {
 namespace {
+
+// Appends the columns that with_parts() fills.
+std::vector<Column> with_part_columns(std::vector<Column> columns, const Trace& trace) {
+  columns.insert(
+      columns.end(),
+      {plain_column("time", Unit::kTime,
+                    "The step's duration, which is the sum of its replay, eager, collective and idle time."),
+       explained_column("replay", Unit::kTime, "Time in which the GPU was replaying a graph."),
+       explained_column(
+           "eager", Unit::kTime,
+           "Time in which the GPU ran only eager work: kernels, copies and memsets launched outside graphs.")
+           .absent_as(absent_if_eager(trace)),
+       plain_column("collectives", Unit::kTime, "Time in which the GPU ran NCCL kernels."),
+       plain_column("idle", Unit::kTime, "Time in which the GPU ran nothing.")
+           .absent_as(absent_if_eager(trace)),
+       plain_column("launches", Unit::kCount, "Number of graph launches in the step."),
+       plain_column("eager operations", Unit::kCount,
+                    "Number of kernels, copies and memsets that the step launched outside graphs.")});
+  return columns;
+}
+
+std::vector<Table> empty_tables(const Trace& trace) {
+  const Column which = plain_column("which", Unit::kText,
+                                    "Which step this is: the median, the 99th percentile or the slowest.")
+                           .titled("which step");
+  const Column step =
+      plain_column("step", Unit::kCount, "The step's number, counted from 0 after the warm-up.");
+  Table comparison{.name = "comparison",
+                   .columns = with_part_columns({process_column(), which, step}, trace)};
+  Table gaps{
+      .name = "gaps",
+      .columns = {
+          process_column(), which,
+          explained_column("at", Unit::kTime, "When the GPU became idle, counted from the start of the step.")
+              .titled("gap starts at"),
+          plain_column("idle", Unit::kTime, "How long the GPU stayed idle."),
+          explained_column(
+              "host", Unit::kText,
+              "The CUDA call that the CPU was in during the gap, or the two calls that it was between.")
+              .titled("host activity")
+              .shortened_to(216)}};
+  Table warm_up{
+      .name = "warm-up",
+      .columns = {process_column(), warm_up_steps_column(),
+                  plain_column("start", Unit::kTime,
+                               "When the warm-up began, counted from the start of the timeline."),
+                  plain_column("time", Unit::kTime, "Duration of all the warm-up steps together.")}};
+  Table each{.name = "steps",
+             .columns = with_part_columns(
+                 {process_column(), step,
+                  plain_column("start", Unit::kTime,
+                               "When the step began, counted from the start of the timeline.")},
+                 trace),
+             .ranked_by = "time"};
+  each.columns.insert(
+      each.columns.end(),
+      {explained_column(
+           "sampled", Unit::kText,
+           "The tracer slowed this step, because it took per-node times of this replay or the previous one.")
+           .absent_as(""),
+       explained_column("kind", Unit::kText,
+                        "The graphs that the step launches, or \"eager\" if it launches none.")
+           .titled("kind of step")});
+  return {std::move(comparison), std::move(gaps), std::move(warm_up), std::move(each)};
+}
 
 void add_gaps(Table& table, const Cell& process, const GpuActivity& activity, const Step& step,
               const char* which) {
@@ -53,34 +119,8 @@ size_t add_comparison(Report& report, const Cell& process, const Steps& steps) {
 
 Report steps_report(const ReportInput& input) {
   require_range(input.trace, input.choice.step);
-  const std::vector<Column> parts = {{"time", Unit::kTime},
-                                     {"replay", Unit::kTime},
-                                     {"eager", Unit::kTime, absent_if_eager(input.trace)},
-                                     {"collectives", Unit::kTime},
-                                     {"idle", Unit::kTime, absent_if_eager(input.trace)},
-                                     {"launches", Unit::kCount},
-                                     {"eager operations", Unit::kCount}};
-  Report report{
-      .tables = {{.name = "comparison", .columns = {{"process"}, {"which"}, {"step", Unit::kCount}}},
-                 {.name = "gaps",
-                  .columns = {{"process"},
-                              {"which"},
-                              {"at", Unit::kTime},
-                              {"idle", Unit::kTime},
-                              {.name = "host", .longest = 216}}},
-                 {.name = "warm-up",
-                  .columns = {{"process"},
-                              {"warm-up steps", Unit::kCount},
-                              {"start", Unit::kTime},
-                              {"time", Unit::kTime}}},
-                 {.name = "steps",
-                  .columns = {{"process"}, {"step", Unit::kCount}, {"start", Unit::kTime}},
-                  .ranked_by = "time"}}};
+  Report report{.tables = empty_tables(input.trace)};
   Table& each = report.tables.back();
-  for (Table* table : {report.tables.data(), &each})
-    table->columns.insert(table->columns.end(), parts.begin(), parts.end());
-  each.columns.push_back({"sampled", Unit::kText, ""});
-  each.columns.push_back({"kind"});
 
   size_t left_out = 0;
   const int64_t base = input.trace.base_time();

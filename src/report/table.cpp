@@ -7,6 +7,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <set>
 
 #include "analysis/units.h"
 #include "model/overloaded.h"
@@ -23,15 +24,48 @@ std::string plain(std::string name) {
   return name;
 }
 
+// Released names and keys win over headings, which may repeat them.
 size_t position_of(const Table& table, const std::string& name) {
-  const auto found = std::ranges::find_if(table.columns, [&](const Column& column) {
-    return column.name == plain(name) || column.key() == plain(name);
+  const std::string wanted = plain(name);
+  auto found = std::ranges::find_if(table.columns, [&](const Column& column) {
+    return plain(column.name) == wanted || plain(column.key()) == wanted;
   });
+  if (found == table.columns.end())
+    found =
+        std::ranges::find(table.columns, wanted, [](const Column& column) { return plain(column.title()); });
   if (found != table.columns.end()) return static_cast<size_t>(found - table.columns.begin());
-  std::vector<std::string> names(table.columns.size());
-  std::ranges::transform(table.columns, names.begin(), &Column::name);
+  std::vector<std::string> titles;
+  for (const Column& column : table.columns) {
+    if (std::ranges::find(titles, column.title()) == titles.end()) titles.push_back(column.title());
+  }
   throw std::runtime_error(
-      fmt::format("this report has no column \"{}\"; there are {}", name, fmt::join(names, ", ")));
+      fmt::format("this report has no column \"{}\"; its columns are: {}", name, fmt::join(titles, ", ")));
+}
+
+// The positions of the columns that text shows, from left to right.
+std::vector<size_t> shown_columns(const Table& table) {
+  std::vector<size_t> order;
+  for (size_t at = 0; at < table.columns.size(); ++at) {
+    if (table.shows(at)) order.push_back(at);
+  }
+  std::ranges::stable_partition(order, [&](size_t at) { return !table.columns[at].ends_line; });
+  return order;
+}
+
+// Skips the meanings that are in `printed`, and adds the others to it.
+std::string legend_text(const Table& table, std::set<std::string>& printed) {
+  std::vector<const Column*> explained;
+  size_t width = 0;
+  for (const size_t at : shown_columns(table)) {
+    const Column& column = table.columns[at];
+    if (!column.in_legend || !printed.insert(column.meaning).second) continue;
+    explained.push_back(&column);
+    width = std::max(width, column.title().size());
+  }
+  std::string text;
+  for (const Column* column : explained)
+    text += fmt::format("  {:<{}} {}\n", column->title() + ":", width + 1, column->meaning);
+  return text;
 }
 
 std::string csv_field(const Json& value) {
@@ -64,11 +98,49 @@ std::string Column::key() const {
   return unit == Unit::kTime ? name + " ns" : name;
 }
 
+Column Column::titled(std::string text) && {
+  heading = std::move(text);
+  return std::move(*this);
+}
+
+Column Column::absent_as(std::string text) && {
+  absent = std::move(text);
+  return std::move(*this);
+}
+
+Column Column::shown_if(bool is_shown) && {
+  in_text = is_shown;
+  return std::move(*this);
+}
+
+Column Column::shortened_to(size_t length) && {
+  longest = length;
+  return std::move(*this);
+}
+
+Column Column::at_line_end() && {
+  ends_line = true;
+  return std::move(*this);
+}
+
+Cell Cell::worded(std::string value, std::string wording) {
+  Cell cell;
+  cell.value_ =
+      std::make_shared<const Worded>(Worded{.value = std::move(value), .wording = std::move(wording)});
+  return cell;
+}
+
+const std::string* Cell::string_value() const {
+  const auto* both = std::get_if<SharedWorded>(&value_);
+  return both != nullptr ? &(*both)->value : std::get_if<std::string>(&value_);
+}
+
 std::string Cell::text(const Column& column) const {
   if (column.hides_zero && json() == 0) return column.absent;
   return std::visit(
       Overloaded{[&](std::monostate) { return column.absent; },
                  [&](const std::string& text) { return shortened(text, column.longest); },
+                 [](const SharedWorded& both) { return both->wording; },
                  [&](double value) {
                    if (column.unit == Unit::kMean)
                      return value > 0 && value < 0.05 ? std::string("<0.1") : fmt::format("{:.1f}", value);
@@ -85,16 +157,17 @@ std::string Cell::text(const Column& column) const {
 }
 
 bool Cell::operator<(const Cell& other) const {
-  const auto* own = std::get_if<std::string>(&value_);
-  const auto* others = std::get_if<std::string>(&other.value_);
+  const std::string* own = string_value();
+  const std::string* others = other.string_value();
   return own != nullptr && others != nullptr ? strverscmp(own->c_str(), others->c_str()) < 0
                                              : value_ < other.value_;
 }
 
 Json Cell::json() const {
-  return std::visit(
-      Overloaded{[](std::monostate) { return Json(); }, [](const auto& value) { return Json(value); }},
-      value_);
+  return std::visit(Overloaded{[](std::monostate) { return Json(); },
+                               [](const SharedWorded& both) { return Json(both->value); },
+                               [](const auto& value) { return Json(value); }},
+                    value_);
 }
 
 void Table::sort_by(const std::string& column) {
@@ -133,30 +206,44 @@ std::string Table::text_at(size_t row, size_t column) const {
   return std::string(2 * depth, ' ') + rows[row][column].text(columns[column]);
 }
 
+void Report::keep_top(size_t count) {
+  for (Table& table : tables) {
+    if (table.follows_top || &table == &tables.back()) table.keep_top(count);
+  }
+}
+
+size_t Report::left_out() const {
+  size_t count = 0;
+  for (const Table& table : tables)
+    count += table.follows_top || &table == &tables.back() ? table.left_out : 0;
+  return count;
+}
+
 std::string table_text(const Table& table, std::string_view indent) {
   if (table.rows.empty()) return "";
   std::vector<TextColumn> columns;
   std::vector<std::vector<std::string>> lines(table.rows.size());
-  std::vector<size_t> order(table.columns.size());
-  std::iota(order.begin(), order.end(), size_t{0});
-  std::ranges::stable_partition(order, [&](size_t at) { return !table.columns[at].ends_line; });
-  for (const size_t at : order) {
+  for (const size_t at : shown_columns(table)) {
     const Column& column = table.columns[at];
-    if (!table.shows(at)) continue;
-    columns.push_back({.heading = column.name, .right_aligned = column.unit != Unit::kText});
+    columns.push_back({.heading = column.title(), .right_aligned = column.unit != Unit::kText});
     for (size_t row = 0; row < lines.size(); ++row) lines[row].push_back(table.text_at(row, at));
   }
   std::string text = aligned_table(columns, lines, indent);
   if (table.left_out == 0) return text;
-  return text + fmt::format("{}and {} more{}\n", indent, count_text(table.left_out),
-                            table.ranked_by.empty() ? "" : ", with a smaller " + table.ranked_by);
+  text += fmt::format("{}and {}", indent, count_text(table.left_out, "more row"));
+  if (!table.ranked_by.empty())
+    text += " with a smaller " + table.columns[position_of(table, table.ranked_by)].title();
+  return text + "\n";
 }
 
 std::string report_text(const Report& report) {
   std::string text;
-  for (const Table& table : report.tables)
-    text += (text.empty() || table.rows.empty() ? "" : "\n") + table_text(table);
-  if (!text.empty()) text += "\n";
+  std::set<std::string> explained;
+  for (const Table& table : report.tables) {
+    if (table.rows.empty()) continue;
+    text += table_text(table) + "\n";
+    if (const std::string legend = legend_text(table, explained); !legend.empty()) text += legend + "\n";
+  }
   for (const std::string& note : report.notes) text += printable(note) + "\n";
   return text + report.covers + "\n";
 }
@@ -175,7 +262,7 @@ Json report_json(const Report& report) {
   Json all = Json::object();
   for (const auto& [key, cell] : report.totals) all[key] = cell.json();
   for (const Table& table : report.tables) all[table.name] = table_json(table);
-  all["left out"] = report.tables.back().left_out;
+  all["left out"] = report.left_out();
   all["notes"] = report.notes;
   all["covers"] = report.covers;
   return all;

@@ -78,6 +78,66 @@ TEST_F(Reports, TopAndSortChooseRows) {
   EXPECT_EQ(command({"report", "a", "--top=-1"}).status, 2);
 }
 
+TEST_F(Reports, TextHasHeadingsWhileCsvKeepsTheKeys) {
+  const std::string text = command({"report", fixture("example"), "-r", "graphs"}).out;
+  EXPECT_THAT(lines_of(text).front(),
+              testing::ContainsRegex("launch call +launch to start .* sampling slowdown +tracer overhead"));
+  EXPECT_THAT(command({"report", fixture("example"), "-r", "graphs", "--format=csv"}).out,
+              testing::ContainsRegex(",host ns,delay ns,.*,stretch,residue ns,"));
+  const std::map<std::string, std::string> headings = {{"line", "source line"}, {"function", "function"},
+                                                       {"range", "NVTX range"}, {"module", "module"},
+                                                       {"class", "class"},      {"phase", "phase"}};
+  const Trace trace = load(fixture("models/train"));
+  for (const auto& [by, heading] : headings) {
+    const Table table = make_report("origins", trace, {.by = by}).tables.back();
+    EXPECT_THAT(lines_of(table_text(table)).front(), testing::EndsWith("  " + heading));
+    EXPECT_THAT(table_csv(table), HasSubstr(",origin,"));
+  }
+}
+
+TEST_F(Reports, SortTakesTheNameTheKeyAndTheHeading) {
+  const auto sorted = [&](const std::string& column) {
+    return report(fixture("example"), "launches", {"--sort", column}).at("launches");
+  };
+  const json by_name = sorted("delay");
+  EXPECT_NE(by_name, sorted("host"));
+  for (const char* column : {"delay ns", "launch to start", "Launch-To-Start"})
+    EXPECT_EQ(sorted(column), by_name) << column;
+  EXPECT_EQ(command({"report", fixture("example"), "-r", "nodes", "--sort", "SMs filled"}).status, 0);
+}
+
+TEST_F(Reports, LegendExplainsOnlyShownColumnsThatAreNotObviousAndEachOnce) {
+  const std::string summary = command({"report", fixture("example")}).out;
+  EXPECT_THAT(summary, testing::ContainsRegex("\n  launch call: +Median CPU time"));
+  EXPECT_THAT(summary, Not(HasSubstr("  launches:")));
+  EXPECT_THAT(summary, Not(HasSubstr("tracer overhead:")));
+  EXPECT_THAT(lines_of(command({"report", fixture("example"), "-r", "steps"}).out),
+              testing::Contains(testing::StartsWith("  eager:")).Times(1));
+}
+
+TEST_F(Reports, NestedNodesAreSpelledOutInTextOnly) {
+  const std::string children = command({"report", fixture("children"), "-r", "nodes"}).out;
+  EXPECT_THAT(children,
+              HasSubstr("\nnode 1 of child graph 1, in node 1 of child graph 2, in node 0 of graph 4  "));
+  EXPECT_THAT(children, HasSubstr("\n4:3  "));
+  EXPECT_THAT(command({"report", fixture("conditionals"), "-r", "critical-path"}).out,
+              HasSubstr("node 0 of body graph 2, in node 1 of graph 1"));
+  EXPECT_THAT(command({"report", fixture("children"), "-r", "nodes", "--format=csv"}).out,
+              HasSubstr(",1:1 at 0/1/1,"));
+  const json nodes = report(fixture("children"), "nodes", {"--sort=node"}).at("nodes");
+  EXPECT_EQ(nodes.front().at("node"), "1:0 at 0/1/0");
+  EXPECT_EQ(nodes.back().at("node"), "20:1 at 1/1");
+}
+
+TEST_F(Reports, TopAppliesToThePoolsToo) {
+  Report memory = make_report("memory", load(fixture("models/batch_sizes")), {});
+  const size_t pools = memory.tables.front().rows.size();
+  ASSERT_GT(pools, 1);
+  memory.keep_top(1);
+  EXPECT_EQ(memory.tables.front().rows.size(), 1);
+  EXPECT_EQ(report_json(memory).at("left out"), pools - 1);
+}
+
 TEST_F(Reports, EveryReportOfTheExampleReadsAsExpected) {
   for (const std::string& name : report_names())
     expect_output("reports: " + name + " of the example", 0,
@@ -94,8 +154,11 @@ TEST_F(Reports, EveryReportWorksOnEveryRecording) {
     for (const std::string& name : report_names()) {
       const Report made = make_report(name, trace, {});
       EXPECT_NE(report_text(made), "") << entry << name;
-      for (const Table& table : made.tables)
+      for (const Table& table : made.tables) {
         ASSERT_THAT(table.rows, testing::Each(testing::SizeIs(table.columns.size()))) << name;
+        for (const Column& column : table.columns)
+          ASSERT_THAT(column.meaning, testing::EndsWith(".")) << name << ": " << column.name;
+      }
     }
   }
   EXPECT_GT(recordings, 100);
