@@ -78,10 +78,14 @@ std::string at_place(const Process& process, const Moment& moment) {
   return text.empty() ? "" : " at " + text;
 }
 
+std::string node_id_phrase(NodeId node) {
+  return fmt::format("node {} of graph {}", index_of(node), number(graph_of(node)));
+}
+
 std::string node_phrase(const Process& process, const Node& node) {
   const Origin& origin = process.origin(node.created.origin);
   const std::string module = module_text(process, origin);
-  return fmt::format("node {} ({}){}{}", node_text(node.made_as), node_label(process, *node.params),
+  return fmt::format("{} ({}){}{}", node_id_phrase(node.made_as), node_label(process, *node.params),
                      origin.text.empty() ? "" : " from " + origin.text,
                      module.empty() ? "" : " [" + module + "]");
 }
@@ -90,7 +94,7 @@ std::string graph_phrase(const Process& process, GraphId graph) {
   const auto found = process.built.graphs.find(graph);
   const std::optional<Frame>& frame =
       process.origin(found == process.built.graphs.end() ? OriginId{} : found->second.created.origin).frame;
-  return fmt::format("graph {}{}", number(graph), frame ? " (made at " + frame->place() + ")" : "");
+  return fmt::format("graph {}{}", number(graph), frame ? " (created at " + frame->place() + ")" : "");
 }
 
 std::string thread_name(const Process& process, ThreadId thread) {
@@ -99,7 +103,7 @@ std::string thread_name(const Process& process, ThreadId thread) {
   const auto name_of_thread = [&](ThreadId id) {
     return process.host.threads.contains(id) ? process.host.threads.at(id) : "";
   };
-  // A thread inherits its name.
+  // A thread that was never named inherits the main thread's name.
   const std::string name = name_of_thread(thread);
   return name.empty() || name == name_of_thread(main) ? std::to_string(number(thread)) : name;
 }

@@ -19,19 +19,20 @@ std::vector<Frame> stack_of(const Finding& finding) {
   return mixed_stack(finding.process().source.stacks, finding.process().strings, finding.moment().origin);
 }
 
-// The program's own frames above the culprit, which is often in a helper.
-std::vector<Frame> callers_of(const Finding& finding, const Frame& culprit) {
+// The program's own frames above the call at fault, which is often in a helper function.
+std::vector<Frame> callers_of(const Finding& finding, const Frame& at_fault) {
   constexpr size_t kMost = 2;
   std::vector<Frame> frames = stack_of(finding);
-  const auto own = std::ranges::find(frames, culprit.text(), [](const Frame& frame) { return frame.text(); });
+  const auto own =
+      std::ranges::find(frames, at_fault.text(), [](const Frame& frame) { return frame.text(); });
   frames.erase(frames.begin(), own == frames.end() ? own : own + 1);
   std::erase_if(frames, std::not_fn(is_users));
   frames.resize(std::min(frames.size(), kMost));
   return frames;
 }
 
-// "3 times, in ranks 0, 1 and 2"
-std::string spread_of(const Finding& finding) {
+// "this happened 3 times in ranks 0, 1, 2; the first is shown"
+std::string occurrences_text(const Finding& finding) {
   constexpr size_t kMostRanks = 8;
   std::vector<uint32_t> ranks;
   for (const Finding::Place& place : finding.places) {
@@ -42,8 +43,8 @@ std::string spread_of(const Finding& finding) {
   if (ranks.size() == finding.places.size() && ranks.size() <= kMostRanks &&
       std::ranges::adjacent_find(ranks) == ranks.end())
     where = fmt::format(" in rank{} {}", ranks.size() == 1 ? "" : "s", fmt::join(ranks, ", "));
-  if (finding.count == 1) return where.empty() ? "" : "it happened" + where;
-  return fmt::format("it happened {} times{}; this is the first", count_text(finding.count), where);
+  if (finding.count == 1) return where.empty() ? "" : "this happened" + where;
+  return fmt::format("this happened {} times{}; the first is shown", count_text(finding.count), where);
 }
 
 std::string finding_text(const Finding& finding, bool coloured) {
@@ -62,7 +63,8 @@ std::string finding_text(const Finding& finding, bool coloured) {
   if (const std::string module = module_text(finding.process(), origin); !module.empty())
     text += "      in " + printable(module) + "\n";
   for (const std::string& line : finding.evidence) text += "  " + printable(line) + "\n";
-  if (const std::string spread = spread_of(finding); !spread.empty()) text += "  " + spread + "\n";
+  if (const std::string occurrences = occurrences_text(finding); !occurrences.empty())
+    text += "  " + occurrences + "\n";
   return text + "  " + painted("help:", Paint::kHelp, coloured) + " " + printable(finding.help) + "\n";
 }
 
@@ -154,7 +156,9 @@ std::string diagnosis_text(const Diagnosis& diagnosis, bool coloured) {
     text += fmt::format("checked: {} and {}\n", count_text(diagnosis.graphs, "graph"),
                         count_text(diagnosis.launches, "launch", "launches"));
   return text +
-         list_text("the recording is incomplete; mend this, and record again:\n", diagnosis.obstacles) +
+         list_text(
+             "the recording is incomplete, so findings may be missing. Fix the following and record again:\n",
+             diagnosis.obstacles) +
          (diagnosis.count(Severity::kError) == 0 ? list_text("not checked:\n", diagnosis.unchecked) : "");
 }
 

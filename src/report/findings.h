@@ -8,13 +8,13 @@
 
 namespace ctrace {
 
-// Each finding and a blank line, at most `most` of them and then a count of the rest.
+// The first `most` findings, each followed by a blank line, and then a count of the rest.
 std::string findings_text(const Diagnosis& diagnosis, bool coloured, size_t most);
 
-// The failed calls that no finding explains, within a screen. Empty if there are none.
+// The failed calls that no finding explains, limited to a few lines. Empty if there are none.
 std::string other_failures_text(const Diagnosis& diagnosis, std::string_view indent);
 
-// All that `check` says.
+// The whole output of `check`.
 std::string diagnosis_text(const Diagnosis& diagnosis, bool coloured);
 Json diagnosis_json(const Diagnosis& diagnosis);
 

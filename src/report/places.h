@@ -1,4 +1,4 @@
-// Where a finding or a piece of advice applies: the place in the program, and the process.
+// Where a finding or a piece of advice applies: the source location, and the process.
 #pragma once
 
 #include <string>

@@ -57,7 +57,7 @@ TEST(Callers, NcclsWatchdogIsNotTakenForItsStart) {
 TEST(Callers, AllocatorsAdviceFollowsWhatItDid) {
   const Frame device = in_pytorch("c10::cuda::CUDACachingAllocator::Native::DeviceCachingAllocator::malloc");
   EXPECT_THAT(advice("cudaMalloc", {device, in_program()}), HasSubstr("had no free block"));
-  EXPECT_THAT(advice("cudaFree", {device, in_program()}), HasSubstr("to give cached blocks back"));
+  EXPECT_THAT(advice("cudaFree", {device, in_program()}), HasSubstr("to release cached memory"));
   EXPECT_THAT(advice("cudaHostAlloc", {in_pytorch("at::CachingHostAllocatorImpl::allocate"), in_program()}),
               HasSubstr("allocate pinned memory before the capture"));
 }

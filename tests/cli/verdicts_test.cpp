@@ -1,4 +1,4 @@
-// What `check` makes of a process that died, and of graphs that are built again, on imagined recordings.
+// What `check` reports for a process that died, and for graphs that are rebuilt, on synthetic recordings.
 #include <gmock/gmock.h>
 
 #include <csignal>
@@ -47,12 +47,12 @@ TEST(Verdicts, SampleThatHangsNamesItsFirstNodeWithoutATime) {
   const std::array<Synthetic::Span, 2> ended = {{{0, 1000}, {1000, 1000}}};
   program.launch_by_node(program.build(chain_of(5, 5)), ended);
   program.die_in("cudaStreamSynchronize", 2000 * kMillisecond, SIGKILL);
-  EXPECT_THAT(
-      run_command({"check", "a"}, folder.path()).out,
-      AllOf(HasSubstr("first not seen to end: node 1:2 "), Not(HasSubstr("1:3")), HasSubstr("--locate")));
+  EXPECT_THAT(run_command({"check", "a"}, folder.path()).out,
+              AllOf(HasSubstr("the first node not seen to finish is node 2 of graph 1 "),
+                    Not(HasSubstr("node 3 of")), HasSubstr("--locate")));
 }
 
-TEST(Verdicts, AnyOtherWaitThatAKillCutsShortIsOnlyMentioned) {
+TEST(Verdicts, AnyOtherWaitInterruptedByAKillIsOnlyMentioned) {
   const Outcome outcome =
       check_of({.wait = 60'000 * kMillisecond, .signal = SIGTERM, .is_behind_replay = false});
   EXPECT_EQ(outcome.status, 0);
@@ -85,7 +85,7 @@ TEST(Verdicts, LaunchesOfAllExecutablesOfAGraphCountForItsBuild) {
   program.finish();
   EXPECT_THAT(
       run_command({"check", "a"}, folder.path()).out,
-      AllOf(HasSubstr("built 20 times, and launched 5.0 times a build"), Not(HasSubstr("pad sizes"))));
+      AllOf(HasSubstr("built 20 times, and launched only 5.0 times per build"), Not(HasSubstr("pad sizes"))));
 }
 
 }  // namespace

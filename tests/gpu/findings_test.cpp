@@ -1,4 +1,4 @@
-// Programs that each make one mistake, and their twins that do not.
+// Programs that each make one mistake, and their corrected versions.
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
@@ -35,19 +35,23 @@ const std::vector<Case> kCases = {
     {"malloc_after_other_error", "error capture-broken", "cudaMalloc"},
     {"bad_launch", "error capture-broken", "cudaLaunchKernel", "4096"},
     {"batch_copy", "error call-not-captured", "cudaMemcpyBatchAsync"},
-    {"never_ended", "warning capture-abandoned", "cudaStreamBeginCapture", " 1:0 "},
+    {"never_ended", "warning capture-abandoned", "cudaStreamBeginCapture", " node 0 of graph 1 "},
     {"thrown_away", "warning capture-abandoned", "cudaStreamBeginCapture"},
-    {"unjoined", "error capture-unjoined", "cudaStreamWaitEvent", "; [^;]* 1:2 "},
-    {"work_after_join", "error capture-unjoined", "cudaStreamWaitEvent", "; [^;]* 1:2 "},
+    {"unjoined", "error capture-unjoined", "cudaStreamWaitEvent", "; [^;]* node 2 of graph 1 "},
+    {"work_after_join", "error capture-unjoined", "cudaStreamWaitEvent", "; [^;]* node 2 of graph 1 "},
     {"wrong_stream", "warning work-outside-capture", "cudaLaunchKernel"},
     {"empty_graph", "error work-outside-capture", "cudaMemsetAsync"},
-    {"cycle", "error instantiate-failed", "cudaGraphInstantiate", " 3 .*1:1.*1:2.*1:3.* 1:3 [^;]*1:1"},
+    {"cycle", "error instantiate-failed", "cudaGraphInstantiate",
+     " 3 .*node 1 of graph 1.*node 2 of graph 1.*node 3 of graph 1.*from node 3 of graph 1 to node 1 of "
+     "graph 1"},
     {"host_node_in_body", "error instantiate-failed", "cudaGraphInstantiate", "add_host"},
     {"host_node_for_device", "error instantiate-failed", "cudaGraphInstantiate", "add_host"},
-    {"two_contexts", "error instantiate-failed", "cudaGraphInstantiate", "MULTIPLE_CTXS.* 1:0 .* 1:1 "},
+    {"two_contexts", "error instantiate-failed", "cudaGraphInstantiate",
+     "MULTIPLE_CTXS.* node 0 of graph 1 .* node 1 of graph 1 "},
     {"unused_handle", "error instantiate-failed", "cudaGraphInstantiate", "HANDLE_UNUSED.*new_handle"},
     {"instantiated_twice", "error instantiate-failed", "cudaGraphInstantiate"},
-    {"update_adds_node", "warning update-failed", "cudaGraphExecUpdate", "TOPOLOGY_CHANGED.*:1 .touch.*; 1 "},
+    {"update_adds_node", "warning update-failed", "cudaGraphExecUpdate",
+     "TOPOLOGY_CHANGED.*node 1 of graph [0-9]+ .touch.* 1 instantiation"},
     {"update_changes_type", "warning update-failed", "cudaGraphExecUpdate", "memset -> kernel"},
     {"update_changes_copy", "warning update-failed", "cudaGraphExecUpdate",
      "CU_MEMORYTYPE_DEVICE -> CU_MEMORYTYPE_HOST"},
@@ -72,7 +76,7 @@ const std::vector<Case> kCases = {
     {"never_freed", "warning graph-memory-leak", "cudaMallocAsync", "^1 MiB"},
     {"last_not_auto_freed", "warning graph-memory-leak", "cudaMallocAsync", "^1 MiB"},
     {"fault_in_replay", "error gpu-fault", "cudaStreamSynchronize",
-     "; [^;]* 1 [^;]*touch[^;]*; [^;]*replay 1 [^;]*; 2 "},
+     "; [^;]* 1 launch [^;]*touch[^;]*; [^;]*store[^;]*; [^;]*replay 1 [^;]*; 2 "},
     {"late_fault", "error gpu-fault", "cudaStreamSynchronize", "; [^;]* 1 [^;]*spin"},
     {"hang", "error unfinished-call", "cudaStreamSynchronize", " [23][.0-9]* s.* 1 [^;]*nccl.*nccl"},
     {"crash_in_call", "error unfinished-call", "cudaGraphAddKernelNode", "SIGSEGV"},
@@ -88,11 +92,11 @@ const std::vector<Case> kCases = {
     {"begun_twice", "error graph-call-failed", "cudaStreamBeginCapture",
      "already.*capture 1 .begun at mistake.cuh"},
     {"node_of_another_graph", "error graph-call-failed", "cudaGraphExecKernelNodeSetParams",
-     " 2:0 .*not in the executable"},
+     " node 0 of graph 2 .*not in the executable"},
     {"launched_after_module", "error code-unloaded", "cuModuleUnload", "idle"},
     {"launched_after_library", "error code-unloaded", "cuLibraryUnload", "idle"},
     {"frozen_time", "warning frozen-argument", "cudaLaunchKernel",
-     "0.25, 0.5, 0.75 in warm-up, and is 1 in.*argument 2"},
+     "warm-up .0.25, 0.5, 0.75., but is fixed at 1 in.*argument 2"},
     {"instantiated_each_step", "warning graph-cache-growth", "cudaGraphInstantiate", "^150 "},
     {"never_launched", "warning no-graph-launched", "cudaStreamBeginCapture", "1 node"},
     {"torch_resized", "error stale-pointer", "free",
@@ -101,15 +105,16 @@ const std::vector<Case> kCases = {
     {"torch_weight_replaced", "error stale-pointer", "free", "16 KiB.*aten::linear"},
     {"torch_autocast_cache", "error stale-pointer", "free", "8 KiB.*aten::linear"},
     {"torch_momentum_dropped", "error stale-pointer", "free", "multi_tensor_apply"},
-    {"torch_cupy_rebound", "error stale-pointer", "free", "array had 8 KiB, allocated at.*another array"},
-    {"torch_cupy_temporary", "error stale-pointer", "free", "array had 8 KiB, allocated at.*another array"},
+    {"torch_cupy_rebound", "error stale-pointer", "free", "array was 8 KiB, allocated at.*another array"},
+    {"torch_cupy_temporary", "error stale-pointer", "free", "array was 8 KiB, allocated at.*another array"},
     {"torch_frozen_learning_rate", "error frozen-argument", "cudaLaunchKernel", "lr changed to 0.25.* 0.5 "},
     {"torch_frozen_temperature", "warning frozen-argument", "cudaLaunchKernel",
-     "1, 0.8, 0.6 in warm-up, and is 0.4 "},
-    {"torch_cublas_first_use", "error capture-broken", "cudaFree", "cuBLAS made that call, as it started up"},
+     "warm-up .1, 0.8, 0.6., but is fixed at 0.4 "},
+    {"torch_cublas_first_use", "error capture-broken", "cudaFree",
+     "cuBLAS made that call while initialising"},
     {"torch_triton_first_use", "error capture-broken", "cudaDeviceSynchronize", "Triton made that call"},
     {"torch_backward_on_default_stream", "error capture-broken", "cudaStreamWaitEvent",
-     "backward of mistakes.py.*warm-up on the default stream"},
+     "backward pass of mistakes.py.*warm-up on the default stream"},
     {"torch_parameter_moves", "warning graph-cache-growth", "cudaStreamBeginCapture",
      "only addresses.*tensor allocated at mistakes.py"},
     {"torch_input_mutated", "warning no-graph-launched", "torch.compile", "mutated inputs"},
@@ -147,7 +152,8 @@ std::string form_of(const Finding& finding) {
                             std::regex(finding.call + R"(|\([^)]*\)|0x\w+|[0-9.]+( [mun]?s\b)?)"), "_");
 }
 
-// A fresh run has other addresses and times, so it is held against the stored one, whose whole text is known.
+// A fresh run has other addresses and times, so it is compared with the stored one, whose whole text is
+// known.
 void expect_like_the_stored_one(const std::string& name, const Finding& fresh) {
   const fs::path recording = fixture("mistakes/" + name);
   if (!fs::exists(recording)) return;  // a new mistake, which is being recorded for the first time
@@ -181,7 +187,7 @@ TEST_P(RecordedMistake, IsFoundAtItsCallThreadAndLine) {
   EXPECT_EQ(diagnosis.other_failures.size(), GetParam().name == "malloc_after_other_error" ? 1 : 0);
 }
 
-TEST_P(RecordedMistake, IsNotFoundInItsCorrectedTwin) {
+TEST_P(RecordedMistake, IsNotFoundInItsCorrectedVersion) {
   const Trace trace{{play(GetParam().name + "_fixed").process}};
   const Diagnosis diagnosis = diagnose(trace);
   EXPECT_EQ(list_of(diagnosis), "");
@@ -191,7 +197,7 @@ TEST_P(RecordedMistake, IsNotFoundInItsCorrectedTwin) {
 
 class MistakeUnderLight : public OnGpu, public testing::WithParamInterface<Case> {};
 
-// One needs the names of eager kernels.
+// back_to_eager needs the names of eager kernels, which the light engine does not record.
 TEST_P(MistakeUnderLight, IsFoundAtTheSameLine) {
   const std::string& name = GetParam().name;
   if (name == "back_to_eager") GTEST_SKIP() << "needs CUPTI";

@@ -48,19 +48,19 @@ INSTANTIATE_TEST_SUITE_P(
                     std::pair("launch-attributes", "launch_attributes"), std::pair("updates", "updates")),
     [](const auto& test) { return test.param.second; });
 
-TEST_F(OnGpu, TwinsFollowEveryUpdateAndGiveTheUntracedResult) {
+TEST_F(OnGpu, InstrumentedCopiesFollowEveryUpdateAndGiveTheUntracedResult) {
   const std::string untraced = run({.words = scene("followed_updates")}).out;
   for (const std::vector<std::string>& options :
        {std::vector{kLight}, {kLight, "--graph-trace=node"}, {kLight, "--locate"}, {"--locate"}}) {
     const Traced traced = trace_now(scene("followed_updates", options));
     EXPECT_EQ(traced.out, untraced);
-    const auto& twins = traced.process.evidence.all<record::TwinMade>();
-    ASSERT_EQ(twins.size(), 1);
-    EXPECT_EQ(twins[0].why_not, "");
+    const auto& copies = traced.process.evidence.all<record::TwinMade>();
+    ASSERT_EQ(copies.size(), 1);
+    EXPECT_EQ(copies[0].why_not, "");
   }
 }
 
-TEST_F(Recorded, TwinGivesTheKnownTimesOfKernelsOnBranches) {
+TEST_F(Recorded, InstrumentedCopyGivesTheKnownTimesOfKernelsOnBranches) {
   const Process& process = recorded("light/known-times", scene("known_times", {kLight})).process;
   const Profile light = profile_of(process, process.built.executables.begin()->second);
   const Process other = load_one(fixture("known-times"));
@@ -72,7 +72,7 @@ TEST_F(Recorded, TwinGivesTheKnownTimesOfKernelsOnBranches) {
   EXPECT_LE(std::abs(light.replays.whole.median - cupti.replays.whole.median), 30'000);
 }
 
-TEST_F(OnGpu, TwinInAPerThreadStreamAgreesWithCuptiOnShortKernelsOnBranches) {
+TEST_F(OnGpu, InstrumentedCopyInAPerThreadStreamAgreesWithCuptiOnShortKernelsOnBranches) {
   const Process light = trace_now(scene("short_branches", {kLight, "--sample-every=10"})).process;
   const Process cupti = trace_now(scene("short_branches", {"--sample-every=10"})).process;
   EXPECT_EQ(light.call(light.device.launches.at(0).moment.correlation)->stream, Address{2});
@@ -88,7 +88,7 @@ TEST_F(OnGpu, TwinInAPerThreadStreamAgreesWithCuptiOnShortKernelsOnBranches) {
   EXPECT_LE(apart.median, 1000);
 }
 
-TEST_F(OnGpu, LightEngineLeavesTheOutputAndStatusOfRoughProgramsAlone) {
+TEST_F(OnGpu, LightEngineLeavesTheOutputAndStatusOfMisbehavingProgramsAlone) {
   for (const char* name : {"counts", "forks_among_threads", "exits_at_once", "aborts", "loses_its_folder"}) {
     const TemporaryFolder untraced_folder;
     const TemporaryFolder folder;
@@ -110,7 +110,7 @@ Finding::RunningNode only_culprit(const Traced& run) {
 
 class RecordedTrouble : public Recorded, public testing::WithParamInterface<int> {};
 
-// The first six seeds have each trouble in a chain and on a branch, and so do the next under CUPTI.
+// Seeds 0 to 5 plant each kind of failure in a chain and on a branch. Seeds 6 to 11 do the same under CUPTI.
 TEST_P(RecordedTrouble, IsLocatedAtItsNodeAndReplay) {
   const std::string seed = std::to_string(GetParam());
   const Traced& run =

@@ -38,7 +38,7 @@ std::string commonest_fields(const GraphDiff& diff, bool of_addresses) {
   return text;
 }
 
-BuildDifferences::Kind gravest_change(const GraphDiff& diff) {
+BuildDifferences::Kind most_significant_change(const GraphDiff& diff) {
   using Kind = BuildDifferences::Kind;
   Kind kind = diff.changes_structure() ? Kind::kSizes : Kind::kAddresses;
   for (const GraphDiff::Changed& change : diff.changed) {
@@ -51,7 +51,7 @@ BuildDifferences::Kind gravest_change(const GraphDiff& diff) {
   return kind;
 }
 
-// Each graph's own temporaries move too, and those are no block of the program's.
+// Where the memory at a changed address was allocated. A graph's own temporaries move too, and are skipped.
 std::string source_of_address(const GraphView& after, const GraphDiff& diff) {
   const Process& process = after.process;
   std::unordered_map<Address, OriginId> tensors;
@@ -70,7 +70,7 @@ std::string source_of_address(const GraphView& after, const GraphDiff& diff) {
           std::ranges::none_of(
               mixed_stack(process.source.stacks, process.strings, origin),
               [](const Frame& frame) { return frame.file.ends_with("/cudagraph_trees.py"); }))
-        return "the new address is that of the tensor allocated" + at_place(process, {{.origin = origin}});
+        return "the new address belongs to the tensor allocated" + at_place(process, {{.origin = origin}});
     }
   }
   return "";
@@ -79,9 +79,10 @@ std::string source_of_address(const GraphView& after, const GraphDiff& diff) {
 std::string differing_variables(const Process& process, GraphId before, GraphId after) {
   const std::array siblings = {&process.built.graphs.at(before), &process.built.graphs.at(after)};
   const TellingVariables variables = telling_variables(process, siblings);
-  return variables.values[0].empty() ? ""
-                                     : fmt::format("at those two captures, the program had {} and then {}",
-                                                   variables.values[0], variables.values[1]);
+  return variables.values[0].empty()
+             ? ""
+             : fmt::format("the program had {} at the earlier capture, and {} at the last one",
+                           variables.values[0], variables.values[1]);
 }
 
 }  // namespace
@@ -191,17 +192,18 @@ std::string BuildDifferences::remedy(const Process& process) const {
   const bool is_python = !process.source.stacks.python.empty();
   switch (kind) {
     case Kind::kNothing:
-      return "nothing changes, so keep the first executable and launch it again";
+      return "the graph is the same each time, so build it once and keep launching the first executable "
+             "graph";
     case Kind::kAddresses:
-      return is_python ? "keep that tensor where it is: change it in place (copy_(), mul_()) instead of "
-                         "replacing it"
-                       : "keep that memory where it is, and copy new contents into it";
+      return is_python ? "keep the tensor at a fixed address: change it in place (copy_(), mul_()) instead "
+                         "of replacing it"
+                       : "keep the buffer at a fixed address, and copy new contents into it";
     case Kind::kValues:
-      return is_python ? "keep the changing numbers in tensors on the GPU, and change those in place"
+      return is_python ? "keep the numbers that change in GPU tensors, and update those tensors in place"
                        : "keep the changing values in device memory, or set them with "
                          "cudaGraphExecKernelNodeSetParams";
     default:
-      return "pad sizes to a few steps, and keep one graph for each";
+      return "pad sizes up to a few fixed values, and keep one graph for each value";
   }
 }
 
@@ -222,9 +224,9 @@ std::optional<BuildDifferences> recent_differences(const Process& process, const
     if (lines.empty())
       return {{.lines = {"the last build has the same nodes, sizes and pointers as an earlier one"}}};
     for (std::string& line : lines) line.insert(0, "the last build ");
-    const BuildDifferences::Kind kind = gravest_change(diff);
+    const BuildDifferences::Kind kind = most_significant_change(diff);
     constexpr auto kWhat =
-        std::to_array<std::string_view>({"", "only addresses, in ", "values but no size, in ", ""});
+        std::to_array<std::string_view>({"", "only addresses, in ", "values but not sizes, in ", ""});
     if (const std::string fields = commonest_fields(diff, kind == BuildDifferences::Kind::kAddresses);
         !fields.empty())
       lines.insert(lines.begin(),

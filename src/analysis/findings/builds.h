@@ -8,7 +8,7 @@
 
 namespace ctrace {
 
-// A graph that was made ready to run, by an instantiation or an update.
+// A graph that became ready to launch, by an instantiation or an update.
 struct Build {
   Moment began;  // the graph's creation
   Moment ready;
@@ -17,7 +17,7 @@ struct Build {
   bool has_nodes = true;  // if not, it is one of Process::built.rebuilds
 };
 
-// Over the whole run, and without the tracer's own time.
+// Over the whole run, without tracer overhead.
 struct SeriesTotals {
   uint64_t builds = 0;
   uint64_t launches = 0;
@@ -26,7 +26,7 @@ struct SeriesTotals {
   size_t threads = 1;    // whose costs are added up
 };
 
-// Some launches, in order.
+// A set of launches, in call order.
 class LaunchOrder {
  public:
   LaunchOrder() = default;
@@ -34,7 +34,7 @@ class LaunchOrder {
 
   [[nodiscard]] uint64_t count() const { return count_before(kAtTheEnd); }
   [[nodiscard]] uint64_t count_before(uint64_t sequence) const;
-  // From 0. In an outline, it is that of the next one that was kept.
+  // `nth` counts from 0. An outline keeps only some launches, and gives the next one that it kept.
   [[nodiscard]] uint64_t sequence_of(uint64_t nth) const;
 
  private:
@@ -48,10 +48,10 @@ class LaunchOrder {
 struct Series {
   std::string origin;
   std::vector<Build> builds;               // in order; each graph once
-  std::vector<const Executable*> further;  // of graphs that had been made ready before
+  std::vector<const Executable*> further;  // further executables of graphs that are already in `builds`
   LaunchOrder launches;
 
-  // Whether building went on to the end, in between the launches. A warm-up does not.
+  // Whether builds continued between launches until the end of the run, and so were not just a warm-up.
   [[nodiscard]] bool never_settles() const;
 };
 
@@ -61,14 +61,14 @@ std::vector<Series> series_of(const Process& process);
 std::optional<SeriesTotals> totals_of(const Process& process, const Series& series);
 
 struct BuildDifferences {
-  enum class Kind : uint8_t { kNothing, kAddresses, kValues, kSizes };  // the gravest that changes
+  enum class Kind : uint8_t { kNothing, kAddresses, kValues, kSizes };  // the most significant change
   Kind kind = Kind::kNothing;
   std::vector<std::string> lines{};
 
   [[nodiscard]] std::string remedy(const Process& process) const;
 };
 
-// What differs between the last builds and earlier ones like them. Nothing if none are alike.
+// How the last build differs from the most recent similar one. Nothing if no earlier build is similar.
 std::optional<BuildDifferences> recent_differences(const Process& process, const Series& series);
 
 }  // namespace ctrace

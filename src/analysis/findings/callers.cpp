@@ -12,7 +12,8 @@
 namespace ctrace {
 namespace {
 
-using NamedPart = std::pair<std::string_view, std::string_view>;  // of a path or a function, and its name
+// Part of a path or a function name, and the name to show for it.
+using NamedPart = std::pair<std::string_view, std::string_view>;
 
 constexpr auto kLibraries = std::to_array<NamedPart>({{"/libcublas", "cuBLAS"},
                                                       {"/libcudnn", "cuDNN"},
@@ -67,32 +68,31 @@ CallerAdvice advice_for_autograd(const Process& process, const Failure& failure)
   const Frame* earlier = last_backward_on_default_stream(process, failure.moment.time);
   return {
       .note =
-          "autograd runs each node on the stream where it was made, and one is kept from a warm-up on the "
-          "default stream" +
-          (earlier == nullptr ? "" : ", whose last forward line was " + earlier->text()),
+          "autograd runs each backward operation on the stream of its forward operation, and it still holds "
+          "one from a warm-up on the default stream" +
+          (earlier == nullptr ? "" : "; the last backward work on that stream was for " + earlier->text()),
       .help =
-          "warm up on a side stream, and before the capture delete the warm-up's loss and outputs, which "
-          "keep its "
-          "nodes alive; construct DistributedDataParallel on a side stream too"};
+          "warm up on a side stream, and delete the warm-up's loss and outputs before the capture, because "
+          "they keep its autograd graph alive. Construct DistributedDataParallel on a side stream too"};
 }
 
 std::optional<CallerAdvice> advice_for_allocator(const std::vector<Frame>& frames, const Failure& failure) {
   if (has(frames, "CachingHostAllocator") || has(frames, "pinned_memory"))
     return CallerAdvice{
-        .note = "the allocator of pinned memory made that call",
+        .note = "the pinned memory allocator made that call",
         .help =
-            "allocate pinned memory before the capture; if another thread does it, as a DataLoader with "
-            "pin_memory=True does, pause it or capture with capture_error_mode=\"thread_local\""};
+            "allocate pinned memory before the capture. If another thread allocates it, as a DataLoader with "
+            "pin_memory=True does, pause that thread or capture with capture_error_mode=\"thread_local\""};
   if (!has(frames, "CUDACachingAllocator") && !has(frames, "/cupy/cuda/memory.")) return std::nullopt;
   if (contains(failure.call, "alloc") || contains(failure.call, "Alloc"))
     return CallerAdvice{
         .note = "the caching allocator made that call, because it had no free block for that stream",
         .help =
             "run the same code once before the capture, on the same stream, so that its blocks are cached"};
-  return CallerAdvice{.note = "the caching allocator made that call, to give cached blocks back",
+  return CallerAdvice{.note = "the caching allocator made that call, to release cached memory",
                       .help =
-                          "call empty_cache() only outside the capture; if the program does not, memory ran "
-                          "short, so free some first"};
+                          "call empty_cache() only outside the capture. If your program does not call it, "
+                          "GPU memory ran low: free some before the capture"};
 }
 
 }  // namespace
@@ -107,33 +107,34 @@ std::optional<CallerAdvice> advice_by_caller(const Process& process, const Failu
   const Origin& origin = process.origin(failure.moment.origin);
   if (origin.collecting)
     return CallerAdvice{
-        .note = "the garbage collector made that call, for an object that was dropped earlier",
+        .note = "the garbage collector made that call, while destroying an object that was dropped earlier",
         .help =
-            "call gc.collect() before the capture and gc.disable() during it, or break the cycle of "
-            "references that delays the object's end"};
+            "call gc.collect() before the capture and gc.disable() during it, or break the reference cycle "
+            "that keeps the object alive"};
   const auto raw = process.source.stacks.origins.find(failure.moment.origin);
   if (raw == process.source.stacks.origins.end()) return std::nullopt;
   std::vector<Frame> frames = thread_stack(process.source.stacks, process.strings, raw->second);
   frames.erase(std::ranges::find_if(frames, is_users), frames.end());
-  // Triton's autotuner also stands in every later launch, whose faults are of other kinds.
+  // Triton's autotuner is also on the stack of every later launch, which can fail for other reasons.
   if (const std::string_view compiler = name_in(frames, kCompilers);
       !compiler.empty() && failure.result != kCaptureImplicit)
     return CallerAdvice{
-        .note = fmt::format("{} made that call, as it compiled, tuned or loaded a kernel for its first use",
+        .note = fmt::format("{} made that call while compiling, tuning or loading a kernel on first use",
                             compiler),
-        .help = "warm up: run the same code once before the capture, with the same sizes and types"};
+        .help = "warm up: run the same code once before the capture, with the same shapes and data types"};
   if (has(frames, "ProcessGroupNCCL") && contains(failure.call, "Query"))
-    return CallerAdvice{.note = "NCCL's watchdog made that call, for a collective from before the capture",
-                        .help =
-                            "wait for earlier collectives before the capture, or capture with "
-                            "capture_error_mode=\"thread_local\""};
+    return CallerAdvice{
+        .note = "NCCL's watchdog made that call, to poll a collective that was launched before the capture",
+        .help =
+            "wait for earlier collectives before the capture, or capture with "
+            "capture_error_mode=\"thread_local\""};
   if (const std::string_view library = name_in(frames, kLibraries);
       !library.empty() && failure.result != kCaptureImplicit) {
     const bool starts =
         !is_wait(failure.call) || has(frames, "Create") || has(frames, "Init") || has(frames, "plans");
     return CallerAdvice{
         .note = fmt::format("{} made that call{}", library,
-                            starts ? ", as it started up inside the capture" : ", to wait for a result"),
+                            starts ? " while initialising inside the capture" : " to wait for a result"),
         .help = fmt::format(
             fmt::runtime(
                 starts

@@ -4,7 +4,7 @@
 namespace ctrace {
 namespace {
 
-// The graphs that were launched or put into another, or that may still be.
+// The graphs that were launched or nested in another graph, or that still may be.
 std::unordered_set<GraphId> graphs_in_use(const Process& process) {
   std::unordered_set<GraphId> used;
   std::unordered_set<GraphId> instantiated;
@@ -61,16 +61,16 @@ void find_abandoned_captures(Inquiry& inquiry) {
     if (finding == nullptr) continue;
     const CaptureHistory history = history_of(process, index);
     finding->message = fmt::format(
-        fmt::runtime(capture.ended ? "the graph of capture {} was thrown away without being launched"
+        fmt::runtime(capture.ended ? "the graph from capture {} was discarded without ever being launched"
                                    : "capture {} never ended"),
         history.number);
     finding->note(history.text(process));
     if (const SharedNode* node = find_node(process.built.graphs, history.last_node))
-      finding->note("the last was " + node_phrase(process, **node));
+      finding->note("the last node captured was " + node_phrase(process, **node));
     finding->help =
-        "no CUDA call explains it, so look for an exception, an early return or a crash just after that "
-        "node, and for code that hides the error. If it is discarded on purpose, use --ignore "
-        "capture-abandoned";
+        "no failed CUDA call explains this. Look for an exception, an early return or a crash just after the "
+        "last captured operation, and for code that hides the error. If the capture is discarded on purpose, "
+        "use --ignore capture-abandoned";
   }
 }
 

@@ -17,7 +17,7 @@ bool is_broken(const Process& process, const CaptureHistory& history) {
 }
 
 const Failure* find_culprit(const Process& process, const CaptureHistory& history) {
-  const Failure* raced = nullptr;  // a node that was added just before it can be numbered after it
+  const Failure* raced = nullptr;  // on another thread, and so perhaps numbered before the last node
   for (const Failure* failure : history.failures) {
     const bool conflicts = is_capture_conflict(failure->result);
     if (failure->moment.sequence < history.alive_until) {
@@ -35,22 +35,22 @@ std::string help_for(const Process& process, const CaptureHistory& history, cons
   const bool pytorch = uses_pytorch(process);
   if (culprit.result == kCaptureWrongThread)
     return "end the capture on the thread that began it, or begin it in relaxed mode";
-  if (has("EndCapture")) return "end the capture on the stream that began it, after joining the others to it";
+  if (has("EndCapture"))
+    return "end the capture on the stream that began it, after joining the other streams to that one";
   if (has("Event") && !has("Record") && culprit.result != kCaptureImplicit &&
       !event_history(process, culprit).empty())
-    return "a capture can wait only for events that were recorded in it, and nothing else can use those: "
-           "record the event "
-           "in this capture, wait before the capture begins, or use cudaEventRecordExternal and "
-           "cudaEventWaitExternal";
+    return "a capture can wait only for events recorded in the same capture, and those events cannot be used "
+           "outside it. Record the event in this capture, wait for it before the capture begins, or use "
+           "cudaEventRecordExternal and cudaEventWaitExternal";
   if (culprit.result == kCaptureImplicit)
-    return "give this call the capturing stream instead of the default one, or create that stream with "
-           "cudaStreamNonBlocking";
+    return "run this call on the capturing stream instead of the default stream, or create the capturing "
+           "stream with cudaStreamNonBlocking";
   if (!is_capture_conflict(culprit.result))
-    return "mend this call: it fails for a reason of its own, and takes the capture with it";
+    return "fix this call: its error is not caused by the capture, but it invalidates the capture too";
   if (const WaitsFor waits = waits_for(culprit.call);
       waits == WaitsFor::kDevice || waits == WaitsFor::kContext)
-    return "wait before or after the capture, or only for a stream outside it; no capture mode allows a wait "
-           "for the whole device";
+    return "no capture mode allows synchronising the whole device. Synchronise before or after the capture, "
+           "or synchronise only a stream that is not being captured";
   if (culprit.moment.thread != history.capture->began.thread &&
       history.capture->mode == CaptureMode::kGlobal) {
     return std::string("pause that thread during the capture, or capture in thread-local mode ") +
@@ -58,21 +58,23 @@ std::string help_for(const Process& process, const CaptureHistory& history, cons
   }
   if (has("Destroy") || has("Unload") || has("Free")) {
     return process.source.stacks.python.empty()
-               ? "release it before the capture begins, or after it ends"
-               : "release it before or after the capture. If the garbage collector did it, call gc.collect() "
-                 "before the capture and gc.disable() during it";
+               ? "release the resource before the capture begins, or after it ends"
+               : "release the resource before or after the capture. If the garbage collector released it, "
+                 "call gc.collect() before the capture and gc.disable() during it";
   }
   if (is_wait(culprit.call) || has("Query")) {
     return std::string(
-               "nothing runs during a capture, so there is no result to wait for: read it after the replay") +
-           (pytorch ? ". In PyTorch .item(), .cpu(), print() and `if tensor:` all wait" : "");
+               "captured work does not run until the graph is replayed, so there is no result to wait for "
+               "yet. Read the result after the replay") +
+           (pytorch ? ". In PyTorch, .item(), .cpu(), print() and `if tensor:` all wait for the GPU" : "");
   }
   if (has("GraphLaunch"))
-    return "launch it outside the capture, or capture its work again, or add it as a child graph node";
+    return "launch that graph outside the capture, capture its operations directly, or add it as a child "
+           "graph node";
   if (has("alloc") || has("Alloc"))
     return "allocate before the capture (run the code once to warm it up), or use cudaMallocAsync on the "
            "capturing stream";
-  return "make this call before the capture begins, or after it ends";
+  return "move this call to before the capture begins, or after it ends";
 }
 
 }  // namespace
@@ -97,7 +99,7 @@ void find_broken_captures(Inquiry& inquiry) {
     if (finding == nullptr) continue;
     finding->note(history.text(process));
     if (victims != 0)
-      finding->note(count_text(static_cast<uint64_t>(victims), "later call") + " failed because of it");
+      finding->note(count_text(static_cast<uint64_t>(victims), "later call") + " failed as a result");
     if (culprit != nullptr) {
       finding->message = fmt::format("{} on {} broke capture {}", first.call,
                                      thread_phrase(process, first.moment.thread), history.number);
@@ -107,12 +109,15 @@ void find_broken_captures(Inquiry& inquiry) {
       finding->help = advice ? advice->help : help_for(process, history, first);
       continue;
     }
-    finding->message = fmt::format("capture {} was broken before {}, by a call that was not seen to fail",
-                                   history.number, first.call);
+    finding->message = fmt::format(
+        "capture {} was already invalid when {} was called, and no earlier call returned an error that "
+        "explains why",
+        history.number, first.call);
     if (const SharedNode* node = find_node(process.built.graphs, history.last_node))
-      finding->note("it was still valid at " + node_phrase(process, **node));
+      finding->note("the capture was still valid when it added " + node_phrase(process, **node));
     finding->help =
-        "look at what any thread does between those two places, such as destroying a stream of the capture";
+        "check what every thread does between the last captured operation and this call, such as destroying "
+        "one of the capture's streams";
   }
 }
 

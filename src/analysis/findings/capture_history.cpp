@@ -11,9 +11,9 @@
 namespace ctrace {
 namespace {
 
-class Historian {
+class HistoryBuilder {
  public:
-  Historian(const Process& process, CaptureHistory& history) : process_(process), history_(history) {}
+  HistoryBuilder(const Process& process, CaptureHistory& history) : process_(process), history_(history) {}
 
   void take(const record::NodeAdded& added, const Moment& moment) {
     const Call* call = added.captured ? process_.call(moment.correlation) : nullptr;
@@ -88,7 +88,7 @@ bool CaptureHistory::is_on_its_stream(const Process& process, const Failure& fai
 std::string CaptureHistory::text(const Process& process) const {
   constexpr auto kModes =
       std::to_array<std::string_view>({"global", "thread-local", "relaxed", "an unknown"});
-  return fmt::format("capture {} began{} on {} in {} mode, and held {}", number,
+  return fmt::format("capture {} began{} on {} in {} mode, and captured {}", number,
                      at_place(process, capture->began), thread_phrase(process, capture->began.thread),
                      kModes[std::min(ctrace::number(capture->mode), 3U)], count_text(nodes, "node"));
 }
@@ -100,12 +100,12 @@ CaptureHistory history_of(const Process& process, size_t index) {
       .number = index + 1,
       .branches = {{.stream = stream_of(capture.stream, capture.began.thread), .forked = capture.began}},
       .alive_until = capture.began.sequence};
-  Historian historian(process, history);
+  HistoryBuilder builder(process, history);
   const uint64_t end = capture.until;
   for (auto change = std::ranges::upper_bound(process.host.changes, capture.began.sequence, {},
                                               [](const Change& one) { return one.moment.sequence; });
        change != process.host.changes.end() && change->moment.sequence < end; ++change) {
-    std::visit([&](const auto& record) { historian.take(record, change->moment); }, change->record);
+    std::visit([&](const auto& record) { builder.take(record, change->moment); }, change->record);
   }
   if (capture.ended && (capture.result == DriverResult{} || number(capture.result) == kCaptureUnjoined))
     history.alive_until = end;

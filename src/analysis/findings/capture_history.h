@@ -1,4 +1,4 @@
-// What happened during the captures that did not simply succeed.
+// What happened during each capture that failed, never ended, or saw a call fail.
 #pragma once
 
 #include <vector>
@@ -14,14 +14,14 @@ inline constexpr uint32_t kCaptureImplicit = 906;
 inline constexpr uint32_t kCapturedEvent = 907;
 inline constexpr uint32_t kCaptureWrongThread = 908;
 
-// The results that a call gets for conflicting with a capture, in the driver's numbers and the runtime's.
+// Whether a result means that the call conflicted with a capture. The driver and runtime use the same codes.
 constexpr bool is_capture_conflict(uint32_t result) {
   return result >= 900 && result <= kCaptureWrongThread && result != kCaptureInvalidated &&
          result != kCaptureUnjoined;
 }
 
 struct CaptureHistory {
-  // A stream of the capture. The first began it.
+  // One of the capture's streams. The first branch is the stream that began the capture.
   struct Branch {
     Stream stream;
     Moment forked;
@@ -35,19 +35,19 @@ struct CaptureHistory {
   size_t nodes = 0;
   NodeId last_node{};
   uint64_t alive_until = 0;                // the last sequence number at which it was certainly valid
-  std::optional<Moment> found_dead{};      // by the library, after a failed call
+  std::optional<Moment> found_dead{};      // when cupti-trace found it invalid, after a failed call
   std::vector<const Failure*> failures{};  // on any thread, in order
 
   // Whether the failed call was made on one of its streams.
   [[nodiscard]] bool is_on_its_stream(const Process& process, const Failure& failure) const;
-  // "capture 3 began at model.py:41 on the main thread in global mode, and held 212 nodes"
+  // "capture 3 began at model.py:41 on the main thread in global mode, and captured 212 nodes"
   [[nodiscard]] std::string text(const Process& process) const;
 };
 
 // `index` is a position in Process::built.captures.
 CaptureHistory history_of(const Process& process, size_t index);
 
-// Those that failed or never ended, or during which a call failed.
+// The captures that failed or never ended, or during which a call failed.
 std::vector<CaptureHistory> troubled_captures_of(const Process& process);
 
 }  // namespace ctrace

@@ -3,13 +3,13 @@
 
 namespace ctrace {
 
-// A failed capture returns no graph, but its nodes were recorded as they were made.
+// A failed capture returns no graph, but its nodes were recorded as they were captured.
 void find_unjoined_captures(Inquiry& inquiry) {
   const Process& process = inquiry.process;
   for (const CaptureHistory& history : inquiry.troubled_captures) {
     const Capture& capture = *history.capture;
     const Failure* failure = capture.ended && number(capture.result) == kCaptureUnjoined
-                                 ? inquiry.open_failure(*capture.ended)
+                                 ? inquiry.unexplained_failure(*capture.ended)
                                  : nullptr;
     if (failure == nullptr) continue;
     const std::vector<NodeId>& awaited = history.branches.front().next_after;
@@ -18,14 +18,15 @@ void find_unjoined_captures(Inquiry& inquiry) {
       for (const Dependency& dependency : node->dependencies) joined.insert(dependency.node);
     }
     const auto describe = [&](Finding& finding, const std::string& stream) {
-      finding.message = fmt::format("{} was forked from capture {} and not joined, so the capture failed",
-                                    stream, history.number);
+      finding.message =
+          fmt::format("{} was forked from capture {} and never joined back, so the capture failed", stream,
+                      history.number);
       finding.note(history.text(process));
-      finding.help =
-          uses_pytorch(process)
-              ? "after that node and before the capture ends, call capturing_stream.wait_stream(that_stream)"
-              : "after that node and before the capture ends, record an event on that stream and have the "
-                "capturing stream wait for it";
+      finding.help = uses_pytorch(process)
+                         ? "after the last operation on the forked stream, and before the capture ends, call "
+                           "capturing_stream.wait_stream(forked_stream)"
+                         : "after the last operation on the forked stream, and before the capture ends, "
+                           "record an event on that stream and make the capturing stream wait for the event";
     };
     for (const CaptureHistory::Branch& branch : history.branches) {
       const auto loose = std::ranges::find_if(branch.nodes.rbegin(), branch.nodes.rend(),
@@ -36,7 +37,7 @@ void find_unjoined_captures(Inquiry& inquiry) {
       if (finding == nullptr) continue;
       describe(*finding, stream_phrase(branch.stream.first));
       if (const SharedNode* node = find_node(process.built.graphs, *loose))
-        finding->note("nothing waits for its " + node_phrase(process, **node));
+        finding->note("the capturing stream never waits for " + node_phrase(process, **node));
       finding->note(fmt::format("{}{} returned {}", failure->call, at_place(process, failure->moment),
                                 result_name(failure->api, failure->result)));
     }

@@ -20,14 +20,13 @@ void find_unloaded_code(Inquiry& inquiry) {
     Finding* finding = inquiry.report(Severity::kError, unloaded->moment());
     inquiry.blame(launched.executable);
     if (finding == nullptr) return;
-    finding->message = fmt::format("{} unloaded a kernel that {} still held when it was launched later",
+    finding->message = fmt::format("{} unloaded a kernel that a later launch of {} still needed",
                                    finding->call, graph_phrase(process, launched.executable.graph));
-    finding->note(node_phrase(process, launched.node()) + " runs it");
+    finding->note("the kernel is used by " + node_phrase(process, launched.node()));
     finding->note(inquiry.outcome(launched, *launch));
     finding->help =
-        "keep the module or library loaded, and any object or cache entry that owns it, until the graph's "
-        "last "
-        "launch; after reloading it, build the graph again";
+        "keep the module or library loaded until the graph's last launch, along with any object or cache "
+        "entry that owns it. If you reload it, build the graph again";
   });
 }
 

@@ -9,9 +9,9 @@
 namespace ctrace {
 namespace {
 
-// What a check would misjudge a recording without.
+// What a recording must have for a check to give a reliable result.
 enum class Needs : uint8_t { kFailures, kAllGraphBuilding, kNoDamage, kAllLaunches };
-// Of a process that is loaded in parts.
+// Which parts a check reads, when a process is loaded in parts.
 enum class Reads : uint8_t { kOutline, kNodes };
 
 struct Check {
@@ -99,10 +99,11 @@ std::vector<std::string_view> finding_ids() {
 Silencer::Silencer(const std::string& text)
     : id_(text.substr(0, text.find('@'))), origin_(text.substr(std::min(text.size(), id_.size() + 1))) {
   if (std::ranges::find(kChecks, id_, &Check::id) == kChecks.end())
-    throw std::runtime_error(
-        fmt::format("there is no finding called \"{}\"; there are {}", id_, fmt::join(finding_ids(), ", ")));
+    throw std::runtime_error(fmt::format("there is no finding called \"{}\"; the findings are {}", id_,
+                                         fmt::join(finding_ids(), ", ")));
   if (text.ends_with('@'))
-    throw std::runtime_error(text + " lacks its origin; write for example " + text + "model.py:41");
+    throw std::runtime_error(text + " needs a source location after the @, for example " + text +
+                             "model.py:41");
   // So that line 41 is not line 410.
   if (const size_t colon = origin_.rfind(':');
       colon != std::string::npos && origin_.find_first_not_of("0123456789", colon + 1) == std::string::npos &&
@@ -131,7 +132,7 @@ void ProcessDiagnosis::keep(Finding finding, uint32_t group) {
   known->counts[group] = std::max(known->counts[group], finding.count);
 }
 
-void ProcessDiagnosis::hand_over(std::string_view id, Inquiry& inquiry) {
+void ProcessDiagnosis::add_kept_findings(std::string_view id, Inquiry& inquiry) {
   for (auto& [finding, counts] : in_parts_) {
     if (finding.id != id) continue;
     finding.places.front().process = &inquiry.process;
@@ -148,7 +149,7 @@ void ProcessDiagnosis::add(const Process& part) {
     inquiry.begin(check.id);
     if (!check.can_judge(part)) continue;
     if (check.reads == Reads::kNodes ? part.part.has_nodes : part.part.has_outline) check.find(inquiry);
-    if (part.part.is_outline()) hand_over(check.id, inquiry);
+    if (part.part.is_outline()) add_kept_findings(check.id, inquiry);
   }
   if (part.part.has_nodes) count_checked(part, result);
   if (!part.part.has_outline) {

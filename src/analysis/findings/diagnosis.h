@@ -20,10 +20,10 @@ struct Diagnosis {
 
   std::vector<Finding> findings;             // errors first
   std::vector<OtherFailure> other_failures;  // that no finding explains, in the order of first appearance
-  std::vector<std::string> obstacles;        // why the lack of a finding means nothing
+  std::vector<std::string> obstacles;        // why findings may be missing
   std::vector<std::string> unchecked;
   size_t ignored = 0;
-  uint64_t graphs = 0;  // that were looked at
+  uint64_t graphs = 0;  // that were checked
   uint64_t launches = 0;
   uint64_t failed_calls = 0;
 
@@ -42,7 +42,7 @@ class Silencer {
   std::string origin_;
 };
 
-// Of one process, whole or in parts.
+// The findings of one process, which is loaded whole or in parts.
 class ProcessDiagnosis {
  public:
   // The outline comes last, and the findings then refer to it.
@@ -58,16 +58,16 @@ class ProcessDiagnosis {
   };
 
   void keep(Finding finding, uint32_t group);
-  void hand_over(std::string_view id, Inquiry& inquiry);
+  void add_kept_findings(std::string_view id, Inquiry& inquiry);
 
   std::vector<FindingInParts> in_parts_;
   std::vector<std::string> unchecked_in_parts_;
 };
 
-// Of several, which are added in order.
+// The findings of several processes, which are added in order.
 class TraceDiagnosis {
  public:
-  // Returns whether the process is the first with some finding, whose text needs its origins and strings.
+  // Returns whether this process added a new finding. If so, its origins and strings are needed to print it.
   bool add(ProcessDiagnosis one);
   [[nodiscard]] Diagnosis conclude(std::span<const Silencer> silencers = {}) &&;
 

@@ -38,13 +38,13 @@ uint64_t unfinished_eager_kernels(const Process& process, Nanoseconds fault_time
     if (succeeded_before(call) && is_wait(process.strings.raw(call.name)))
       last_good_wait = std::max(last_good_wait, call.start);
   }
-  std::unordered_set<Correlation> innocent;
+  std::unordered_set<Correlation> ruled_out;
   for (const Change& change : process.host.changes) {
-    if (std::holds_alternative<record::NodeAdded>(change.record)) innocent.insert(change.moment.correlation);
+    if (std::holds_alternative<record::NodeAdded>(change.record)) ruled_out.insert(change.moment.correlation);
   }
-  // Any wait would have failed, had a kernel that was over by then faulted.
+  // If a kernel had faulted before a wait, that wait would have failed.
   for (const Work& work : process.device.work) {
-    if (!work.replayed() && work.end() < last_good_wait) innocent.insert(work.correlation);
+    if (!work.replayed() && work.end() < last_good_wait) ruled_out.insert(work.correlation);
   }
   const Waits waits(process);
   return static_cast<uint64_t>(std::ranges::count_if(process.host.calls, [&](const Call& call) {
@@ -52,7 +52,7 @@ uint64_t unfinished_eager_kernels(const Process& process, Nanoseconds fault_time
     return succeeded_before(call) && process.part.covers(call.correlation) &&
            (name.find("LaunchKernel") != std::string::npos ||
             name.find("LaunchCooperativeKernel") != std::string::npos) &&
-           !innocent.contains(call.correlation) && waits.over_by(call) > fault_time;
+           !ruled_out.contains(call.correlation) && waits.over_by(call) > fault_time;
   }));
 }
 
@@ -64,7 +64,7 @@ std::string contents_of(const Process& process, const Executable& executable) {
     return count_text(size, "node");
   std::string text;
   for (uint32_t slot = 0; slot < size; ++slot)
-    text += (slot == 0 ? "" : ", ") + node_phrase(process, *executable.state_at(slot, kAtTheEnd).node);
+    text += (slot == 0 ? "" : "; ") + node_phrase(process, *executable.state_at(slot, kAtTheEnd).node);
   return text;
 }
 
@@ -102,7 +102,7 @@ std::vector<std::string> launch_lines(const Process& process, const std::vector<
   }
   std::vector<std::string> lines;
   for (const Executable* executable : newest_first | std::views::take(kMostLines)) {
-    lines.push_back(fmt::format("{}: {} of {}, which holds {}", prefix,
+    lines.push_back(fmt::format("{}: {} of {}, which contains {}", prefix,
                                 count_text(counts[executable->id], "launch", "launches"),
                                 graph_phrase(process, executable->graph), contents_of(process, *executable)));
   }

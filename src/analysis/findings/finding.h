@@ -14,7 +14,7 @@ inline std::string_view name_of(Severity severity) {
   return severity == Severity::kError ? "error" : "warning";
 }
 
-// The texts describe the first time that it happened.
+// The message, evidence and help describe the first occurrence.
 struct Finding {
   struct Place {
     const Process* process;
@@ -29,15 +29,15 @@ struct Finding {
 
   std::string_view id;
   Severity severity = Severity::kError;
-  std::string call;           // the culprit
-  std::vector<Place> places;  // of the culprit: the first in each process
+  std::string call;           // the call at fault
+  std::vector<Place> places;  // of that call: its first occurrence in each process
   uint64_t count = 0;
-  std::string cause;  // equal in the findings that are one
+  std::string cause;  // findings with the same cause are merged
   std::string message{};
   std::vector<std::string> evidence{};
   std::string help{};
-  std::vector<ExecutableId> executables{};  // in the first process, those with a node that it points at
-  std::vector<RunningNode> nodes{};         // that --locate found running there
+  std::vector<ExecutableId> executables{};  // those that contain a node involved, in the first process
+  std::vector<RunningNode> nodes{};         // those that --locate found running in that process
 
   [[nodiscard]] const Process& process() const { return *places.front().process; }
   [[nodiscard]] const Moment& moment() const { return places.front().moment; }

@@ -11,14 +11,14 @@
 namespace ctrace {
 namespace {
 
-using ArgumentLists = std::vector<const std::vector<Bytes>*>;  // of each warm-up launch, and last of the node
+using ArgumentLists = std::vector<const std::vector<Bytes>*>;  // each warm-up launch's, then the node's
 
 struct MovedNumber {
   size_t argument;
   std::vector<double> values;
 
   [[nodiscard]] std::string text() const {
-    return fmt::format("was {:g} in warm-up, and is {:g} in every replay",
+    return fmt::format("changed during warm-up ({:g}), but is fixed at {:g} in every replay",
                        fmt::join(values.begin(), values.end() - 1, ", "), values.back());
   }
 };
@@ -36,14 +36,15 @@ std::vector<double> numbers_at(const ArgumentLists& lists, size_t argument, size
   return values;
 }
 
-// As a schedule's or a counter's does. Sizes, offsets and seeds, read as floats, hardly ever do.
+// Whether a value changes as a schedule or a counter would. Sizes, offsets and seeds read as floats rarely
+// do.
 bool is_steady_step(double from, double to) {
   const double size = std::abs(to);
   return size > 1e-12 && size < 1e9 && std::abs(to - from) > 1e-6 * size &&
          (from == 0 || (std::abs(from) < 100 * size && size < 100 * std::abs(from)));
 }
 
-// The last values, as far as they move one way; none if they are too few. The captured one may repeat.
+// The trailing values that move in one direction, or none if too few do. The captured value may be a repeat.
 std::vector<double> steady_end(std::vector<double> values) {
   constexpr size_t kFewestValues = 3;
   if (values.size() < kFewestValues) return {};
@@ -186,21 +187,22 @@ void report_setting(Inquiry& inquiry, const Noted<record::SettingChanged>& chang
   finding->message =
       fmt::format("the optimizer's {} changed to {}, but replays of {} keep the {} that was captured",
                   changed.name, now, graph_phrase(process, executable->graph), then);
-  finding->note("it had changed by the launch" + at_place(process, changed.moment()));
+  finding->note("the change was first seen at the launch" + at_place(process, changed.moment()));
   for (const Frozen& one : frozen) {
     if (statement_of(process, one.launched.node().created.origin) ==
         statement_of(process, changed.captured.origin))
-      finding->note(fmt::format("argument {} of {} {}", one.number.argument,
-                                node_phrase(process, one.launched.node()), one.number.text()));
+      finding->note(fmt::format("in {}, argument {} {}", node_phrase(process, one.launched.node()),
+                                one.number.argument, one.number.text()));
   }
-  finding->help = changed.name == "lr" ? "make it a tensor, lr=torch.tensor(..., device=\"cuda\"), with "
-                                         "capturable=True or fused=True, and "
-                                         "change it in place with fill_(); PyTorch's schedulers then do so"
-                                       : "keep it constant, or capture again after each change; where the "
-                                         "optimizer takes a tensor for it, pass one and change it in place";
+  finding->help = changed.name == "lr"
+                      ? "pass the learning rate as a tensor, lr=torch.tensor(..., device=\"cuda\"), with "
+                        "capturable=True or fused=True, and update it in place with fill_(). PyTorch's "
+                        "schedulers update a tensor lr in place"
+                      : "keep this setting constant, or capture again after each change. If the optimizer "
+                        "accepts a tensor for it, pass a tensor and update that in place";
   if (!changed.captured_value)
     finding->help =
-        R"(change that tensor in place, with group["lr"].fill_(), and do not assign to group["lr"])";
+        R"(update the captured tensor in place with group["lr"].fill_(), instead of assigning to group["lr"])";
 }
 
 }  // namespace
@@ -217,18 +219,17 @@ void find_frozen_arguments(Inquiry& inquiry) {
     if (reported.contains(statement_of(process, launched.node().created.origin))) continue;
     Finding* finding = inquiry.report(Severity::kWarning, launched.node().created);
     if (finding == nullptr) continue;
-    finding->message = "a kernel's argument " + moved.text();
-    finding->note(fmt::format("it is argument {} of {}, in {}", moved.argument,
-                              node_phrase(process, launched.node()),
-                              graph_phrase(process, launched.executable.graph)));
+    finding->message = "a kernel argument " + moved.text();
     finding->note(
-        "a graph keeps the numbers that it was captured with; whether this one was meant to go on changing "
-        "is not known");
+        fmt::format("the value is argument {} of {}", moved.argument, node_phrase(process, launched.node())));
+    finding->note(graph_phrase(process, launched.executable.graph) +
+                  " keeps the values that it was captured with, which is a mistake only if this one should "
+                  "keep changing");
     finding->help =
         process.source.stacks.python.empty()
             ? "keep the value in device memory and pass its address, or set it before each launch with "
               "cudaGraphExecKernelNodeSetParams"
-            : "keep the value in a tensor on the GPU, and change that in place before each replay";
+            : "keep the value in a tensor on the GPU, and update that tensor in place before each replay";
   }
 }
 

@@ -1,10 +1,10 @@
-// graph-cache-growth: live executables that grow in number while the old ones lie unused.
+// graph-cache-growth: the number of live executables keeps growing while the old ones go unused.
 #include "analysis/findings/inquiry.h"
 
 namespace ctrace {
 namespace {
 
-// A program may want one for each of its streams or threads.
+// The limit is high because a program may keep an executable for each of its streams or threads.
 void check_copies(Inquiry& inquiry) {
   constexpr size_t kMostCopies = 128;
   const Process& process = inquiry.process;
@@ -21,13 +21,13 @@ void check_copies(Inquiry& inquiry) {
                            ? inquiry.report(Severity::kWarning, last, "copies")
                            : nullptr;
     if (finding == nullptr) continue;
-    finding->message =
-        fmt::format("{} executables of the one {} are alive", count_text(live), graph_phrase(process, graph));
-    finding->note(
-        fmt::format("{} of them were never launched after the last was made", count_text(live - used_again)));
+    finding->message = fmt::format("{} executable graphs are alive at once, all instantiated from {}",
+                                   count_text(live), graph_phrase(process, graph));
+    finding->note(fmt::format("{} of them were not launched after the last one was instantiated",
+                              count_text(live - used_again)));
     finding->help =
-        "instantiate the graph once and launch that executable again, with cudaGraphExecUpdate if the graph "
-        "changes; or destroy each after its launch";
+        "instantiate the graph once and reuse that executable, with cudaGraphExecUpdate if the graph "
+        "changes; or destroy each executable after its launch";
   }
 }
 
@@ -60,19 +60,19 @@ void find_growing_caches(Inquiry& inquiry) {
     if (live < kFewestLive || 4 * live < 5 * live_halfway || 2 * unused < old) continue;
     Finding* finding = inquiry.report(Severity::kWarning, series.builds.back().began);
     if (finding == nullptr) continue;
-    finding->message =
-        fmt::format("{} executables made here are alive, with {}, and their number keeps growing",
-                    count_text(live), count_text(nodes, "node"));
-    finding->note(
-        fmt::format("halfway through their {} there were {}, and {} of those were never launched again",
-                    count_text(series.launches.count(), "launch", "launches"), count_text(live_halfway),
-                    count_text(unused)));
+    finding->message = fmt::format(
+        "{} executable graphs built here are still alive ({} in total), and their number keeps growing",
+        count_text(live), count_text(nodes, "node"));
+    finding->note(fmt::format(
+        "halfway through their {}, {} executables were alive, and {} of those were never launched again",
+        count_text(series.launches.count(), "launch", "launches"), count_text(live_halfway),
+        count_text(unused)));
     const BuildDifferences differences =
         recent_differences(process, series)
             .value_or(BuildDifferences{.kind = BuildDifferences::Kind::kSizes});
     for (const std::string& line : differences.lines) finding->note(line);
-    finding->help =
-        differences.remedy(process) + "; or limit the cache, since each executable holds host and GPU memory";
+    finding->help = differences.remedy(process) +
+                    ". Or limit the size of the graph cache, since each executable uses host and GPU memory";
   }
 }
 

@@ -1,4 +1,4 @@
-// graph-call-failed: a graph or event call that was refused because of a capture or of what a graph holds.
+// graph-call-failed: a graph or event call that failed because of a capture, or of what a graph contains.
 #include "analysis/findings/inquiry.h"
 #include "recording/describe.h"
 
@@ -17,14 +17,14 @@ struct Explanation {
   std::string help;
 };
 
-// Those of the driver call that it came to.
+// The arguments of the driver call underneath the failed call.
 std::vector<record::FailedArgument> arguments_of(const Process& process, const Failure& failure) {
   constexpr size_t kMostArguments = 5;
   const auto& all = process.evidence.all<record::FailedArguments>();
   auto next = std::ranges::lower_bound(all, failure.moment.sequence, {},
                                        [](const auto& one) { return one.stamp.sequence; });
   std::vector<record::FailedArgument> arguments;
-  // Other threads' may lie between.
+  // Other threads' records may lie in between.
   for (int looked = 0; next != all.begin() && arguments.empty() && looked < 64; ++looked) {
     if ((--next)->stamp.correlation == failure.moment.correlation) arguments = next->arguments;
   }
@@ -71,22 +71,23 @@ std::optional<Explanation> explain_event(const Process& process, const Failure& 
   if (failure.result == kIllegalState &&
       (failure.call.ends_with("EventRecordWithFlags") || failure.call.ends_with("WaitEvent")))
     return Explanation{.why = "the flag for external events is allowed only on a stream that is capturing",
-                       .help = "pass that flag only while cudaStreamIsCapturing says so"};
+                       .help = "pass that flag only when cudaStreamIsCapturing reports an active capture"};
   const Change* record = failure.result == kInvalidValue || failure.result == kCapturedEvent
                              ? captured_record(process, failure)
                              : nullptr;
   if (record == nullptr) return std::nullopt;
   const Capture* capture = capture_around(process, record->moment.sequence);
   return Explanation{.cause = record->moment,
-                     .why = "its event was recorded here, in a capture and without cudaEventRecordExternal",
-                     .note = "such an event only orders the nodes of " +
+                     .why = "its event was recorded here during a capture, without cudaEventRecordExternal",
+                     .note = "an event recorded this way only creates dependencies within " +
                              (capture == nullptr ? "its capture" : capture_phrase(process, *capture)) +
                              ", and replays never record it",
-                     .help = uses_pytorch(process) ? "create it as torch.cuda.Event(external=True), or "
-                                                     "record it around replay(), outside the capture"
-                                                   : "record it with cudaEventRecordWithFlags(..., "
-                                                     "cudaEventRecordExternal), which makes a node of it, or "
-                                                     "around the launch, outside the capture"};
+                     .help = uses_pytorch(process)
+                                 ? "create the event with torch.cuda.Event(external=True), or record it "
+                                   "outside the capture, before or after replay()"
+                                 : "record the event with cudaEventRecordWithFlags(..., "
+                                   "cudaEventRecordExternal), which adds an event record node to the graph; "
+                                   "or record it outside the capture, before or after the launch"};
 }
 
 std::optional<Explanation> explain_capture(const Process& process, const Failure& failure) {
@@ -94,24 +95,25 @@ std::optional<Explanation> explain_capture(const Process& process, const Failure
   const std::string stream = call == nullptr ? "its stream" : stream_phrase(call->stream);
   const Capture* open = capture_around(process, failure.moment.sequence);
   if (contains(failure.call, "EndCapture")) {
-    return Explanation{
-        .why = "no capture had been begun on " + stream,
-        .note = open == nullptr ? "" : capture_phrase(process, *open) + " was open",
-        .help = "end each capture once, on the stream that began it, and check the result of beginning it"};
+    return Explanation{.why = "no capture was begun on " + stream,
+                       .note = open == nullptr ? "" : capture_phrase(process, *open) + " was in progress",
+                       .help =
+                           "end each capture once, on the stream that began it, and check the return value "
+                           "of cudaStreamBeginCapture"};
   }
   if (!contains(failure.call, "BeginCapture")) return std::nullopt;
   if (call != nullptr && call->stream == kLegacyStream)
     return Explanation{.why = "the legacy default stream cannot be captured",
                        .help = "capture on a stream of your own, or on cudaStreamPerThread"};
   if (open == nullptr) return std::nullopt;
-  return Explanation{
-      .why = stream + " was capturing already",
-      .note = capture_phrase(process, *open) + " was open",
-      .help =
-          "end that capture first, also where an error or exception leaves its code; captures do not nest"};
+  return Explanation{.why = stream + " was already capturing",
+                     .note = capture_phrase(process, *open) + " was in progress",
+                     .help =
+                         "captures cannot be nested, so end the earlier capture first, including on error "
+                         "and exception paths"};
 }
 
-// The latest that was given this handle, or null.
+// The most recent node with this handle, or null.
 const Node* node_with_handle(const Process& process, Address handle, uint64_t before) {
   const Node* latest = nullptr;
   for (const Graph& graph : process.built.graphs | std::views::values) {
@@ -124,7 +126,7 @@ const Node* node_with_handle(const Process& process, Address handle, uint64_t be
   return latest;
 }
 
-// Calls that are given a graph that cannot be copied, nested or cut.
+// For calls on a graph that cannot be cloned or nested, or have nodes or edges removed.
 std::optional<Explanation> explain_contents(const Process& process, const Failure& failure, GraphId id) {
   const auto graph = process.built.graphs.find(id);
   if (graph == process.built.graphs.end()) return std::nullopt;
@@ -132,29 +134,32 @@ std::optional<Explanation> explain_contents(const Process& process, const Failur
   if (const Capture* open = capture_around(process, failure.moment.sequence);
       open != nullptr && open->graph == id)
     return Explanation{.why = phrase + " was still being captured",
-                       .note = capture_phrase(process, *open) + " was open",
-                       .help = "make this call after the capture has ended"};
-  const bool cuts = contains(failure.call, "DestroyNode") || contains(failure.call, "RemoveDependencies");
-  if (const SharedNode* owner = cuts ? nullptr : find_node(process.built.graphs, graph->second.parent))
-    return Explanation{
-        .cause = (*owner)->created,
-        .why = "its graph belongs to " + node_phrase(process, **owner),
-        .help = "clone or destroy only the outermost graph, which takes those inside it along"};
+                       .note = capture_phrase(process, *open) + " was in progress",
+                       .help = "move this call to after the end of the capture"};
+  const bool removes = contains(failure.call, "DestroyNode") || contains(failure.call, "RemoveDependencies");
+  if (const SharedNode* owner = removes ? nullptr : find_node(process.built.graphs, graph->second.parent))
+    return Explanation{.cause = (*owner)->created,
+                       .why = "its graph belongs to " + node_phrase(process, **owner),
+                       .help =
+                           "clone or destroy only the outermost graph, which also clones or destroys the "
+                           "graphs nested in it"};
   for (const SharedNode& node : graph->second.nodes) {
     if (node->created.sequence > failure.moment.sequence || failure.call.ends_with("GraphDestroy")) continue;
-    const std::string why = fmt::format("{} holds {}", phrase, node_phrase(process, *node));
+    const std::string why = fmt::format("{} contains {}", phrase, node_phrase(process, *node));
     if (node->as<AllocationNode>() != nullptr || node->as<FreeNode>() != nullptr)
-      return Explanation{.cause = node->created,
-                         .why = why,
-                         .note =
-                             "a graph with allocation or free nodes cannot be cloned, copied into another, "
-                             "or lose nodes or edges",
-                         .help = "allocate before the graph is built, or build it anew for each use"};
-    if (node->as<ConditionalNode>() != nullptr && !cuts)
-      return Explanation{.cause = node->created,
-                         .why = why,
-                         .note = "a graph with conditional nodes cannot be cloned or be a child graph",
-                         .help = "build it anew for each use, or add its nodes to the outer graph"};
+      return Explanation{
+          .cause = node->created,
+          .why = why,
+          .note =
+              "a graph with allocation or free nodes cannot be cloned or copied into another graph, and its "
+              "nodes and edges cannot be removed",
+          .help = "allocate the memory before building the graph, or build a new graph for each use"};
+    if (node->as<ConditionalNode>() != nullptr && !removes)
+      return Explanation{
+          .cause = node->created,
+          .why = why,
+          .note = "a graph with conditional nodes cannot be cloned or used as a child graph",
+          .help = "build a new graph for each use, or add the nodes directly to the outer graph"};
   }
   return std::nullopt;
 }
@@ -177,17 +182,18 @@ std::optional<Explanation> explain_graph(const Process& process, const Failure& 
   if (node == nullptr) return std::nullopt;
   if (graph_of(node->id) == executable->graph && node->created.sequence < executable->created.sequence)
     return Explanation{
-        .why = "that change is not allowed to " + node_phrase(process, *node),
-        .note = "its executable was instantiated" + at_place(process, executable->created),
-        .help = "keep the node's type, context and kinds of memory, or instantiate the graph again"};
+        .why = "an executable graph does not allow this change to " + node_phrase(process, *node),
+        .note = "the executable was instantiated" + at_place(process, executable->created),
+        .help = "keep the node's type, context and memory types unchanged, or instantiate the graph again"};
   return Explanation{
-      .why = node_phrase(process, *node) + " is not in the executable",
-      .note = fmt::format("that was instantiated{}, from {} as it then was",
-                          at_place(process, executable->created), graph_phrase(process, executable->graph)),
-      .help = "pass the handle of a node of the graph that was instantiated, and keep that graph alive"};
+      .why = node_phrase(process, *node) + " is not in the executable graph",
+      .note =
+          fmt::format("the executable was instantiated{}, and has only the nodes that {} had at that time",
+                      at_place(process, executable->created), graph_phrase(process, executable->graph)),
+      .help = "pass a node handle from the graph that was instantiated, and keep that graph alive"};
 }
 
-// Programs ask these and take an error for the answer, and other findings have the rest.
+// Leaves out queries, whose errors programs treat as answers, and calls that other findings cover.
 bool is_graph_call(const Failure& failure) {
   const auto has = [&](std::string_view part) { return contains(failure.call, part); };
   return (has("Graph") || has("Capture")) && !has("Get") && !has("Find") && !has("Graphics") &&
@@ -200,7 +206,7 @@ bool is_harmless(const Process& process, const Failure& failure) {
          (failure.call.ends_with("Destroy") && arguments_of(process, failure)[0].value == Address{});
 }
 
-// Some programs try to change an executable, and else make a new one.
+// Some programs try to change an executable, and instantiate a new one if that fails.
 Severity severity_of(const Process& process, const Failure& failure) {
   const auto& attempts = process.built.instantiations;
   const bool has_rebuilt = contains(failure.call, "GraphExec") && !attempts.empty() &&
@@ -214,13 +220,13 @@ std::string event_history(const Process& process, const Failure& failure) {
   if (const Change* record =
           failure.result == kCaptureIsolation ? nullptr : captured_record(process, failure)) {
     const Capture* capture = capture_around(process, record->moment.sequence);
-    return "its event was recorded" + at_place(process, record->moment) +
+    return "the event passed to it was recorded" + at_place(process, record->moment) +
            (capture == nullptr ? "" : ", during " + capture_phrase(process, *capture));
   }
   const std::vector<record::FailedArgument> events = events_of(process, failure);
   return failure.result != kCaptureIsolation || events.empty()
              ? ""
-             : "its event was recorded outside the capture" +
+             : "the event passed to it was recorded outside the capture" +
                    at_place(process, {{.origin = events.front().recorded}});
 }
 

@@ -14,13 +14,15 @@ void report(Inquiry& inquiry, const LaunchedNode& launched, const GoneMemory& go
   inquiry.blame(launched.executable);
   if (finding == nullptr) return;
   finding->message = fmt::format(
-      "a copy node {} {} by the time that its graph was launched", reads ? "reads" : "writes",
-      gone.was_on_stack ? "a variable whose function had returned" : "host memory that had been freed");
-  finding->note(fmt::format("{} in {} keeps the address {}, not the data", node_phrase(process, node),
-                            graph_phrase(process, launched.executable.graph), hex(gone.address)));
-  finding->note(gone.was_on_stack ? "it is on the stack of " + thread_phrase(process, gone.thread) +
-                                        ", where other variables now lie"
-                                  : "it was freed" + at_place(process, gone.moment()));
+      "a memcpy node {} {} before the graph was launched", reads ? "reads" : "writes",
+      gone.was_on_stack ? "a local variable whose function returned" : "host memory that was freed");
+  finding->note(
+      fmt::format("{} stores the address {}, not the data", node_phrase(process, node), hex(gone.address)));
+  finding->note(
+      fmt::format("every launch of {} uses that address", graph_phrase(process, launched.executable.graph)));
+  finding->note(gone.was_on_stack ? "the address is on the stack of " + thread_phrase(process, gone.thread) +
+                                        ", where other variables now use it"
+                                  : "the memory was freed" + at_place(process, gone.moment()));
   finding->help = uses_pytorch(process) ? "copy through a pinned tensor (pin_memory=True) that lives as long "
                                           "as the graph, or copy before the capture"
                                         : "copy through a cudaMallocHost buffer that lives as long as the "

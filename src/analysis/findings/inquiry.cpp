@@ -37,31 +37,32 @@ Finding* Inquiry::report(Severity severity, Moment culprit, std::string_view var
 
 Finding* Inquiry::report(Severity severity, const Failure& culprit, std::string_view variant) {
   explain(culprit);
-  // Autograd's thread has no line of its own.
+  // Autograd's thread has no source line of its own.
   const Origin& own = process.origin(culprit.moment.origin);
   Moment moment = culprit.moment;
   if (own.backward_call != OriginId{}) moment.origin = own.backward_call;
   Finding* finding = add(severity, moment, culprit.call, fmt::format("{} {}", culprit.result, variant));
   if (finding != nullptr) {
     finding->note(fmt::format("{} returned {}", culprit.call, result_name(culprit.api, culprit.result)));
-    if (!culprit.reason.empty()) finding->note("driver: " + culprit.reason);
+    if (!culprit.reason.empty()) finding->note("the driver says: " + culprit.reason);
     if (own.backward_call != OriginId{} && own.frame) {
       const std::string& module = process.module_path(own);
-      finding->note(fmt::format("autograd made that call in the backward of {}{}", own.text,
+      finding->note(fmt::format("autograd made that call in the backward pass of {}{}", own.text,
                                 module.empty() ? "" : " [" + module + "]"));
     }
   }
   return finding;
 }
 
-const Failure* Inquiry::open_failure(const Moment& moment) const {
+const Failure* Inquiry::unexplained_failure(const Moment& moment) const {
   const auto found = failures_.find(moment.correlation);
   return found == failures_.end() || is_explained(*found->second) ? nullptr : found->second;
 }
 
 std::string Inquiry::outcome(const LaunchedNode& use, const Launch& first) const {
   const Call* call = process.call(first.moment.correlation);
-  if (call != nullptr && !call->returned && !process.status.running) return "the process died in that launch";
+  if (call != nullptr && !call->returned && !process.status.running)
+    return "the process died during that launch";
   const bool faulted = fault && std::ranges::any_of(fault->in_flight, [&](uint32_t index) {
                          const Launch& launch = process.device.launches[index];
                          return launch.executable == use.executable.id &&

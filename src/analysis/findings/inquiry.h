@@ -1,4 +1,4 @@
-// The search of one process for findings: what has been found so far, and what several checks need.
+// The state of checking one process: the findings so far, and the data that several checks share.
 #pragma once
 
 #include <fmt/format.h>
@@ -23,27 +23,27 @@ class Inquiry {
  public:
   explicit Inquiry(const Process& subject);
 
-  // The id under which the reports that follow are made.
+  // Sets the finding id for the report() calls that follow.
   void begin(std::string_view id) { id_ = id; }
 
-  // Returns a finding to be described, or null if it only adds to the count of one with the same call, source
-  // line and `variant`.
+  // Returns a new finding for the caller to fill in. Returns null if there is already one with the same call,
+  // source line and `variant`, whose count is then increased.
   Finding* report(Severity severity, Moment culprit, std::string_view variant = {});
-  // This also explains the failure, and gives the driver's words as the first evidence.
+  // Also marks the failure as explained, and adds the result and the driver's message as the first evidence.
   Finding* report(Severity severity, const Failure& culprit, std::string_view variant = {});
-  // The one that the last report went to, new or not.
+  // The finding that the last report() created or counted.
   Finding& last_reported() { return *last_; }
-  // Has that finding point at a node of this executable.
+  // Notes that the last reported finding involves a node of this executable.
   void blame(const Executable& executable);
 
-  // Returns false if another finding has explained the failure already.
+  // Marks the failure as explained. Returns false if another finding has explained the failure already.
   bool explain(const Failure& failure) { return explained_.insert(&failure).second; }
   [[nodiscard]] bool is_explained(const Failure& failure) const { return explained_.contains(&failure); }
 
-  // The failure of the call that made a record, unless it is explained; or null.
-  [[nodiscard]] const Failure* open_failure(const Moment& moment) const;
+  // The failure of the call at `moment`. Null if the call succeeded or its failure is already explained.
+  [[nodiscard]] const Failure* unexplained_failure(const Moment& moment) const;
 
-  // What became of the launches that ran the node from `first` on, if it was bad.
+  // A line of evidence if a crash or GPU fault followed a launch of this node, from `first` on. Otherwise "".
   [[nodiscard]] std::string outcome(const LaunchedNode& use, const Launch& first) const;
 
   const Process& process;
@@ -87,9 +87,9 @@ void find_unfinished_calls(Inquiry& inquiry);
 
 // The part of stale-pointer that is about caching allocators. Returns the addresses that it has explained.
 std::unordered_set<Address> find_released_blocks(Inquiry& inquiry);
-// Of a failed call that was given an event: where that had last been recorded, or "".
+// For a failed call that was given an event: a line that says where the event was last recorded, or "".
 std::string event_history(const Process& process, const Failure& failure);
-// Whether unfinished-call takes a call that never returned for a hang or a crash.
+// Whether unfinished-call reports this call, which never returned, as a hang or a crash.
 bool is_hang_or_crash(const Process& process, const Call& open);
 
 }  // namespace ctrace

@@ -1,4 +1,4 @@
-// instantiate-failed: why the driver refused a graph, worked out from the graph where the call does not say.
+// instantiate-failed: why the driver rejected a graph, inferred from the graph if the call does not say.
 #include "analysis/findings/inquiry.h"
 
 #include <set>
@@ -27,7 +27,7 @@ std::optional<Reason> find_cycle(const Process& process, const Instantiation& at
   for (const uint32_t slot : precedence.order) stuck[slot] = false;
   auto slot = static_cast<uint32_t>(std::find(stuck.begin(), stuck.end(), true) - stuck.begin());
   if (slot == stuck.size()) return std::nullopt;
-  // A stuck node waits for another, so going back must come round.
+  // Every stuck node waits for another stuck node, so following dependencies must reach a cycle.
   std::vector<uint32_t> path;
   for (std::vector<bool> seen(stuck.size()); !seen[slot];) {
     seen[slot] = true;
@@ -49,16 +49,16 @@ std::optional<Reason> find_cycle(const Process& process, const Instantiation& at
       reason.evidence.push_back((member == slot ? "the cycle: " : "  then ") +
                                 node_phrase(process, *layout.slots[member].node));
   }
-  reason.evidence.push_back(fmt::format("  {}then node {} again",
-                                        path.size() > kMostListed ? "more, and " : "",
-                                        node_text(layout.slots[slot].node->made_as)));
+  reason.evidence.push_back(fmt::format("  {}then back to {}",
+                                        path.size() > kMostListed ? "then more nodes, and " : "",
+                                        node_id_phrase(layout.slots[slot].node->made_as)));
   for (const Change& change : std::views::reverse(process.host.changes)) {
     const auto* edges = std::get_if<record::EdgesChanged>(&change.record);
     if (edges == nullptr || !edges->added || change.moment.sequence > attempt.moment.sequence) continue;
     for (const record::Edge& edge : edges->edges) {
       if (!members.contains(edge.to) || !members.contains(edge.from.node)) continue;
-      reason.evidence.push_back(fmt::format("the edge from {} to {} was added last{}",
-                                            node_text(edge.from.node), node_text(edge.to),
+      reason.evidence.push_back(fmt::format("the last of these edges, from {} to {}, was added{}",
+                                            node_id_phrase(edge.from.node), node_id_phrase(edge.to),
                                             at_place(process, change.moment)));
       return reason;
     }
@@ -77,17 +77,18 @@ std::optional<Reason> find_forbidden_node(const Process& process, const Instanti
     if (conditional != kNone && node.as<ConditionalNode>() == nullptr) {
       return Reason{
           "NODE_OPERATION_NOT_SUPPORTED",
-          fmt::format("the body of a conditional node may hold no {} node", type_name(*node.params)),
-          {node_phrase(process, node), "lies in " + node_phrase(process, *layout.slots[conditional].node)},
-          "move it before or after the conditional node; a body may hold kernel, memcpy, memset, empty, "
-          "child graph and conditional nodes"};
+          fmt::format("the body of a conditional node cannot contain {} nodes", type_name(*node.params)),
+          {"not allowed: " + node_phrase(process, node),
+           "it is in the body of " + node_phrase(process, *layout.slots[conditional].node)},
+          "move that node before or after the conditional node. A body can contain only kernel, memcpy, "
+          "memset, empty, child graph and conditional nodes"};
     }
     if (is_for_device(attempt)) {
       return Reason{"NODE_OPERATION_NOT_SUPPORTED",
-                    fmt::format("a graph for device launch may hold no {} node", type_name(*node.params)),
-                    {node_phrase(process, node)},
-                    "take it out, or drop the device-launch flag; such a graph may hold kernel, memcpy, "
-                    "memset and child graph nodes"};
+                    fmt::format("a graph for device launch cannot contain {} nodes", type_name(*node.params)),
+                    {"not allowed: " + node_phrase(process, node)},
+                    "remove that node, or instantiate without the device-launch flag. A graph for device "
+                    "launch can contain only kernel, memcpy, memset and child graph nodes"};
     }
   }
   return std::nullopt;
@@ -113,13 +114,13 @@ std::optional<Reason> find_second_context(const Process& process, const Instanti
         *first.try_emplace(around, around == kNone ? &node : layout.slots[around].node.get()).first->second;
     if (context_of(other) == context_of(node)) continue;
     const auto line = [&](const Node& one) {
-      return fmt::format("context {} has {}", hex(context_of(one)), node_phrase(process, one));
+      return fmt::format("{} is in context {}", node_phrase(process, one), hex(context_of(one)));
     };
     return Reason{"MULTIPLE_CTXS_NOT_SUPPORTED",
-                  fmt::format("the nodes of {} must be of one context",
+                  fmt::format("the nodes of {} must all be in the same context",
                               around == kNone ? "a graph for device launch" : "a conditional node's body"),
                   {line(other), line(node)},
-                  "make all these nodes while one device and context is current, or split the graph"};
+                  "create all these nodes with the same device and context current, or split the graph"};
   }
   return std::nullopt;
 }
@@ -135,15 +136,15 @@ std::optional<Reason> find_unused_handle(const Process& process, const Instantia
     for (const record::ConditionalHandleCreated& handle : graph->second.conditional_handles) {
       if (used.contains(handle.handle) || handle.stamp.sequence > attempt.moment.sequence) continue;
       return Reason{"CONDITIONAL_HANDLE_UNUSED",
-                    "one of its conditional handles belongs to no node",
+                    "one of its conditional handles is not used by any node",
                     {"that handle was created" + at_place(process, {handle.stamp})},
-                    "add the conditional node for that handle, or do not create it"};
+                    "add a conditional node that uses the handle, or do not create the handle"};
     }
   }
   return std::nullopt;
 }
 
-std::optional<Reason> find_live_twin(const Process& process, const Instantiation& attempt) {
+std::optional<Reason> find_other_executable(const Process& process, const Instantiation& attempt) {
   const auto exclusive = std::ranges::find_if(attempt.refused.slots, [](const Layout::Slot& slot) {
     return slot.node->as<ConditionalNode>() != nullptr || slot.node->as<AllocationNode>() != nullptr ||
            slot.node->as<FreeNode>() != nullptr;
@@ -152,11 +153,11 @@ std::optional<Reason> find_live_twin(const Process& process, const Instantiation
   for (const auto& [id, other] : process.built.executables) {
     if (other.graph != attempt.graph || !other.is_live_at(attempt.moment.sequence)) continue;
     return Reason{"",
-                  fmt::format("a graph with {} nodes may have only one executable at a time",
+                  fmt::format("a graph with {} nodes can have only one executable graph at a time",
                               type_name(*exclusive->node->params)),
-                  {"the other was instantiated" + at_place(process, other.created),
-                   "the graph holds " + node_phrase(process, *exclusive->node)},
-                  "launch the other executable, or destroy it first, or build a second graph"};
+                  {"the existing executable was instantiated" + at_place(process, other.created),
+                   "the graph contains " + node_phrase(process, *exclusive->node)},
+                  "reuse the existing executable, destroy it first, or build a second graph"};
   }
   return std::nullopt;
 }
@@ -164,26 +165,26 @@ std::optional<Reason> find_live_twin(const Process& process, const Instantiation
 Reason reason_for(const Process& process, const Instantiation& attempt) {
   if (attempt.graph == GraphId{})
     return {"",
-            "the handle is not that of a live graph",
+            "the handle does not refer to a live graph",
             {},
-            "check the call that should have made the graph, and that nothing has destroyed it"};
+            "check the call that should have created the graph, and that the graph has not been destroyed"};
   const auto graph = process.built.graphs.find(attempt.graph);
   if (const SharedNode* owner = graph == process.built.graphs.end()
                                     ? nullptr
                                     : find_node(process.built.graphs, graph->second.parent))
-    return {"", "it belongs to " + node_phrase(process, **owner), {}, "instantiate the outermost graph"};
+    return {"", "it is nested in " + node_phrase(process, **owner), {}, "instantiate the outermost graph"};
   for (const auto find :
-       {find_cycle, find_forbidden_node, find_second_context, find_unused_handle, find_live_twin}) {
+       {find_cycle, find_forbidden_node, find_second_context, find_unused_handle, find_other_executable}) {
     std::optional<Reason> reason = find(process, attempt);
     if (reason && (!attempt.result || name_of(*attempt.result).ends_with(reason->result) ||
                    number(*attempt.result) == 1))
       return *reason;
   }
-  return {
-      "",
-      "for a reason that its nodes and edges do not show",
-      {},
-      "see the driver's words and the flags; cudaGraphInstantiateWithParams also names the node at fault"};
+  return {"",
+          "its nodes and edges do not show why",
+          {},
+          "check the driver's message and the instantiation flags. cudaGraphInstantiateWithParams can also "
+          "name the node at fault"};
 }
 
 }  // namespace
@@ -192,7 +193,7 @@ void find_failed_instantiations(Inquiry& inquiry) {
   const Process& process = inquiry.process;
 
   for (const Instantiation& attempt : process.built.instantiations) {
-    const Failure* failure = inquiry.open_failure(attempt.moment);
+    const Failure* failure = inquiry.unexplained_failure(attempt.moment);
     if (failure == nullptr || is_sticky(failure->result)) continue;
     const auto next_capture =
         std::ranges::upper_bound(process.built.captures, attempt.moment.sequence, {},
@@ -212,11 +213,12 @@ void find_failed_instantiations(Inquiry& inquiry) {
     if (attempt.result) {
       finding->note("result: " + name_of(*attempt.result));
     } else if (!reason.result.empty()) {
-      finding->note(fmt::format("result: CUDA_GRAPH_INSTANTIATE_{} (inferred)", reason.result));
+      finding->note(
+          fmt::format("result: CUDA_GRAPH_INSTANTIATE_{} (inferred from the graph)", reason.result));
     }
     if (attempt.flags != InstantiateFlags{}) finding->note("flags: " + name_of(attempt.flags));
     if (const SharedNode* node = find_node(process.built.graphs, attempt.error_node))
-      finding->note("the driver names " + node_phrase(process, **node));
+      finding->note("the driver reports the error at " + node_phrase(process, **node));
     for (const std::string& line : reason.evidence) finding->note(line);
     finding->help = reason.help;
   }

@@ -1,4 +1,4 @@
-// launch-failed: why the driver refused a launch.
+// launch-failed: why the driver rejected a launch.
 #include "analysis/findings/inquiry.h"
 #include "recording/describe.h"
 
@@ -21,17 +21,18 @@ void describe_memory(Finding& finding, const Process& process, const Executable&
     const auto* free = slot.node->as<FreeNode>();
     if (allocation != nullptr && own.insert(allocation->address).second && !frees_itself &&
         held(allocation->address)) {
-      finding.message += ": memory that its last launch allocated has not been freed";
-      finding.note(fmt::format("{} holds {}", node_phrase(process, *slot.node), hex(allocation->address)));
+      finding.message += ": memory that its previous launch allocated has not been freed";
+      finding.note(fmt::format("{} allocated it at address {}", node_phrase(process, *slot.node),
+                               hex(allocation->address)));
       finding.help =
-          "free it in the graph, or with cudaFreeAsync before each launch, or instantiate with "
-          "cudaGraphInstantiateFlagAutoFreeOnLaunch";
+          "free the memory inside the graph, call cudaFreeAsync on it before each launch, or instantiate "
+          "with cudaGraphInstantiateFlagAutoFreeOnLaunch";
       return;
     }
     if (free != nullptr && !own.contains(free->address) && !held(free->address)) {
       finding.message += ": it would free memory that is not allocated";
-      finding.note(fmt::format("{} frees {}", node_phrase(process, *slot.node), hex(free->address)));
-      finding.help = "launch the graph that allocates it before each launch of this one";
+      finding.note(fmt::format("{} frees address {}", node_phrase(process, *slot.node), hex(free->address)));
+      finding.help = "before each launch of this graph, launch the graph that allocates the memory";
       return;
     }
   }
@@ -51,7 +52,7 @@ void find_failed_launches(Inquiry& inquiry) {
   const Process& process = inquiry.process;
 
   for (const Launch& launch : process.device.launches) {
-    const Failure* failure = launch.succeeded() ? nullptr : inquiry.open_failure(launch.moment);
+    const Failure* failure = launch.succeeded() ? nullptr : inquiry.unexplained_failure(launch.moment);
     if (failure == nullptr || is_sticky(failure->result)) continue;
     const Executable* executable = process.executable(launch.executable);
     if (executable == nullptr && follows_failed_instantiation(process, launch)) {
@@ -61,14 +62,14 @@ void find_failed_launches(Inquiry& inquiry) {
     Finding* finding = inquiry.report(Severity::kError, *failure, executable == nullptr ? "handle" : "");
     if (finding == nullptr) continue;
     if (executable == nullptr) {
-      finding->message =
-          "a launch was given a handle that is null, or of an executable that has been destroyed";
+      finding->message = "the executable graph passed to this launch is null or has been destroyed";
       finding->help =
-          "instantiate the graph before this launch, and destroy the executable only after its last";
+          "instantiate the graph before this launch, and destroy the executable only after its last launch";
       continue;
     }
     finding->message = graph_phrase(process, executable->graph) + " cannot be launched";
-    finding->help = "check that the stream is live and of the graph's device";
+    finding->help =
+        "check that the stream has not been destroyed, and that it is on the same device as the graph";
     describe_memory(*finding, process, *executable, launch);
   }
 }

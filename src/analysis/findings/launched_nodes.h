@@ -16,7 +16,7 @@ struct LaunchedNode {
   uint64_t until;  // when the node next changed
 
   [[nodiscard]] const Node& node() const { return *state.node; }
-  // The first that ran it after that sequence number, or null.
+  // The first launch that ran the node after that sequence number, or null.
   [[nodiscard]] const Launch* launch_after(uint64_t sequence) const {
     const Launch* launch = process.first_launch(executable, std::max(sequence, state.since));
     return launch != nullptr && launch->moment.sequence < until ? launch : nullptr;
@@ -25,7 +25,7 @@ struct LaunchedNode {
   [[nodiscard]] const Launch* launch_harmed_by(const record::Stamp& event) const {
     return event.sequence > node().params_set.sequence ? launch_after(event.sequence) : nullptr;
   }
-  // The first that happened after its parameters were set, or null. They must be in order.
+  // The first of `events`, which must be in order, that happened after its parameters were set; or null.
   template <class Record>
   [[nodiscard]] const Record* first_since_set(const std::vector<const Record*>& events) const {
     const auto first = std::ranges::upper_bound(events, node().params_set.sequence, {},

@@ -31,29 +31,28 @@ class Order {
   std::vector<uint64_t> bits_;
 };
 
-// The driver gives an address out again once it is freed, so one may have several lives in a graph.
-struct Life {
+// The driver gives an address out again once it is freed, so it can have several lifetimes in a graph.
+struct Lifetime {
   uint32_t allocation;
   uint32_t free;  // or the allocation's slot
 };
 
-std::vector<Life> lives_in(const Layout& layout) {
-  std::vector<Life> lives;
+std::vector<Lifetime> lifetimes_in(const Layout& layout) {
+  std::vector<Lifetime> lifetimes;
   std::unordered_map<Address, size_t> latest;
   for (uint32_t slot = 0; slot < layout.slots.size(); ++slot) {
     if (const auto* allocation = layout.slots[slot].node->as<AllocationNode>()) {
-      latest[allocation->address] = lives.size();
-      lives.push_back({.allocation = slot, .free = slot});
+      latest[allocation->address] = lifetimes.size();
+      lifetimes.push_back({.allocation = slot, .free = slot});
     } else if (const auto* free = layout.slots[slot].node->as<FreeNode>();
                free != nullptr && latest.contains(free->address)) {
-      lives[latest[free->address]].free = slot;
+      lifetimes[latest[free->address]].free = slot;
     }
   }
-  return lives;
+  return lifetimes;
 }
 
-// The allocation of which a kernel's argument may be the end pointer, though the next one starts there; or
-// null.
+// The allocation that ends at this address, or null. A kernel may be using the address as its end pointer.
 const Allocation* allocation_ending_at(const Process& process, const Node& node, Address address) {
   if (node.as<KernelNode>() == nullptr) return nullptr;
   const Allocation* before =
@@ -68,7 +67,7 @@ bool points_into(std::span<const NodePointer> pointers, const Allocation& alloca
 }
 
 void report(Inquiry& inquiry, const Executable& executable, const Node& node, const PointerField& pointer,
-            const Life& life, bool early, bool may_be_end) {
+            const Lifetime& lifetime, bool early, bool may_be_end) {
   const Process& process = inquiry.process;
   const Layout& layout = executable.layout;
   const bool in_struct = pointer.offset != kNone;
@@ -78,49 +77,54 @@ void report(Inquiry& inquiry, const Executable& executable, const Node& node, co
   if (finding == nullptr) return;
   finding->message = fmt::format("a node of {} can run {}", graph_phrase(process, executable.graph),
                                  early ? "before its memory is allocated" : "after its memory is freed");
-  finding->note(fmt::format("{} has that memory as its {}", node_phrase(process, node), pointer.label()));
-  finding->note(early
-                    ? "no edges lead to it from " + node_phrase(process, *layout.slots[life.allocation].node)
-                    : "no edges lead from it to " + node_phrase(process, *layout.slots[life.free].node));
+  finding->note(fmt::format("{} uses that memory as its {}", node_phrase(process, node), pointer.label()));
+  finding->note(early ? "no dependency makes it wait for " +
+                            node_phrase(process, *layout.slots[lifetime.allocation].node)
+                      : "no dependency makes it finish before " +
+                            node_phrase(process, *layout.slots[lifetime.free].node));
   if (in_struct)
-    finding->note("this is weak evidence: the word lies inside a struct, where it may be padding");
+    finding->note(
+        "this may be a false alarm: the address was found inside a struct argument, where it could be "
+        "leftover bytes in padding");
   if (may_be_end)
     finding->note(
-        "this is weak evidence: the address is also the end of other memory, which the node may use");
-  finding->help = early ? "make it depend on the allocation node; in a capture, have its stream wait for "
-                          "an event recorded after the allocation"
-                        : "make the free node depend on it; in a capture, have the freeing stream wait "
-                          "for an event recorded after it";
+        "this may be a false alarm: the address is also the end of another allocation, so the kernel may use "
+        "it only as an end pointer");
+  finding->help = early ? "make this node depend on the allocation node. In a capture, make its stream wait "
+                          "for an event recorded after the allocation"
+                        : "make the free node depend on this node. In a capture, make the stream that frees "
+                          "the memory wait for an event recorded after this node";
 }
 
 void check(Inquiry& inquiry, const Executable& executable) {
   const Process& process = inquiry.process;
   const Layout& layout = executable.layout;
-  const std::vector<Life> lives = lives_in(layout);
-  if (lives.empty()) return;
-  const auto slots_of = [&](uint32_t Life::* end) {
-    std::vector<uint32_t> slots(lives.size());
-    std::ranges::transform(lives, slots.begin(), end);
+  const std::vector<Lifetime> lifetimes = lifetimes_in(layout);
+  if (lifetimes.empty()) return;
+  const auto slots_of = [&](uint32_t Lifetime::* end) {
+    std::vector<uint32_t> slots(lifetimes.size());
+    std::ranges::transform(lifetimes, slots.begin(), end);
     return slots;
   };
-  std::unordered_map<Address, std::vector<size_t>> lives_at;
-  for (size_t i = 0; i < lives.size(); ++i)
-    lives_at[layout.slots[lives[i].allocation].node->as<AllocationNode>()->address].push_back(i);
+  std::unordered_map<Address, std::vector<size_t>> lifetimes_at;
+  for (size_t i = 0; i < lifetimes.size(); ++i)
+    lifetimes_at[layout.slots[lifetimes[i].allocation].node->as<AllocationNode>()->address].push_back(i);
   const Precedence precedence = precedence_of(layout);
-  const Order after_allocation(precedence, slots_of(&Life::allocation), /*backwards=*/false);
-  const Order before_free(precedence, slots_of(&Life::free), /*backwards=*/true);
+  const Order after_allocation(precedence, slots_of(&Lifetime::allocation), /*backwards=*/false);
+  const Order before_free(precedence, slots_of(&Lifetime::free), /*backwards=*/true);
 
-  // The life outside which a slot may use an address, if there is none within which it is sure to.
-  const auto violated_life = [&](uint32_t slot, const Node& node, Address address) -> std::optional<size_t> {
+  // The lifetime that the slot may run outside. Nothing if edges keep it within some lifetime of the address.
+  const auto violated_lifetime = [&](uint32_t slot, const Node& node,
+                                     Address address) -> std::optional<size_t> {
     const Allocation* known = process.memory.allocations.find(address, node.params_set.sequence);
     if (known == nullptr || known->kind != MemoryKind::kGraph) return std::nullopt;
     std::optional<size_t> violated;
-    for (const size_t i : lives_at[known->address]) {
-      const Node& maker = *layout.slots[lives[i].allocation].node;
+    for (const size_t i : lifetimes_at[known->address]) {
+      const Node& maker = *layout.slots[lifetimes[i].allocation].node;
       if (number(address) - number(maker.as<AllocationNode>()->address) >= maker.as<AllocationNode>()->bytes)
         continue;
       if (after_allocation.holds(slot, i) &&
-          (lives[i].free == lives[i].allocation || before_free.holds(slot, i)))
+          (lifetimes[i].free == lifetimes[i].allocation || before_free.holds(slot, i)))
         return std::nullopt;
       if (!violated || maker.created.sequence < node.params_set.sequence) violated = i;
     }
@@ -134,12 +138,13 @@ void check(Inquiry& inquiry, const Executable& executable) {
     const Node& node = *state.node;
     const std::vector<NodePointer> pointers = node_pointers(process, node);
     for (const PointerField& pointer : pointers) {
-      const std::optional<size_t> violated = violated_life(slot, node, pointer.address);
+      const std::optional<size_t> violated = violated_lifetime(slot, node, pointer.address);
       if (!violated) continue;
       const Allocation* before = allocation_ending_at(process, node, pointer.address);
       if (before != nullptr && points_into(pointers, *before)) continue;  // the begin and end of a range
-      report(inquiry, executable, node, pointer, lives[*violated], !after_allocation.holds(slot, *violated),
-             before != nullptr && !violated_life(slot, node, before->address));
+      report(inquiry, executable, node, pointer, lifetimes[*violated],
+             !after_allocation.holds(slot, *violated),
+             before != nullptr && !violated_lifetime(slot, node, before->address));
     }
   });
 }

@@ -18,21 +18,20 @@ void check_rebuilding(Inquiry& inquiry, const Series& series) {
   if (!differences) return;
   Finding* finding = inquiry.report(Severity::kWarning, series.builds.back().began);
   if (finding == nullptr) return;
-  finding->message =
-      fmt::format("a graph was built {} times, and launched {:.1f} times a build", count_text(totals->builds),
-                  static_cast<double>(totals->launches) / static_cast<double>(totals->builds));
-  finding->note(
-      totals->threads == 1 && totals->cost <= totals->span
-          ? fmt::format("all builds but the first took {}, of the {} from the first to the last",
-                        duration_text(totals->cost), duration_text(totals->span))
-          : fmt::format(
-                "a build took {} on average, on {}; builds may overlap in the {} from the first to the last",
-                duration_text(totals->cost /
-                              static_cast<Nanoseconds>(std::max<uint64_t>(totals->builds - 1, 1))),
-                count_text(totals->threads, "thread"), duration_text(totals->span)));
+  finding->message = fmt::format("a graph was built {} times, and launched only {:.1f} times per build",
+                                 count_text(totals->builds),
+                                 static_cast<double>(totals->launches) / static_cast<double>(totals->builds));
+  finding->note(totals->threads == 1 && totals->cost <= totals->span
+                    ? fmt::format("rebuilding took {} of the {} between the first build and the last",
+                                  duration_text(totals->cost), duration_text(totals->span))
+                    : fmt::format("a build took {} on average; builds ran on {} and may have overlapped "
+                                  "during the {} between the first and the last",
+                                  duration_text(totals->cost / static_cast<Nanoseconds>(std::max<uint64_t>(
+                                                                   totals->builds - 1, 1))),
+                                  count_text(totals->threads, "thread"), duration_text(totals->span)));
   if (series.builds.back().ready.own_time != 0)
-    finding->note(std::string("both times are without cupti-trace's own") +
-                  (inquiry.process.is_light() ? "" : ", but with CUPTI's, which cannot be measured"));
+    finding->note(std::string("both times exclude cupti-trace's own overhead") +
+                  (inquiry.process.is_light() ? "" : ", but include CUPTI's, which cannot be measured"));
   for (const std::string& line : differences->lines) finding->note(line);
   finding->help = differences->remedy(process);
 }
@@ -72,13 +71,13 @@ void check_return_to_eager(Inquiry& inquiry) {
       fmt::format("replays of graph {} stopped, and its kernels then ran eagerly about {} times",
                   number(executable->graph), count_text(repeats));
   finding->note(
-      fmt::format("the last of its {} was made {} into the run, and no graph was launched in the {} after it",
+      fmt::format("the last of its {} came {} into the run, and no graph was launched in the remaining {}",
                   count_text(process.launch_count(*executable), "launch", "launches"),
                   duration_text(last->moment.time - process.coverage.first_time),
                   duration_text(process.coverage.last_time - last->moment.time)));
   finding->help =
-      "find the condition under which the program falls back: often an input size that has no graph, or a "
-      "limit on rebuilds or failed updates";
+      "find out why the program falls back to eager execution. Common causes are an input size that has no "
+      "graph, and a limit on rebuilds or failed updates";
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ class BlockCheck {
   }
 
  private:
-  // The block that lay at a use's address when it was launched.
+  // The block that occupied the address when the node was launched, or null.
   [[nodiscard]] const record::Block* holder_of(const ReleasedBlock& released, const BlockUse& use) const {
     constexpr ptrdiff_t kMostLookedAt = 10'000;
     const auto later = std::ranges::upper_bound(holders_, released.stamp.sequence, {},
@@ -70,7 +70,8 @@ class BlockCheck {
 
   [[nodiscard]] std::string allocated_at(const record::Block& block) const {
     const std::string place = at_place(process_, {{.origin = block.origin}});
-    return place.empty() ? " (--allocation-lines may tell where it was allocated)" : ", allocated" + place;
+    return place.empty() ? " (record with --allocation-lines to look up where it was allocated)"
+                         : ", allocated" + place;
   }
 
   void note_nodes(Finding& finding, const std::vector<BlockUse>& uses) const {
@@ -84,7 +85,7 @@ class BlockCheck {
     for (const auto& [node, accesses] : nodes | std::views::take(kMostNodes)) {
       constexpr auto kVerbs = std::to_array<std::string_view>({"uses", "reads", "writes"});
       finding.note(
-          fmt::format("{} {} it", node_phrase(process_, *node),
+          fmt::format("{} {} that memory", node_phrase(process_, *node),
                       accesses.size() == 1 ? kVerbs.at(number(*accesses.begin())) : "reads and writes"));
     }
     if (nodes.size() > kMostNodes) finding.note("and " + count_text(nodes.size() - kMostNodes, "more node"));
@@ -92,28 +93,26 @@ class BlockCheck {
 
   [[nodiscard]] std::string help_for(const ReleasedBlock& released) const {
     if (released.block.during_capture)
-      return "CuPy does not keep a capture's temporary arrays for its graph: allocate them beforehand and "
-             "pass "
-             "out=, or capture with a MemoryPool of its own (cupy.cuda.using_allocator) that nothing else "
-             "uses";
+      return "CuPy does not reserve a capture's temporary arrays for the graph. Allocate them before the "
+             "capture and pass out=, or capture with a separate MemoryPool (cupy.cuda.using_allocator) that "
+             "nothing else uses";
     const Origin& made = process_.origin(released.block.origin);
     const std::vector<Frame> stack =
         mixed_stack(process_.source.stacks, process_.strings, released.stamp.origin);
     if (std::ranges::any_of(stack,
                             [](const Frame& frame) { return frame.file.ends_with("/autocast_mode.py"); }))
-      return "this is a weight's copy in autocast's cache, which the warm-up filled: use "
+      return "the tensor is a copy of a weight that autocast cached during the warm-up. Use "
              "torch.autocast(..., cache_enabled=False) around the warm-up and the capture";
     if (std::ranges::any_of(stack, [](const Frame& frame) { return frame.function == "zero_grad"; }) ||
         made.phase == Phase::kBackward)
       return "keep the gradients that the graph uses: call zero_grad(set_to_none=True) before the capture, "
-             "and "
-             "not between replays";
+             "and not between replays";
     return released.block.allocator == Allocator::kCuPy
                ? "keep a reference to the array for as long as the graph is replayed, and change it in place "
                  "(a[...] = new, or out=) instead of rebinding its name"
-               : "keep a reference to the tensor for as long as the graph is replayed, and copy_() into it "
-                 "instead "
-                 "of rebinding or resizing it; or capture again";
+               : "keep a reference to the tensor for as long as the graph is replayed, and write new data "
+                 "into it with copy_() instead of rebinding or resizing it. Otherwise, capture the graph "
+                 "again";
   }
 
   bool report(const ReleasedBlock& released, const std::vector<BlockUse>& uses) {
@@ -124,9 +123,9 @@ class BlockCheck {
       if (holder == nullptr) holder = holder_of(released, use);
       if (consequence.empty()) consequence = inquiry_.outcome(use.launched, *use.launch);
     }
-    // A graph's own temporary does no harm while nothing else lies there.
+    // A graph's own temporary does no harm while nothing else uses its memory.
     if (block.during_capture && holder == nullptr && consequence.empty()) return false;
-    // One like it may be in its place by design.
+    // A block from the same line at the same address may be a deliberate replacement.
     const bool is_replaced = consequence.empty() && holder != nullptr && holder->origin == block.origin &&
                              holder->address == block.address;
     Finding* finding =
@@ -135,20 +134,21 @@ class BlockCheck {
     if (finding == nullptr) return true;
     const std::string_view thing = block.allocator == Allocator::kCuPy ? "array" : "tensor";
     finding->call = "free";
-    finding->message =
-        fmt::format("{} {} was freed here, but {} still used its memory when it was launched later",
-                    block.allocator == Allocator::kCuPy ? "an" : "a", thing,
-                    graph_phrase(process_, uses.front().launched.executable.graph));
-    finding->note(fmt::format("the {} had {}{}", thing, size_text(block.bytes), allocated_at(block)));
+    finding->message = fmt::format("{} {} was freed here, but a later launch of {} still used its memory",
+                                   block.allocator == Allocator::kCuPy ? "an" : "a", thing,
+                                   graph_phrase(process_, uses.front().launched.executable.graph));
+    finding->note(fmt::format("the freed {} was {}{}", thing, size_text(block.bytes), allocated_at(block)));
     if (process_.origin(released.stamp.origin).collecting)
-      finding->note("the garbage collector freed it, so its last reference went earlier");
+      finding->note(
+          "the garbage collector freed it, so the program dropped its last reference before this line");
     note_nodes(*finding, uses);
     if (holder != nullptr) {
-      finding->note(fmt::format("by a launch, the memory belonged to another {} of {}{}", thing,
-                                size_text(holder->bytes), allocated_at(*holder)));
+      finding->note(fmt::format("when the graph was launched, that memory belonged to another {} of {}{}",
+                                thing, size_text(holder->bytes), allocated_at(*holder)));
     } else if (consequence.empty()) {
-      finding->note(
-          fmt::format("no other {} was seen there at a launch, so replays found what was left in it", thing));
+      finding->note(fmt::format(
+          "no other {} was seen in that memory at a launch, so replays used the data that was left there",
+          thing));
     }
     finding->note(consequence);
     finding->help = help_for(released);

@@ -37,7 +37,7 @@ std::vector<std::string> arguments_of(const Process& process, const Node& node) 
   return arguments;
 }
 
-// Those whose own record is lacking, though their dependencies' are there.
+// The nodes that have no timing record, although all their dependencies have one.
 std::vector<uint32_t> first_without_work(const Process& process, const Launch& launch,
                                          const Executable& executable) {
   std::vector<bool> is_over(executable.layout.slots.size());
@@ -65,11 +65,11 @@ bool holds_collective(const Process& process, const Executable& executable) {
                              [&](const Layout::Slot& slot) { return is_collective(process, *slot.node); });
 }
 
-std::string whereabouts(const Process& process, const std::vector<MarkedReplay>& replays) {
+std::string activity_text(const Process& process, const std::vector<MarkedReplay>& replays) {
   if (!replays.empty())
-    return fmt::format("its GPU is in {}, in replay {}", node_phrase(process, *replays.front().nodes.front()),
-                       replays.front().number);
-  std::string text = process.status.ended ? "it has exited" : "its GPU is in no graph";
+    return fmt::format("its GPU is running {}, in replay {}",
+                       node_phrase(process, *replays.front().nodes.front()), replays.front().number);
+  std::string text = process.status.ended ? "it has exited" : "its GPU is not running any graph";
   const Executable* last = process.device.launches.empty()
                                ? nullptr
                                : process.executable(process.device.launches.back().executable);
@@ -126,7 +126,7 @@ std::string culprit_phrase(const Process& process, const std::vector<MarkedRepla
   size_t count = 0;
   for (const MarkedReplay& replay : replays) count += replay.nodes.size();
   const Node& node = *replays.front().nodes.front();
-  return count == 1 ? fmt::format("node {} ({})", node_text(node.made_as), node_label(process, *node.params))
+  return count == 1 ? fmt::format("{} ({})", node_id_phrase(node.made_as), node_label(process, *node.params))
                     : "one of " + count_text(count, "node");
 }
 
@@ -149,8 +149,8 @@ void blame_nodes(Finding& finding, const std::vector<MarkedReplay>& replays) {
   }
   if (finding.nodes.size() > kMostNodesListed)
     finding.note(fmt::format("and {} more", count_text(finding.nodes.size() - kMostNodesListed)));
-  if (finding.nodes.size() == 1)
-    finding.note(fmt::to_string(fmt::join(finding.nodes.front().arguments, "; ")));
+  if (finding.nodes.size() == 1 && !finding.nodes.front().arguments.empty())
+    finding.note(fmt::format("its parameters: {}", fmt::join(finding.nodes.front().arguments, "; ")));
 }
 
 void narrow_down(Finding& finding, const Process& process, const std::vector<uint32_t>& unfinished) {
@@ -162,13 +162,13 @@ void narrow_down(Finding& finding, const Process& process, const std::vector<uin
     if (executable == nullptr || !streams.insert(launch.stream).second || streams.size() > kMostLines)
       continue;
     if (process.has_all_launches())
-      finding.note(fmt::format("the first of them in its stream is replay {} of {}",
+      finding.note(fmt::format("the oldest unfinished launch in its stream is replay {} of {}",
                                process.launch_count(*executable, index),
                                graph_phrase(process, executable->graph)));
     if (launch.timing != Timing::kByNode) continue;
     for (const uint32_t slot :
          first_without_work(process, launch, *executable) | std::views::take(kMostLines))
-      finding.note("first not seen to end: " +
+      finding.note("the first node not seen to finish is " +
                    node_phrase(process, *executable->state_at(slot, launch.moment.sequence).node));
   }
   if (marking_stride(process) == 0 || unfinished.empty()) return;
@@ -180,16 +180,16 @@ void narrow_down(Finding& finding, const Process& process, const std::vector<uin
     if (!made.why_not.empty() && std::ranges::any_of(unfinished, is_its)) reasons.insert(made.why_not);
   }
   for (const std::string& reason : reasons)
-    finding.note("--locate could not mark such a graph, because " + reason);
+    finding.note("--locate could not add marker kernels to one of these graphs, because " + reason);
   if (reasons.empty())
-    finding.note("the marks of --locate show that the GPU was inside none of these replays");
+    finding.note("the marker kernels of --locate show that the GPU was not running any of these replays");
 }
 
 std::string locating_help(const Process& process, const std::vector<MarkedReplay>& replays) {
   if (marking_stride(process) == 0)
     return "record again with --locate, which names the node that was running";
   return marking_stride(process) > 1 && !replays.empty()
-             ? "record again with --locate and no number, which marks every node"
+             ? "record again with --locate and no number, which adds a marker kernel for every node"
              : "";
 }
 
@@ -207,7 +207,7 @@ std::string absence_from_collectives(const Process& process) {
   const std::optional<uint32_t> rank = process.identity.info.rank;
   return fmt::format("{} is not in the collective: {}",
                      rank ? fmt::format("rank {}", *rank) : fmt::format("pid {}", process.identity.info.pid),
-                     whereabouts(process, replays));
+                     activity_text(process, replays));
 }
 
 void note_absent_ranks(Finding& finding, const std::vector<std::string>& absences) {
@@ -218,7 +218,8 @@ void note_absent_ranks(Finding& finding, const std::vector<std::string>& absence
     return;
   for (const std::string& absence : absences | std::views::take(kMostRanks)) finding.note(absence);
   if (absences.size() > kMostRanks)
-    finding.note(fmt::format("nor are {} more", count_text(absences.size() - kMostRanks)));
+    finding.note(fmt::format("the same goes for {}",
+                             count_text(absences.size() - kMostRanks, "more process", "more processes")));
 }
 
 }  // namespace ctrace

@@ -1,4 +1,4 @@
-// The nodes that were running when the GPU faulted or hung, as the marks of --locate show them.
+// The nodes that were running when the GPU faulted or hung, according to the marker kernels of --locate.
 #pragma once
 
 #include "analysis/findings/finding.h"
@@ -8,28 +8,28 @@ namespace ctrace {
 struct MarkedReplay {
   const Executable* executable;
   uint64_t number;    // from 1
-  Nanoseconds since;  // when it was seen to stand there
+  Nanoseconds since;  // when these nodes were first seen running
   std::vector<SharedNode> nodes;
 };
 
-// Those that had begun and had not ended, by the last that the recording says of each executable.
+// The replays that had begun and not ended, according to the last record for each executable.
 std::vector<MarkedReplay> marked_replays(const Process& process);
-// Those of them that have stood still for longer than their replays take.
+// The subset that has made no progress for much longer than a replay usually takes.
 std::vector<MarkedReplay> stuck_replays(const Process& process);
 
-// "node 1:25 (scale)", or "one of 3 nodes"
+// "node 25 of graph 1 (scale)", or "one of 3 nodes"
 std::string culprit_phrase(const Process& process, const std::vector<MarkedReplay>& replays);
-// Makes the first node the finding's culprit, and lists them all with their arguments.
+// Points the finding at the first running node, and lists all running nodes with their arguments.
 void blame_nodes(Finding& finding, const std::vector<MarkedReplay>& replays);
-// Without marks that name a node: which replay it must be, which of its nodes can be, and why marks are
-// lacking.
+// For when no marker kernel identifies a node: notes the oldest unfinished replays, their first unfinished
+// nodes, and why --locate did not help.
 void narrow_down(Finding& finding, const Process& process, const std::vector<uint32_t>& unfinished);
-// What to do next to learn the node, or "" if that has been done.
+// How to record again to identify the node, or "" if the recording already used those options.
 std::string locating_help(const Process& process, const std::vector<MarkedReplay>& replays);
 
-// Where a process stands that has collectives, and whose marks show it in none. Empty for all others.
+// What a process is doing, if its graphs contain collectives but it is running none of them. Otherwise "".
 std::string absence_from_collectives(const Process& process);
-// Adds those to a finding whose culprit is a collective.
+// Adds those lines to a finding whose running node is a collective.
 void note_absent_ranks(Finding& finding, const std::vector<std::string>& absences);
 
 }  // namespace ctrace

@@ -58,7 +58,7 @@ class PointerCheck {
     return std::nullopt;
   }
 
-  // Memory that another graph allocates comes back with each launch of that one.
+  // Memory that another graph allocates becomes valid again with each launch of that graph.
   std::optional<Release> graph_release(const Use& use, const Allocation& allocation) {
     const auto periods = graph_memory_.find(allocation.address);
     if (periods == graph_memory_.end() || graph_of(allocation.node) == graph_of(use.state.node->id) ||
@@ -102,7 +102,7 @@ class PointerCheck {
         allocation.kind == MemoryKind::kGraph ? nullptr : live_at(use.pointer.address, *release.launch);
     const std::string consequence = inquiry_.outcome(use, *release.launch);
     const bool in_struct = use.pointer.offset != kNone;
-    // A kernel that followed this word would have faulted, so it is padding.
+    // A kernel that dereferenced this value would have faulted, so it must be padding.
     if (in_struct && consequence.empty() && successor == nullptr &&
         release.launch->timing != Timing::kNothing &&
         (allocation.kind == MemoryKind::kMapped ||
@@ -112,32 +112,33 @@ class PointerCheck {
     Finding* finding = inquiry_.report(certain ? Severity::kError : Severity::kWarning, release.moment);
     inquiry_.blame(use.executable);
     if (finding == nullptr) return;
-    finding->message = fmt::format("{} released memory that {} {} when it was launched later", finding->call,
+    finding->message = fmt::format("{} released memory that a later launch of {} {}", finding->call,
                                    graph_phrase(process_, use.executable.graph),
                                    certain ? "still used" : "may still have used");
-    finding->note(fmt::format("{} has {} as its {}", node_phrase(process_, node), hex(use.pointer.address),
-                              use.pointer.label()));
-    finding->note(fmt::format("that is byte {} of {} of {} memory, allocated{}",
+    finding->note(fmt::format("{} uses address {} as its {}", node_phrase(process_, node),
+                              hex(use.pointer.address), use.pointer.label()));
+    finding->note(fmt::format("that address is at offset {} in {} of {} memory, allocated{}",
                               count_text(number(use.pointer.address) - number(allocation.address)),
                               size_text(allocation.bytes), name_of(allocation.kind),
                               at_place(process_, allocation.allocated)));
     if (successor != nullptr)
-      finding->note("by the launch, the address belonged to other memory, allocated" +
+      finding->note("when the graph was launched, the address belonged to other memory, allocated" +
                     at_place(process_, successor->allocated));
     finding->note(consequence);
     if (!certain)
-      finding->note(in_struct
-                        ? "this is weak evidence: the word lies inside a struct, where it may be padding"
-                        : "whether the kernel follows that argument is not known");
+      finding->note(in_struct ? "this may be a false alarm: the address was found inside a struct argument, "
+                                "where it could be leftover bytes in padding"
+                              : "this may be a false alarm: cupti-trace cannot see whether the kernel "
+                                "dereferences that argument");
     if (uses_pytorch(process_) && allocation.kind != MemoryKind::kPool)
       finding->note(
-          "PyTorch's allocator hides frees: the tensor was dropped earlier, and this call only returned its "
-          "block");
+          "PyTorch caches freed memory: the tensor was dropped earlier, and this call only returned its "
+          "memory to CUDA");
     finding->help = uses_pytorch(process_)
                         ? "keep a reference to every tensor that the graph uses for as long as it is "
                           "replayed, and copy_() new inputs into them"
-                        : "keep the memory until the graph's last launch has ended, or give the node the new "
-                          "address (cudaGraphExecUpdate) before launching";
+                        : "keep the memory allocated until the graph's last launch has finished, or give the "
+                          "node the new address (cudaGraphExecUpdate) before launching";
   }
 
   Inquiry& inquiry_;

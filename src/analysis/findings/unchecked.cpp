@@ -5,30 +5,35 @@
 namespace ctrace {
 namespace {
 
-// A wait is where a kill most often finds a program.
+// A healthy program is usually in a wait when it is killed, so such a call is mentioned and not reported.
 void note_end(const Process& process, std::vector<std::string>& lines) {
   if (process.status.running || process.status.ended) return;
   const std::string how = process.status.killed_by == 0
-                              ? "cut short"
-                              : fmt::format("killed by signal {}", process.status.killed_by);
-  add_once(lines, "the last GPU work of a process that was " + how);
+                              ? "ended without flushing (crashed or killed)"
+                              : fmt::format("was killed by signal {}", process.status.killed_by);
+  add_once(lines, "A process " + how + ", so its last GPU work may be missing from the recording.");
   for (const Call& call : process.host.calls) {
     if (!call.returned && !is_hang_or_crash(process, call))
-      add_once(lines,
-               fmt::format("whether {}{} would have returned: {} had been in it for at least {}",
-                           process.strings.raw(call.name), at_place(process, {{.origin = call.origin}}),
-                           thread_phrase(process, call.thread), duration_text(call.duration)));
+      add_once(
+          lines,
+          fmt::format(
+              "It is not known whether {}{} would have returned: {} had been in that call for at least {}.",
+              process.strings.raw(call.name), at_place(process, {{.origin = call.origin}}),
+              thread_phrase(process, call.thread), duration_text(call.duration)));
   }
 }
 
 std::string unchecked_frees(const Process& process) {
   const std::set<Allocator>& watched = process.evidence.allocators;
   if (watched.contains(Allocator::kCuPy))
-    return "arrays that CuPy freed on other threads than the main one, or in a pool of another kind";
+    return "CuPy arrays are not tracked if they are freed outside the main thread or come from another kind "
+           "of memory pool.";
   if (watched.contains(Allocator::kPyTorch))
-    return "pinned tensors that were dropped, and mistakes within a graph's own memory pool";
-  return uses_pytorch(process) ? "tensors that were dropped while PyTorch's allocator kept their block"
-                               : "memory that was freed only inside the program's own allocator";
+    return "Freed pinned tensors are not tracked, nor is the reuse of memory within a graph's own memory "
+           "pool.";
+  return uses_pytorch(process)
+             ? "Freed tensors were not tracked while PyTorch's caching allocator kept their memory."
+             : "If the program has its own memory allocator, frees inside that allocator are not tracked.";
 }
 
 bool has_unwatched_host_memory(const Process& process) {
@@ -67,48 +72,54 @@ void note_unchecked_nodes(const Process& process, std::vector<std::string>& line
   if (std::ranges::any_of(executables, [&](const Executable& one) {
         return std::ranges::any_of(one.layout.slots, lacks_arguments);
       }))
-    add_once(lines,
-             "kernel arguments that were not recorded, as with --no-arguments or --driver-queries=off");
-  if (std::ranges::any_of(executables, [](const Executable& one) { return !one.changes.empty(); }) &&
-      process.identity.cuda->graph_trace != "node" && !process.is_light())
     add_once(
         lines,
-        "whether updates took effect in replays that were not timed by node; --graph-trace=node times all");
+        "Some kernel arguments were not recorded, as happens with --no-arguments or --driver-queries=off.");
+  if (std::ranges::any_of(executables, [](const Executable& one) { return !one.changes.empty(); }) &&
+      process.identity.cuda->graph_trace != "node" && !process.is_light())
+    add_once(lines,
+             "Whether a graph update took effect is checked only in replays with per-node times. Use "
+             "--graph-trace=node to check every replay.");
 }
 
 void note_unchecked(const Process& process, std::vector<std::string>& lines) {
-  if (process.identity.vulkan) add_once(lines, "Vulkan's command buffers, but for calls that failed or hang");
+  if (process.identity.vulkan)
+    add_once(lines, "Vulkan command buffers are checked only for calls that failed or hung.");
   if (!process.identity.cuda) return;
   const auto add = [&](bool applies, const std::string& line) {
     if (applies) add_once(lines, line);
   };
   const bool has_totals = !process.coverage.windowed && !process.coverage.build_totals.empty();
   add(!process.has_all_launches(),
-      has_totals
-          ? "launches outside the period that was kept, and so graph-memory-leak and graph-cache-growth"
-          : "launches outside the period that was kept, and so graph-memory-leak, graph-cache-growth and "
-            "recapture-churn");
+      has_totals ? "Only the launches from part of the run were kept, so the graph-memory-leak and "
+                   "graph-cache-growth checks were skipped."
+                 : "Only the launches from part of the run were kept, so the graph-memory-leak, "
+                   "graph-cache-growth and recapture-churn checks were skipped.");
   add(process.status.counters.contains(Counter::kUnknownCalls),
-      "mistakes that made no call fail, since graphs were changed by calls that this version cannot follow");
+      "Graphs were changed by calls that this version of cupti-trace does not know, so mistakes that cause "
+      "no CUDA error were not checked.");
   add(process.status.counters.contains(Counter::kDamagedChunks),
-      "mistakes that made no call fail, since a lost record can look like one");
+      "Part of the recording is damaged. A lost record can look like a mistake, so mistakes that cause no "
+      "CUDA error were not checked.");
   add(process.status.counters.contains(Counter::kTimingStopped),
-      "what ran on the GPU after timing had stopped");
-  add(process.status.running, "what a process that is still running does from now on");
+      "GPU timing stopped before the program ended, so later GPU work was not checked.");
+  add(process.status.running, "A process is still running, and was checked only up to this point.");
   note_end(process, lines);
   add(process.source.stacks.origins.empty() && !process.built.graphs.empty(),
-      "source lines: no origins were recorded");
+      "No source locations were recorded, so findings cannot name a source line.");
   add(process.status.counters.contains(Counter::kUnknownNodes),
-      "nodes of a type that is newer than this version");
+      "Some nodes have a type that this version of cupti-trace does not know.");
   note_unchecked_nodes(process, lines);
   add(process.is_light(),
-      "what needs --engine=cupti: whether updates took effect, a return to eager launches, and calls that "
-      "the "
-      "CUDA runtime refused without asking the driver");
+      "The light engine cannot see whether updates took effect, whether the program fell back to eager "
+      "launches, or calls that the CUDA runtime rejected without calling the driver. Use --engine=cupti to "
+      "check these.");
   add(has_unwatched_host_memory(process),
-      "whether the pageable host memory of some copy nodes was still there at their launches");
+      "Some memcpy nodes use pageable host memory that could not be tracked, so it may have been freed "
+      "before a launch.");
   add(!process.built.executables.empty(), unchecked_frees(process));
-  add(!process.built.executables.empty(), "what kernels do, and pointers that they read from memory");
+  add(!process.built.executables.empty(),
+      "The code inside kernels is not checked, nor are pointers that kernels load from memory.");
 }
 
 }  // namespace ctrace

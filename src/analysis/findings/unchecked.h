@@ -1,4 +1,4 @@
-// What a recording cannot tell. Each line is added only once.
+// Sentences that say what could not be checked in a recording. Each line is added only once.
 #pragma once
 
 #include <string>
@@ -8,10 +8,10 @@
 
 namespace ctrace {
 
-// Why the lack of a finding would mean nothing.
+// Why the recording is too incomplete for "no findings" to be trusted.
 void note_obstacles(const Process& process, std::vector<std::string>& lines);
 void note_unchecked(const Process& process, std::vector<std::string>& lines);
-// Those of the same lines that go by nodes and updates.
+// The subset of note_unchecked()'s lines that depends on nodes and updates.
 void note_unchecked_nodes(const Process& process, std::vector<std::string>& lines);
 
 void add_once(std::vector<std::string>& lines, std::string line);

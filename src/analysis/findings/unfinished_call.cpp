@@ -21,7 +21,7 @@ std::string_view crash_of(const Process& process) {
   return "";
 }
 
-// Longer than this program's waits usually are.
+// Whether the call has lasted much longer than this program's other calls of the same function.
 bool is_stuck(const Process& process, const Call& open) {
   constexpr Nanoseconds kShortestHang = 2'000'000'000;
   return open.duration >= kShortestHang && std::ranges::none_of(process.host.calls, [&](const Call& call) {
@@ -29,7 +29,7 @@ bool is_stuck(const Process& process, const Call& open) {
          });
 }
 
-// Whether the process was ended while a replay held the thread up.
+// Whether the process was killed while the thread was waiting for a replay that made no progress.
 bool is_behind_a_stuck_replay(const Process& process, const Call& open) {
   constexpr Nanoseconds kShortestSilence = 1'000'000'000;
   constexpr Nanoseconds kTimesTheSlowest = 10;
@@ -58,7 +58,7 @@ bool is_behind_a_stuck_replay(const Process& process, const Call& open) {
   return silence >= kShortestSilence && silence / kTimesTheSlowest >= usual;
 }
 
-// A watchdog aborts a program that waits.
+// SIGABRT during a wait is usually a watchdog's doing, not a crash in the call.
 bool has_crashed_in(const Process& process, const Call& open) {
   return !crash_of(process).empty() &&
          (process.status.killed_by != SIGABRT || !is_wait(process.strings.raw(open.name)));
@@ -73,19 +73,18 @@ bool note_collectives(Finding& finding, const Process& process) {
       return is_collective(process, *slot.node);
     });
     if (collective != executable.layout.slots.end() && graphs++ < kMostLines)
-      finding.note(fmt::format("{} is alive and holds a collective: {}",
+      finding.note(fmt::format("{} is alive and contains a collective: {}",
                                graph_phrase(process, executable.graph),
                                node_phrase(process, *collective->node)));
   }
-  if (graphs > kMostLines)
-    finding.note(fmt::format("so {} {}", graphs == kMostLines + 1 ? "does" : "do",
-                             count_text(graphs - kMostLines, "more graph")));
+  if (graphs > kMostLines) finding.note("the same goes for " + count_text(graphs - kMostLines, "more graph"));
   return graphs != 0;
 }
 
 constexpr const char* kCollectiveHelp =
-    "a collective waits for every rank: check all ranks' recordings together, see that each "
-    "launches the same graphs in the same order, and destroy those graphs before their communicator";
+    "a collective waits for every rank. Run `cupti-trace check` on all ranks' recordings together, make sure "
+    "that every rank launches the same graphs in the same order, and destroy those graphs before their "
+    "communicator";
 
 // The program may be polling or asleep, and so in no call.
 bool report_stuck_nodes(Inquiry& inquiry) {
@@ -98,12 +97,12 @@ bool report_stuck_nodes(Inquiry& inquiry) {
   const std::string time = duration_text(process.coverage.last_time - stuck.front().since);
   finding.message =
       process.status.running
-          ? fmt::format("the GPU has been in {} for {}", culprit, time)
-          : fmt::format("the GPU had been in {} for at least {} when the process ended", culprit, time);
+          ? fmt::format("the GPU has been running {} for {}", culprit, time)
+          : fmt::format("the GPU had been running {} for at least {} when the process ended", culprit, time);
   blame_nodes(finding, stuck);
   for (const Call& call : process.host.calls) {
     if (!call.returned)
-      finding.note(fmt::format("{} waits in {}{}", thread_phrase(process, call.thread),
+      finding.note(fmt::format("{} is waiting in {}{}", thread_phrase(process, call.thread),
                                process.strings.raw(call.name), at_place(process, {{.origin = call.origin}})));
   }
   if (process.status.killed_by != 0)
@@ -113,14 +112,14 @@ bool report_stuck_nodes(Inquiry& inquiry) {
   finding.help =
       is_in_collective
           ? kCollectiveHelp
-          : "find what ends that node's loop or its wait, and why that did not come in this replay";
+          : "find the condition that ends that node's loop or wait, and why it was not met in this replay";
   if (const std::string next = locating_help(process, stuck); !next.empty()) finding.help += ". Or " + next;
   return true;
 }
 
 }  // namespace
 
-// A kill finds most healthy programs in a wait.
+// Most healthy programs are in a wait when they are killed, so a wait alone is not a hang.
 bool is_hang_or_crash(const Process& process, const Call& open) {
   return has_crashed_in(process, open) || is_behind_a_stuck_replay(process, open) ||
          ((process.status.running || !is_wait(process.strings.raw(open.name))) && is_stuck(process, open));
@@ -146,16 +145,16 @@ void find_unfinished_calls(Inquiry& inquiry) {
         Moment{{.correlation = call.correlation, .time = call.start}, call.thread});
     if (finding == nullptr) continue;
     if (launching != nullptr)
-      finding->note(fmt::format("it was launching {}, instantiated{}",
+      finding->note(fmt::format("the call was launching {}, instantiated{}",
                                 graph_phrase(process, launching->graph),
                                 at_place(process, launching->created)));
     const std::string thread = thread_phrase(process, call.thread);
     if (!stuck) {
-      finding->message =
-          fmt::format("the process died of {} while {} was in {}", crash_of(process), thread, finding->call);
+      finding->message = fmt::format("the process crashed with {} while {} was in {}", crash_of(process),
+                                     thread, finding->call);
       finding->help =
-          "check the pointers and handles that this call is given, and those that a launched graph holds. "
-          "Another thread may be the one that crashed";
+          "check the pointers and handles passed to this call, and those stored in any graph that was "
+          "launched. The crash may also have been on another thread";
       continue;
     }
     finding->message =
@@ -166,14 +165,13 @@ void find_unfinished_calls(Inquiry& inquiry) {
     if (process.status.killed_by != 0)
       finding->note(fmt::format("the process was killed by signal {}", process.status.killed_by));
     const std::vector<uint32_t> unfinished = unfinished_launches(process, kAtTheEnd);
-    for (std::string& line : launch_lines(process, unfinished, "no completion seen"))
+    for (std::string& line : launch_lines(process, unfinished, "not seen to finish"))
       finding->note(std::move(line));
     narrow_down(*finding, process, unfinished);
-    finding->help =
-        note_collectives(*finding, process)
-            ? kCollectiveHelp
-            : "look for a kernel or loop that never ends, or a node that waits for an event, a value or a "
-              "host function that never comes";
+    finding->help = note_collectives(*finding, process)
+                        ? kCollectiveHelp
+                        : "look for a kernel or loop that never ends, or a node that waits forever for an "
+                          "event, a memory value or a host function";
     if (const std::string next = locating_help(process, {});
         !next.empty() && !unfinished.empty() && process.identity.cuda)
       finding->help += ". Or " + next;

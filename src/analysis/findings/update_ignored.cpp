@@ -1,11 +1,11 @@
-// update-ignored: an update succeeded, and what ran is not what it asked for.
+// update-ignored: an update succeeded, but the GPU kept running the old parameters.
 #include "analysis/findings/inquiry.h"
 #include "analysis/node_fields.h"
 
 namespace ctrace {
 namespace {
 
-// A cluster of one block is none.
+// A cluster of one block is the same as no cluster.
 std::string cluster_text(const KernelNode& kernel) {
   const Dim3 cluster = kernel.attributes->cluster_dimension.value_or(Dim3());
   return cluster.volume() <= 1 ? "none" : size_text(cluster);
@@ -20,7 +20,7 @@ bool grid_fits(const KernelNode& kernel, const record::KernelShape& ran) {
   return ran.grid == kernel.grid || (kernel.block.volume() == 1 && ran.grid == blocks);
 }
 
-// What ran as it was before the update. Any other difference is not the update's doing.
+// A field that still had its old value when the kernel ran. Other differences are not caused by the update.
 std::optional<FieldChange> kept_field(const Process& process, const KernelNode& older,
                                       const KernelNode& asked, const record::KernelShape& ran,
                                       bool name_is_reliable) {
@@ -72,7 +72,8 @@ class UpdateCheck {
           if (older == nullptr) continue;
           if (const auto kept = kept_field(process_, *older, *asked, process_.shape_of(work),
                                            launch.moment.time < reliable_until)) {
-            report(Severity::kError, state, *kept, "a later replay was timed by node, and shows it");
+            report(Severity::kError, state, *kept,
+                   "the old value was seen in a later replay with per-node times");
             break;
           }
         }
@@ -100,8 +101,8 @@ class UpdateCheck {
                                         &state == &states.back() ? kAtTheEnd : std::next(&state)->since);
         if (!state.enabled || launch == nullptr || launch->moment.sequence > until) continue;
         report(tried ? Severity::kError : Severity::kWarning, *asking, change,
-               "inferred: the driver for CUDA 13.0 is known to keep the old size, though profilers show the "
-               "new one");
+               "this is inferred, not observed: the CUDA 13.0 driver is known to keep the old size, although "
+               "profilers show the new one");
       }
     }
   }
@@ -114,13 +115,14 @@ class UpdateCheck {
     Finding* finding = inquiry_.report(severity, update->moment, change.name);
     inquiry_.blame(executable_);
     if (finding == nullptr) return;
-    finding->message = fmt::format("{} succeeded, but a kernel's {} stays {} where it asked for {}",
+    finding->message = fmt::format("{} succeeded, but a kernel's {} is still {} instead of the requested {}",
                                    finding->call, change.name, change.before, change.after);
-    finding->note(fmt::format("{}, in the executable of {}", node_phrase(process_, *state.node),
-                              graph_phrase(process_, executable_.graph)));
+    finding->note(fmt::format("the kernel is {}; the executable graph was instantiated from {}",
+                              node_phrase(process_, *state.node), graph_phrase(process_, executable_.graph)));
     finding->note(proof);
-    finding->help = fmt::format(
-        "instantiate the graph again when the {} changes, or keep an executable for each", change.name);
+    finding->help =
+        fmt::format("instantiate the graph again when the {} changes, or keep one executable for each value",
+                    change.name);
   }
 
   Inquiry& inquiry_;

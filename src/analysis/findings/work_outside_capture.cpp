@@ -33,7 +33,7 @@ void find_work_outside_captures(Inquiry& inquiry) {
     const Address stream = call == nullptr ? Address{} : call->stream;
     // A library fills its tables, as cuFFT does for a new plan, by calls that take no stream.
     if (stream == Address{} && is_made_by_a_library(process, moment.origin)) continue;
-    // A copy of no bytes makes no node either.
+    // A copy of zero bytes adds no node, even on one of the capture's streams.
     if (std::ranges::any_of(history.branches, [&](const CaptureHistory::Branch& branch) {
           return branch.stream == stream_of(stream, moment.thread) &&
                  branch.forked.sequence < moment.sequence;
@@ -42,20 +42,22 @@ void find_work_outside_captures(Inquiry& inquiry) {
     const bool empty = launched_empty.contains(capture.graph);
     Finding* finding = inquiry.report(empty ? Severity::kError : Severity::kWarning, moment);
     if (finding == nullptr) continue;
-    finding->message =
-        fmt::format("{} ran once, during the capture, and replays lack it: its stream is outside capture {}",
-                    finding->call, history.number);
+    finding->message = fmt::format(
+        "{} used a stream that is not part of capture {}, so its work ran once and is missing from every "
+        "replay",
+        finding->call, history.number);
     if (stream != Address{})
-      finding->note(fmt::format("it went to {}, and the capture is on {}", stream_phrase(stream),
+      finding->note(fmt::format("the work went to {}, but the capture is on {}", stream_phrase(stream),
                                 stream_phrase(capture.stream)));
     finding->note(history.text(process));
-    if (empty) finding->note("that empty graph was launched, and did nothing");
-    finding->help = uses_pytorch(process)
-                        ? "run it on torch.cuda.current_stream() (in an extension, "
-                          "at::cuda::getCurrentCUDAStream()), or fork its stream with wait_stream() and join "
-                          "it again. If it is one-time set-up, do it before the capture"
-                        : "give it the capturing stream, or make its stream wait for an event of that one "
-                          "and join it again. If it is one-time set-up, do it before the capture";
+    if (empty) finding->note("the resulting graph is empty, so launching it did nothing");
+    finding->help =
+        uses_pytorch(process)
+            ? "run this operation on torch.cuda.current_stream() (in an extension, "
+              "at::cuda::getCurrentCUDAStream()), or fork its stream from the capturing stream with "
+              "wait_stream() and join it back afterwards. If it is one-time set-up, do it before the capture"
+            : "pass the capturing stream to this call, or fork its stream from the capturing stream with an "
+              "event and join it back afterwards. If it is one-time set-up, do it before the capture";
   }
 }
 
