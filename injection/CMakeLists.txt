@@ -42,10 +42,10 @@ target_link_libraries(ctrace_cuda PUBLIC ctrace_tracer ctrace_kernel_arguments)
 use_precompiled_headers(ctrace_cuda standard)
 
 add_library(ctrace_wrappers OBJECT
-  wrappers/contexts.cpp wrappers/driver_api.cpp wrappers/interception.cpp wrappers/light_calls.cpp
-  wrappers/light_engine.cpp wrappers/locator.cpp wrappers/mark_plan.cpp wrappers/marked_graph.cpp
-  wrappers/objects.cpp wrappers/replay_marks.cpp wrappers/replay_timer.cpp wrappers/twin.cpp wrappers/twins.cpp
-  wrappers/wrapped_call.cpp)
+  wrappers/contexts.cpp wrappers/driver_api.cpp wrappers/instrumented_copies.cpp wrappers/instrumented_copy.cpp
+  wrappers/instrumented_graph.cpp wrappers/interception.cpp wrappers/light_calls.cpp wrappers/light_engine.cpp
+  wrappers/locator.cpp wrappers/marker_plan.cpp wrappers/objects.cpp wrappers/replay_markers.cpp
+  wrappers/replay_timer.cpp wrappers/wrapped_call.cpp)
 target_link_libraries(ctrace_wrappers PUBLIC ctrace_tracer ctrace_kernel_arguments)
 use_precompiled_headers(ctrace_wrappers standard)
 

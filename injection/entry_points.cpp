@@ -26,7 +26,7 @@ void report_gpus(const Driver& driver, SetupSink sink, void* user) {
   const CUresult result = driver.init == nullptr ? CUDA_ERROR_NOT_FOUND : driver.init(0);
   int devices = 0;
   if (result != CUDA_SUCCESS || driver.device_count(&devices) != CUDA_SUCCESS || devices == 0) {
-    const std::string text = "no usable GPU: cuInit answers " + name_of(static_cast<DriverResult>(result)) +
+    const std::string text = "no usable GPU: cuInit returned " + name_of(static_cast<DriverResult>(result)) +
                              ". Check nvidia-smi and CUDA_VISIBLE_DEVICES";
     return sink(user, "gpu", false, text.c_str());
   }

@@ -55,11 +55,11 @@ class CachedBlocks final : public BlockListener {
   std::atomic<bool> has_holders_ = false;
   std::atomic<uint32_t> allocations_ = 0;  // that were noted since the last node
   std::atomic<uint64_t> era_ = 1;          // a new one begins when other addresses come to matter
-  // Each step allocates the same blocks, so those that came and went without mattering are passed over.
+  // Each step allocates the same blocks, so those that came and went without mattering are skipped.
   std::array<std::atomic<uint64_t>, 4096> harmless_{};
 
   Mutex<Lock::kAllocations> mutex_;                    // guards the rest
-  std::unordered_map<Address, record::Block> blocks_;  // that are live, and were not passed over
+  std::unordered_map<Address, record::Block> blocks_;  // that are live, and were not skipped
   bool has_missed_a_capture_ = false;                  // so a block that was not seen may be a graph's own
   std::map<Address, GraphId> pointers_;                // of nodes; 0 if those are of several graphs
   std::map<Address, Dangling> dangling_;               // those whose block was released

@@ -18,7 +18,7 @@ Driver load_driver() {
   int number = 0;
   if (!find_function(library, "cuDriverGetVersion", get_version) || get_version(&number) != CUDA_SUCCESS) {
     throw std::runtime_error("no NVIDIA driver: " + api.path +
-                             " is only a stub. Take its folder off LD_LIBRARY_PATH");
+                             " is only a stub. Remove its folder from LD_LIBRARY_PATH");
   }
   api.version = {.major = number / 1000, .minor = number % 1000 / 10};
   find_function(library, "cuLogsRegisterCallback", api.register_log);

@@ -16,7 +16,7 @@ class LiveAllocations {
   explicit LiveAllocations(Recorder& recorder) : recorder_(recorder) {}
 
   void add(const record::Allocated& allocated);
-  // Writes for good those that the node may point into.
+  // Permanently records the allocations that the node may point into.
   void note_node(const NodeParams& params);
   // Whether an allocation begins there that no node has referred to.
   bool is_unreferenced(Address address);

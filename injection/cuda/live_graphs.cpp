@@ -95,22 +95,23 @@ SharedExecutable LiveGraphs::find_executable(CUgraphExec handle) {
   return entry == shard.executables.end() ? nullptr : entry->second;
 }
 
-void LiveGraphs::add_twin(CUgraphExec handle, ExecutableId id, const SharedExecutable& executable) {
+void LiveGraphs::add_instrumented_copy(CUgraphExec handle, ExecutableId id,
+                                       const SharedExecutable& executable) {
   {
     const std::scoped_lock lock(mutex_);
     executables_[id] = executable;
-    twins_[executable->id] = handle;
+    instrumented_copies_[executable->id] = handle;
   }
   Shard& shard = shard_of(handle);
   const std::scoped_lock lock(shard.mutex);
   shard.executables[handle] = executable;
 }
 
-void LiveGraphs::remove_twin(ExecutableId executable) {
+void LiveGraphs::remove_instrumented_copy(ExecutableId executable) {
   std::unique_lock lock(mutex_);
-  const auto twin = twins_.extract(executable);
-  if (!twin) return;
-  CUgraphExec handle = twin.mapped();
+  const auto copy = instrumented_copies_.extract(executable);
+  if (!copy) return;
+  CUgraphExec handle = copy.mapped();
   lock.unlock();
   Shard& shard = shard_of(handle);
   const std::scoped_lock shard_lock(shard.mutex);

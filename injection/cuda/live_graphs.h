@@ -32,7 +32,7 @@ struct LiveExecutable {
   std::atomic<uint64_t> launches = 0;  // that could have been sampled
   std::atomic<uint64_t> sample_due = 0;
   std::atomic<Nanoseconds> longest_replay = 0;
-  std::atomic<Correlation> by_node{};         // its last launch, if that was timed by node
+  std::atomic<Correlation> by_node{};         // its last launch, if that had node-level timing
   std::atomic<Correlation> sample{};          // its last launch, if that was a sample
   std::atomic<Correlation> last_delivered{};  // the last launch of which the engine has given node records
 };
@@ -61,10 +61,12 @@ class LiveGraphs {
   void remove_executable(CUgraphExec handle, const SharedExecutable& executable);
   // Null if the handle is not a live executable's.
   SharedExecutable find_executable(CUgraphExec handle);
-  // Has an executable's twin, which the engine sees launched in its place, stand for it.
-  void add_twin(CUgraphExec handle, ExecutableId id, const SharedExecutable& executable);
-  void remove_twin(ExecutableId executable);
-  // The id itself, unless it is a twin's. Those are kept for good, since their records may come late.
+  // Treats an instrumented copy, which the engine sees launched in place of the executable, as that
+  // executable.
+  void add_instrumented_copy(CUgraphExec handle, ExecutableId id, const SharedExecutable& executable);
+  void remove_instrumented_copy(ExecutableId executable);
+  // The id itself, unless it is an instrumented copy's. Those ids are kept permanently, since their records
+  // may come late.
   ExecutableId original_of(ExecutableId id);
   void note_delivery(ExecutableId executable, const Delivery& delivery);
 
@@ -91,7 +93,7 @@ class LiveGraphs {
   std::unordered_map<CUgraph, GraphId> ids_;
   std::unordered_map<GraphId, GraphFacts> facts_;  // only of the graphs that have any
   std::unordered_map<ExecutableId, SharedExecutable> executables_;
-  std::unordered_map<ExecutableId, CUgraphExec> twins_;  // by their originals
+  std::unordered_map<ExecutableId, CUgraphExec> instrumented_copies_;  // by their originals
 };
 
 }  // namespace ctrace::injection

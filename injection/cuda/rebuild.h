@@ -1,6 +1,6 @@
 // The records of one graph from a place where the program keeps capturing, from the capture's beginning to
 // the end of the graph and of its executable. They are evictable, and stay in memory as well, so that they
-// can still be kept for good.
+// can still be kept permanently.
 #pragma once
 
 #include <functional>
@@ -35,7 +35,7 @@ class Rebuild {
 
   void add(Record record, Part part);
   void write_contents();
-  // Writes all so far again, for good, and so all that follows.
+  // Writes all records so far again, permanently. Later records are then permanent too.
   void keep();
 
   [[nodiscard]] bool holds_back();

@@ -1,11 +1,11 @@
-// Which launches are timed by node, under either engine.
+// Which launches get node-level timing, under either engine.
 #pragma once
 
 #include <cstdint>
 
 namespace ctrace::injection {
 
-// The number of the next launch of an executable to be timed by node, after launch `sampled`.
+// The number of the next launch of an executable to be sampled, after launch `sampled`.
 uint64_t next_sample(uint64_t sampled, uint64_t every);
 
 // Call for every launch. Whether the thread may take a sample that is due; an executable's first it always

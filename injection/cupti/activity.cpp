@@ -228,7 +228,7 @@ void Activity::start() {
   };
   const auto require = [&](CUptiResult result, const char* what) {
     if (result != CUPTI_SUCCESS)
-      throw std::runtime_error(std::string("CUPTI will not time ") + what + ": " + cupti_.describe(result));
+      throw std::runtime_error(std::string("CUPTI refused to time ") + what + ": " + cupti_.describe(result));
   };
   promise_zeroed_buffers(cupti_, true);
   require(cupti_.register_buffers(give, take), "GPU work");
@@ -250,8 +250,8 @@ void Activity::stop() {
 void Activity::time_peer_copies() {
   if (cupti_.quirks.timing_peer_copies_faults ||
       cupti_.enable_activity(CUPTI_ACTIVITY_KIND_MEMCPY2) != CUPTI_SUCCESS)
-    cuda_.recorder.note("copies between GPUs may be missing: it is not safe to ask CUPTI " +
-                        cupti_.version.text() + " for them");
+    cuda_.recorder.note("copies between GPUs may be missing, because CUPTI " + cupti_.version.text() +
+                        " cannot time them safely");
 }
 
 }  // namespace ctrace::injection

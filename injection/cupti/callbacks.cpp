@@ -37,7 +37,7 @@ void Callbacks::pass_gate(Gate::Slot& slot, const DriverCall& call) {
   gate_.begin_access(slot, Gate::Access::kRead);
   if (call.effect == Effect::kLaunches) sampling_.before_launch(slot, call);
   if (is_kept_launch) {
-    const bool are_all_by_node = !gate_.times_whole_replays() || cuda_.output.windows.times_all_nodes();
+    const bool are_all_by_node = !gate_.uses_graph_level_timing() || cuda_.output.windows.times_all_nodes();
     if (are_all_by_node || (call.executable && call.executable->sample == call.outermost->record.correlation))
       counters_.cover_launch(/*is_rare=*/!are_all_by_node);
   }
@@ -180,8 +180,8 @@ void Callbacks::subscribe() {
     throw std::runtime_error("cannot subscribe to " + cupti_.path + ": " + cupti_.describe(result));
   }
   throw std::runtime_error((holder[0] == '\0' ? "another tool" : std::string(holder.data())) +
-                           " is using CUPTI, which serves one tool at a time; run without the other "
-                           "profiler, or use --engine=light, which needs no CUPTI");
+                           " is already using CUPTI, which only one tool can use at a time. Run without the "
+                           "other profiler, or use --engine=light, which does not need CUPTI");
 }
 
 void Callbacks::unsubscribe() { cupti_.unsubscribe(subscriber_); }
@@ -193,7 +193,8 @@ void Callbacks::enable(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   cuda_.recorder.count(Counter::kCuptiErrors);
   const char* name = nullptr;
   if (cupti_.get_callback_name(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) name = "a resource";
-  cuda_.recorder.note(std::string("CUPTI will not report ") + name + ": " + cupti_.describe(result));
+  cuda_.recorder.note(std::string("CUPTI refused to enable the callback for ") + name + ": " +
+                      cupti_.describe(result));
 }
 
 // Calls are matched by name, so the ids are those of the CUPTI in use and not of the headers we were built

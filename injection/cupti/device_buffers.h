@@ -1,9 +1,9 @@
 // CUPTI's pool of the buffers into which the GPU writes timestamps.
 //
-// Once an executable that was instantiated for whole timing has been launched by node, CUPTI reuses none of
-// them (13.0, 13.2). Every later record then takes new room, and when the pool is full a launch crashes. No
-// flush, switch or destruction gives the room back. So the buffers are kept out of the GPU's memory, and
-// timing ends before the pool does.
+// Once an executable that was instantiated under graph-level timing has been launched with node-level timing,
+// CUPTI reuses none of them (13.0, 13.2). Every later record then takes new room, and when the pool is full a
+// launch crashes. No flush, switch or destruction gives the room back. So the buffers are kept out of the
+// GPU's memory, and timing ends before the pool does.
 #pragma once
 
 #include "injection/cupti/functions.h"

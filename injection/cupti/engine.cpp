@@ -61,7 +61,7 @@ class CuptiEngine final : public Engine {
     try {
       locator_.emplace(cuda_);
     } catch (const std::runtime_error& error) {
-      output_.recorder.warn(std::string("no node is marked: ") + error.what());
+      output_.recorder.warn(std::string("--locate is turned off: ") + error.what());
     }
   }
 

@@ -1,4 +1,4 @@
-// The default engine, which hears of calls and GPU work from CUPTI.
+// The default engine, which receives calls and GPU work from CUPTI.
 #pragma once
 
 #include "injection/tracer.h"

@@ -33,10 +33,10 @@ bool Flusher::has_lost_cupti() {
   if (!clock_.was_replaced() || std::exchange(lost_cupti_, true)) return lost_cupti_;
   cuda_.recorder.count(Counter::kCuptiTaken);
   cuda_.recorder.warn(
-      "a profiler in the program, such as torch.profiler, has taken over CUPTI's records, so no GPU work is "
-      "timed from here on; calls and graphs are still recorded. For the times, run without that profiler or "
+      "a profiler in the program, such as torch.profiler, has taken over CUPTI, so GPU work is no longer "
+      "timed; calls and graphs are still recorded. To get GPU times, run without that profiler or "
       "use --engine=light");
-  gate_.stop_timing_whole_replays();
+  gate_.stop_graph_level_timing();
   return true;
 }
 
@@ -53,13 +53,15 @@ uint64_t Flusher::count_undelivered() {
 void Flusher::stop_timing_if_buffers_run_out() {
   if (!buffers_.has_just_run_out(gate_.has_switched(), activity_.records_delivered(), count_undelivered()))
     return;
-  gate_.stop_timing_whole_replays();
+  gate_.stop_graph_level_timing();
   activity_.stop();
   cuda_.recorder.count(Counter::kTimingStopped);
   cuda_.recorder.warn(
-      "no more GPU work is timed: after a sample CUPTI keeps memory for each record, and has room for " +
+      "GPU work is no longer timed, because CUPTI's buffers are full: in sampled mode it keeps every timing "
+      "record, and has room for " +
       std::to_string(buffers_.most_records()) +
-      ". For longer runs use --graph-trace=graph or --graph-trace=node");
+      ". Calls and graphs are still recorded. For longer runs, use --graph-trace=graph or "
+      "--graph-trace=node");
 }
 
 // CUPTI's own periodic flush delivers only full buffers, and a forced one spoils the times of running work.

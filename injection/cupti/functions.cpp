@@ -12,7 +12,7 @@ Cupti bind_cupti(void* library) {
   Cupti api{.path = path_of(library), .version = {}, .library = library};
   const auto need = [&](const char* name, auto*& function) {
     if (!find_function(library, name, function))
-      throw std::runtime_error(api.path + " is not a usable CUPTI: it has no " + name);
+      throw std::runtime_error(api.path + " is not a usable CUPTI: it lacks the function " + name);
   };
   decltype(&cuptiGetVersion) get_version = nullptr;
   need("cuptiGetVersion", get_version);
@@ -21,7 +21,7 @@ Cupti bind_cupti(void* library) {
   api.version = version_of_cupti(number);
   if (const auto range = supported_range_if_outside(api.version))
     throw std::runtime_error(api.path + " is CUPTI " + api.version.text() +
-                             ", and this cupti-trace works with " + *range);
+                             ", but this version of cupti-trace supports CUPTI " + *range);
   api.quirks = quirks_of(api.version);
   need("cuptiGetResultString", api.get_result_string);
   need("cuptiSubscribe", api.subscribe);
@@ -78,7 +78,7 @@ Cupti load_cupti(const std::string& chosen_path, Version driver) {
   throw std::runtime_error(
       "no libcupti found for a CUDA " + driver.text() + " driver" + refusals +
       ". Install the CUDA toolkit's cuda-cupti package or the nvidia-cuda-cupti wheel, or "
-      "name the file in CUPTI_TRACE_CUPTI");
+      "set CUPTI_TRACE_CUPTI to the library's path");
 }
 
 }  // namespace ctrace::injection

@@ -135,8 +135,10 @@ void Gate::begin_access(Slot& slot, Access access) {
     enter_call(slot);
     return begin_access(slot, access);
   }
-  if (access == Access::kInstantiate && !whole_ && !await_whole(held, /*hold_back_others=*/true))
-    give_up_whole("a graph is being instantiated while another thread is stuck in a sampled launch");
+  if (access == Access::kInstantiate && !graph_level_ && !await_graph_level(held, /*hold_back_others=*/true))
+    give_up_graph_level(
+        "a graph is being instantiated while another thread is blocked in the launch call of a sampled "
+        "replay");
   restart_hold(slot);
 }
 
@@ -146,84 +148,88 @@ void Gate::end_access(Slot& slot) {
   const bool launched = access == Access::kLaunch;
   if (slot.ticket == 0) {
     slot.access = Access::kNone;
-    if (!locks_tables_ && (!launched || stays_whole_ || by_node_for_good_)) return;
+    if (!locks_tables_ && (!launched || stays_graph_level_ || always_node_level_)) return;
   }
   const Held held(mutex_);
   slot.access = Access::kNone;
   slot.ticket = 0;
   slot.admitted.reset();
-  if (launched) restore_whole();
+  if (launched) restore_graph_level();
   changed_.notify_all();
 }
 
 // Timing
 
-void Gate::time_by_node() {
+void Gate::switch_to_node_level() {
   if (cupti_.disable_activity(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) == CUPTI_SUCCESS) {
-    whole_ = false;
+    graph_level_ = false;
     has_switched_ = true;
   } else {
     recorder_.count(Counter::kCuptiErrors);
   }
 }
 
-void Gate::time_whole() {
+void Gate::switch_to_graph_level() {
   const CUptiResult result = cupti_.enable_activity(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
-  stays_whole_ = whole_ = result == CUPTI_SUCCESS;
-  if (!whole_) give_up_whole("CUPTI will not time whole replays (" + cupti_.describe(result) + ")");
+  stays_graph_level_ = graph_level_ = result == CUPTI_SUCCESS;
+  if (!graph_level_)
+    give_up_graph_level("CUPTI refused to enable graph-level timing (" + cupti_.describe(result) + ")");
 }
 
 // The last launch to leave does it.
-void Gate::restore_whole() {
-  if (whole_ || by_node_for_good_ || any_has(Access::kLaunch)) return;
-  time_whole();
+void Gate::restore_graph_level() {
+  if (graph_level_ || always_node_level_ || any_has(Access::kLaunch)) return;
+  switch_to_graph_level();
   changed_.notify_all();
 }
 
-void Gate::give_up_whole(const std::string& reason) {
-  if (by_node_for_good_.exchange(true)) return;
-  stays_whole_ = false;
-  if (whole_) time_by_node();
+void Gate::give_up_graph_level(const std::string& reason) {
+  if (always_node_level_.exchange(true)) return;
+  stays_graph_level_ = false;
+  if (graph_level_) switch_to_node_level();
   changed_.notify_all();
-  if (!reason.empty()) recorder_.warn(reason + "; from here on, every replay is timed by node");
+  if (!reason.empty())
+    recorder_.warn(reason + "; from now on, every replay gets node-level timing, which has more overhead");
 }
 
-bool Gate::await_whole(Held& held, bool hold_back_others) {
-  awaiting_whole_ += hold_back_others ? 1 : 0;
+bool Gate::await_graph_level(Held& held, bool hold_back_others) {
+  awaiting_graph_level_ += hold_back_others ? 1 : 0;
   changed_.wait_for(held, kLongestWaitForLaunches,
-                    [&] { return whole_ || by_node_for_good_ || awaiting_whole_ == 0; });
-  awaiting_whole_ -= hold_back_others ? 1 : 0;
+                    [&] { return graph_level_ || always_node_level_ || awaiting_graph_level_ == 0; });
+  awaiting_graph_level_ -= hold_back_others ? 1 : 0;
   if (hold_back_others) changed_.notify_all();
-  return whole_;
+  return graph_level_;
 }
 
-bool Gate::start_timing_whole_replays() {
+bool Gate::start_graph_level_timing() {
   const Held held(mutex_);
-  by_node_for_good_ = false;
-  time_whole();
-  return whole_;
+  always_node_level_ = false;
+  switch_to_graph_level();
+  return graph_level_;
 }
 
-void Gate::stop_timing_whole_replays(const std::string& reason) {
+void Gate::stop_graph_level_timing(const std::string& reason) {
   const Held held(mutex_);
-  give_up_whole(reason);
+  give_up_graph_level(reason);
 }
 
 bool Gate::begin_launch(Slot& slot, Timing wish, std::optional<Address> stream) {
-  if (by_node_for_good_) return true;
+  if (always_node_level_) return true;
   const bool marks_stream = stream && cupti_.quirks.flush_spoils_running_replays;
-  if (wish != Timing::kByNode && !marks_stream && slot.ticket == 0 && stays_whole_) {
+  if (wish != Timing::kNodeLevel && !marks_stream && slot.ticket == 0 && stays_graph_level_) {
     slot.access = Access::kLaunch;
-    if (stays_whole_) return false;
+    if (stays_graph_level_) return false;
   }
   Held held(mutex_);
   // Another thread may have seen this one as launching, and left it to switch back.
-  if (slot.access.exchange(Access::kRead) == Access::kLaunch) restore_whole();
-  if (!whole_ && (wish == Timing::kWhole || awaiting_whole_ > 0)) await_whole(held, wish == Timing::kWhole);
-  if (wish == Timing::kByNode && whole_ && awaiting_whole_ == 0 && !any_has(Access::kInstantiate)) {
-    stays_whole_ = false;
-    if (!any_has(Access::kLaunch)) time_by_node();
-    stays_whole_ = whole_;
+  if (slot.access.exchange(Access::kRead) == Access::kLaunch) restore_graph_level();
+  if (!graph_level_ && (wish == Timing::kGraphLevel || awaiting_graph_level_ > 0))
+    await_graph_level(held, wish == Timing::kGraphLevel);
+  if (wish == Timing::kNodeLevel && graph_level_ && awaiting_graph_level_ == 0 &&
+      !any_has(Access::kInstantiate)) {
+    stays_graph_level_ = false;
+    if (!any_has(Access::kLaunch)) switch_to_node_level();
+    stays_graph_level_ = graph_level_;
   }
   slot.access = Access::kLaunch;
   if (marks_stream) {
@@ -232,7 +238,7 @@ bool Gate::begin_launch(Slot& slot, Timing wish, std::optional<Address> stream) 
     busy_streams_.launch(*stream);  // another thread's wait may have ended meanwhile
   }
   restart_hold(slot);
-  return !whole_;
+  return !graph_level_;
 }
 
 // Flushes
@@ -243,7 +249,7 @@ void Gate::flush_if_harmless(Slot& slot) {
   if (can_spoil || locks_tables_) {
     held.lock();
     changed_.wait_for(held, kLongestHold, [&] { return flushes_ == 0; });
-    // A writer that was no longer waited for is still no time for a flush.
+    // Never flush while a writer is active, even if the wait for it timed out.
     flush_is_due_ = busy_streams_.any() || blocked_until(slot).has_value();
     if (flush_is_due_) return;
     flushes_ += can_spoil ? 1 : 0;

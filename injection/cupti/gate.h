@@ -1,15 +1,15 @@
-// Knows which calls are in flight, and serves every rule that makes one wait for another. Each rule makes up
-// for a fault of CUPTI's:
+// Tracks which calls are in flight, and implements every rule that makes one call wait for another. Each rule
+// works around a bug in CUPTI:
 //
-// Exit. A call on another thread can crash CUPTI while it takes itself apart. So threads are held at the
+// Exit. A call on another thread can crash CUPTI while CUPTI shuts down. So threads are held at the
 // edges of their calls, and mostly end with the process. A later exit handler may be waiting for one of
 // them, so they are let go after a second.
 //
-// Tables. CUPTI keeps unlocked tables of the work that the GPU launches itself, which making and destroying
+// Tables. CUPTI keeps unlocked tables of the work that the GPU launches itself, which creating and destroying
 // an executable change. If another thread meanwhile flushes, work loses its node or the process crashes
 // (12.8 to 13.2); if it launches a graph, the process crashes (12.8, 13.0) or both hang (13.0). So once
-// there is such work, calls take a readers-writer lock, first come first served. One that has held it for
-// 2 s is no longer waited for, since it may be waiting for the waiter.
+// there is such work, calls take a readers-writer lock, first come first served. A thread waits at most 2 s
+// for each holder, since the holder may in turn be waiting for it.
 //
 // Timing. GRAPH_TRACE activity is a process-wide switch: on, a replay gives one record; off, one for each
 // node. It is on by default. CUPTI crashes if an executable that was instantiated while it was off is
@@ -40,7 +40,7 @@ class Gate {
 
   // What a thread does to CUPTI's tables. The last two write them.
   enum class Access : uint8_t { kNone, kRead, kLaunch, kInstantiate, kDestroy };
-  enum class Timing : uint8_t { kAny, kByNode, kWhole };
+  enum class Timing : uint8_t { kAny, kNodeLevel, kGraphLevel };
 
   // One thread's state. Slots are reused, and are freed only with the gate, so any thread may walk them.
   struct alignas(64) Slot {
@@ -72,20 +72,22 @@ class Gate {
   // Until this is called, no access waits for another.
   void require_table_lock();
   // Waits for the accesses that came earlier and clash with this one. A launch begins as a kRead. An
-  // instantiation also waits for whole replays to be timed, and gives that up for good if it must.
+  // instantiation also waits for graph-level timing to be on, and turns it off permanently if the wait times
+  // out.
   void begin_access(Slot& slot, Access access);
   // Does nothing if there is none.
   void end_access(Slot& slot);
 
   // False if CUPTI refuses.
-  bool start_timing_whole_replays();
+  bool start_graph_level_timing();
   // That is safe at any time, provided that it never starts again. A reason is told to the user.
-  void stop_timing_whole_replays(const std::string& reason = {});
-  [[nodiscard]] bool times_whole_replays() const { return !by_node_for_good_; }
-  // Whether it has ever gone from whole replays to nodes.
+  void stop_graph_level_timing(const std::string& reason = {});
+  [[nodiscard]] bool uses_graph_level_timing() const { return !always_node_level_; }
+  // Whether it has ever gone from graph-level to node-level timing.
   [[nodiscard]] bool has_switched() const { return has_switched_; }
-  // Within a kRead. Returns whether the launch will be timed by node. A wish is granted where that is safe;
-  // for kWhole, after a bounded wait for other threads' launches to return. An upload has no stream.
+  // Within a kRead. Returns whether the launch will get node-level timing. A wish is granted where that is
+  // safe; for kGraphLevel, after a bounded wait for other threads' launches to return. An upload has no
+  // stream.
   bool begin_launch(Slot& slot, Timing wish, std::optional<Address> stream);
 
   // Within a kRead. A flush that would do harm is left out; the next wait may make up for it.
@@ -107,11 +109,11 @@ class Gate {
   [[nodiscard]] std::optional<Clock::time_point> blocked_until(const Slot& slot) const;
   bool wait_for_table_lock(Held& held, Slot& slot);
 
-  void time_by_node();
-  void time_whole();
-  void restore_whole();
-  void give_up_whole(const std::string& reason);
-  bool await_whole(Held& held, bool hold_back_others);
+  void switch_to_node_level();
+  void switch_to_graph_level();
+  void restore_graph_level();
+  void give_up_graph_level(const std::string& reason);
+  bool await_graph_level(Held& held, bool hold_back_others);
 
   const Cupti& cupti_;
   Recorder& recorder_;
@@ -122,8 +124,8 @@ class Gate {
   std::atomic<std::thread::id> exiting_thread_;
   std::atomic<Clock::time_point> reopens_ = Clock::time_point::max();
   std::atomic<bool> locks_tables_ = false;
-  std::atomic<bool> stays_whole_ = false;  // whole_, and nobody is about to change that
-  std::atomic<bool> by_node_for_good_ = true;
+  std::atomic<bool> stays_graph_level_ = false;  // graph_level_, and nobody is about to change that
+  std::atomic<bool> always_node_level_ = true;
   std::atomic<bool> has_switched_ = false;
   std::atomic<bool> flush_is_due_ = false;  // at the next wait
 
@@ -131,8 +133,8 @@ class Gate {
   std::condition_variable_any changed_;
   Clock::time_point locks_tables_since_;
   uint64_t tickets_ = 0;
-  bool whole_ = false;
-  int awaiting_whole_ = 0;  // new launches hold back meanwhile
+  bool graph_level_ = false;
+  int awaiting_graph_level_ = 0;  // new launches hold back meanwhile
   BusyStreams busy_streams_;
   int flushes_ = 0;
 };

@@ -105,7 +105,8 @@ void HardwareCounters::run(uint32_t device) {
   try {
     sample_on_request(device);
   } catch (const std::exception& error) {
-    cuda_.recorder.warn(std::string("hardware counters are not sampled from here on: ") + error.what());
+    cuda_.recorder.warn(std::string("hardware counters are not sampled for the rest of this run: ") +
+                        error.what());
   }
   change_to(State::kEnded);
 }

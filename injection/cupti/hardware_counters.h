@@ -1,5 +1,5 @@
-// --counters: the thread that samples the GPU's counters for some milliseconds from a launch that is timed by
-// node. Decoding takes over ten times as long as sampling, so they cannot run all the time.
+// --counters: the thread that samples the GPU's counters for some milliseconds from a launch with node-level
+// timing. Decoding takes over ten times as long as sampling, so they cannot run all the time.
 #pragma once
 
 #include <unistd.h>
@@ -19,9 +19,9 @@ class HardwareCounters {
 
   // At a launch, before it takes the gate. The first one waits for the counters of its GPU to be set up.
   void prepare();
-  // At a launch that is timed by node. One that is a rare sample waits for earlier samples to be decoded.
+  // At a launch with node-level timing. A rare sample waits for earlier samples to be decoded.
   void cover_launch(bool is_rare);
-  // Writes what has been sampled, and gives the counters back.
+  // Writes what has been sampled, and releases the counters.
   void end();
 
  private:

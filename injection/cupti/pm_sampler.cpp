@@ -32,11 +32,12 @@ std::string remedy_for(CUptiResult result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       return "; run as root, or load the driver with NVreg_RestrictProfilingToAdminUsers=0";
     case CUPTI_ERROR_HARDWARE_BUSY:
-      return "; another process has this GPU's counters, such as Nsight or DCGM (`dcgmi profile --pause`)";
+      return "; another tool, such as Nsight or DCGM, is using this GPU's counters (pause DCGM with `dcgmi "
+             "profile --pause`)";
     case CUPTI_ERROR_INVALID_METRIC_NAME:
-      return "; this GPU or CUPTI lacks a metric, as CUPTI does before 13.0";
+      return "; this GPU or this CUPTI does not support one of the metrics (CUPTI 13.0 or later is needed)";
     case CUPTI_ERROR_OUT_OF_MEMORY:
-      return "; the samples came too fast, so try a longer interval, as in --counters=10us";
+      return "; counter samples arrived too fast; try a longer interval, such as --counters=10us";
     default:
       return "";
   }
@@ -60,7 +61,7 @@ template <class Params>
 Params PmSampler::call(const char* name, size_t size, Params params) const {
   CUptiResult (*function)(Params*) = nullptr;
   if (!find_function(cupti_.library, name, function))
-    throw std::runtime_error(cupti_.path + " has no " + name);
+    throw std::runtime_error(cupti_.path + " lacks the function " + name);
   params.structSize = size;
   if (const CUptiResult result = function(&params); result != CUPTI_SUCCESS)
     throw std::runtime_error(std::string(name) + " returned " + cupti_.describe(result) + remedy_for(result));

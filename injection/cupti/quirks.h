@@ -19,13 +19,13 @@ Version version_of_cupti(uint32_t api);
 std::optional<std::string> supported_range_if_outside(Version version);
 
 struct Quirks {
-  // Switching between timing whole replays and timing nodes crashes CUPTI unless it is done as gate.h says.
+  // Switching between graph-level and node-level timing crashes CUPTI unless it is done as gate.h says.
   // That was worked out for 12.8 to 13.2, and later release notes change nothing of it; older ones may
   // differ.
   bool switching_is_untried = false;
-  // A flush delivers a whole replay that is still running, without its times.
+  // A flush delivers the graph-level record of a replay that is still running, without its times.
   bool flush_spoils_running_replays = false;
-  // A launch that fails over a graph allocation crashes the process while replays are timed whole.
+  // A launch that fails because of a graph allocation crashes the process under graph-level timing.
   bool refused_launch_crashes = false;
   // With MEMCPY2 activity enabled, some healthy graphs fault on the GPU.
   bool timing_peer_copies_faults = false;

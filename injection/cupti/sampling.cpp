@@ -16,13 +16,14 @@ GraphTrace Sampling::start() {
   const GraphTrace mode = output_.options.graph_trace;
   if (mode == GraphTrace::kNode) return mode;
   if (mode == GraphTrace::kSampled && cupti_.quirks.switching_is_untried) {
-    output_.recorder.warn("sampling has not been tried with CUPTI " + cupti_.version.text() +
-                          ", so every replay is timed by node; --graph-trace=graph costs less");
+    output_.recorder.warn(
+        "sampled mode is untested with CUPTI " + cupti_.version.text() +
+        ", so every replay gets node-level timing; for less overhead, use --graph-trace=graph");
     return GraphTrace::kNode;
   }
   if (cupti_.enable_device_graphs != nullptr && cupti_.enable_device_graphs(1) != CUPTI_SUCCESS)
     output_.recorder.count(Counter::kCuptiErrors);
-  return gate_.start_timing_whole_replays() ? mode : GraphTrace::kNode;
+  return gate_.start_graph_level_timing() ? mode : GraphTrace::kNode;
 }
 
 bool Sampling::fits_record_budget(Gate::Slot& slot, const LiveExecutable& executable, uint64_t launch) {
@@ -55,15 +56,16 @@ bool Sampling::collect_last_launch(Gate::Slot& slot, const LiveExecutable& execu
 void Sampling::before_launch(Gate::Slot& slot, const DriverCall& call) {
   LiveExecutable* executable = call.executable.get();
   if (executable != nullptr && !call.memory_allows_launch && cupti_.quirks.refused_launch_crashes) {
-    gate_.stop_timing_whole_replays(
-        "a graph launch is about to fail over a graph allocation, which would crash CUPTI " +
-        cupti_.version.text() + " while it times whole replays");
+    gate_.stop_graph_level_timing(
+        "a graph launch is about to fail because of a graph memory allocation, which would crash CUPTI " +
+        cupti_.version.text() + " during graph-level timing");
   }
-  if (!gate_.times_whole_replays()) return;
+  if (!gate_.uses_graph_level_timing()) return;
   const bool may_switch = !cupti_.quirks.switching_is_untried;
   if (!may_switch && output_.windows.times_all_nodes() && !said_nodes_are_untimed_.exchange(true))
-    output_.recorder.warn("`ctl nodes` times no nodes: switching has not been tried with CUPTI " +
-                          cupti_.version.text());
+    output_.recorder.warn(
+        "`ctl nodes` has no effect: switching to node-level timing is untested with CUPTI " +
+        cupti_.version.text());
   if (!may_switch || executable == nullptr) {
     gate_.begin_launch(slot, Gate::Timing::kAny, call.stream());
     return;
@@ -72,8 +74,8 @@ void Sampling::before_launch(Gate::Slot& slot, const DriverCall& call) {
   const uint64_t launch = kept ? executable->launches++ : 0;
   const bool affordable = fits_record_budget(slot, *executable, launch);
   const bool due = kept && affordable && wants_sample(*executable, launch);
-  Gate::Timing wish = affordable ? Gate::Timing::kAny : Gate::Timing::kWhole;
-  if (due || collect_last_launch(slot, *executable)) wish = Gate::Timing::kByNode;
+  Gate::Timing wish = affordable ? Gate::Timing::kAny : Gate::Timing::kGraphLevel;
+  if (due || collect_last_launch(slot, *executable)) wish = Gate::Timing::kNodeLevel;
   const bool by_node = gate_.begin_launch(slot, wish, call.stream());
   const Correlation correlation = call.outermost->record.correlation;
   executable->by_node = by_node ? correlation : Correlation{};

@@ -1,9 +1,9 @@
-// Chooses, launch by launch, whether CUPTI times a replay as a whole or by its nodes.
+// Chooses, launch by launch, whether CUPTI times a replay at graph level or at node level.
 //
-// An executable that was timed by node goes on writing its kernels' times to the same place in later whole
+// An executable that was timed at node level goes on writing its kernels' times to the same place in later
 // replays, and CUPTI reads them only when it is flushed. So a sample is flushed when the program next waits,
-// or else before the next whole replay. If it is still running then, that launch is timed by node as well,
-// which gives it a place of its own: that companion's times are overwritten in the sample's stead.
+// or else before the next graph-level replay. If it is still running then, that launch is timed at node level
+// as well, which gives it a place of its own: that companion's times are overwritten instead of the sample's.
 #pragma once
 
 #include <atomic>

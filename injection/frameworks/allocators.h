@@ -1,4 +1,4 @@
-// Hears of the blocks that PyTorch's and CuPy's caching allocators give out and take back, of which CUDA
+// Tracks the blocks that PyTorch's and CuPy's caching allocators give out and take back, of which CUDA
 // knows nothing.
 #pragma once
 

@@ -81,7 +81,7 @@ std::string ModelOrigins::current_line() {
   return "";
 }
 
-// Origins are kept for good, so those of eager work may take only a part of the file.
+// Origins are kept permanently, so those of eager work may take only a part of the file.
 bool ModelOrigins::has_room_for_eager_origin() {
   constexpr uint64_t kBytesOfLimitForEach = 2048;
   return eager_origins_ <

@@ -28,7 +28,7 @@ struct PythonApi {
   struct Found {
     explicit Found(const char* name) {
       if (!find_function(RTLD_DEFAULT, name, call))
-        throw std::runtime_error(std::string("Python lacks ") + name);
+        throw std::runtime_error(std::string("this Python lacks the function ") + name);
     }
     Function* call = nullptr;
   };

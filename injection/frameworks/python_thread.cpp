@@ -105,7 +105,9 @@ void PythonThread::load(const std::string& script) {
     answer_ = api.call.call(start, "NNNNN", function(0), function(1), function(2), function(3), function(4));
   api.clear_error.call();
   if (answer_ == nullptr)
-    recorder_.warn("modules and compiled lines are off: our Python code would not start");
+    recorder_.warn(
+        "module names and the source lines of torch.compile kernels are not recorded: cupti-trace's Python "
+        "code failed to start");
 }
 
 void PythonThread::answer_questions() {

@@ -55,7 +55,9 @@ std::string PyTorch::attach() {
     plain_tensor_ = static_cast<const char*>(table) + (2 * sizeof(void*));
   sizes_of_ = sizes_of;
   if (python_.is_free_threaded()) {
-    output_.recorder.warn("modules and the lines of compiled code are off: they need a Python with the GIL");
+    output_.recorder.warn(
+        "module names and the source lines of torch.compile kernels are not recorded: free-threaded Python "
+        "is not supported for them");
     return "";
   }
   return std::string(pytorch_script()) + (output_.options.recompile ? "use_private_cache()\n" : "");
@@ -83,7 +85,8 @@ void PyTorch::want_graphs(std::string_view skip) {
 void PyTorch::lose_backward() {
   if (!has_lost_backward_.exchange(true))
     output_.recorder.warn(
-        "backward kernels have no forward line or module: this PyTorch's autograd is not as we know it");
+        "backward kernels are not linked to their forward source line or module: cupti-trace does not "
+        "recognise this PyTorch version's autograd internals");
 }
 
 std::optional<ForwardPlace> PyTorch::running_node() {

@@ -1,5 +1,5 @@
-// The order of the library's locks. A thread may take one only if all that it holds stand earlier in this
-// list. Sanitized builds check that at every acquisition.
+// The order of the library's locks. A thread may take one only if every lock that it holds comes earlier in
+// this list. Sanitized builds check that at every acquisition.
 //
 // The mutexes inside the file's Writer are taken under any of these but the last, and none under them.
 #pragma once
@@ -10,7 +10,7 @@
 namespace ctrace::injection {
 
 enum class Lock : uint8_t {
-  kTwin,  // held while an executable's twin is launched or updated, and so while CUPTI may call us back
+  kInstrumentedCopy,   // held while a copy is launched or updated, when CUPTI may call us back
   kVulkanCollection,   // held while devices are used behind the program's back
   kVulkanObjects,      // a device's modules, buffers and queues
   kVulkanSubmissions,  // a device's submissions in flight
@@ -22,7 +22,7 @@ enum class Lock : uint8_t {
   kWindows,
   kHistograms,
   kObjects,  // the light engine's table of graphs and nodes
-  kReplayMarks,
+  kReplayMarkers,
   kDefinitions,  // strings and kernel shapes, which are written before their ids are given out
   kLeaf,         // any plain table, and the log: nothing is taken under these
 };

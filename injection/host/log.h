@@ -1,4 +1,4 @@
-// The library's own words, on standard error.
+// cupti-trace's own messages, on standard error.
 #pragma once
 
 #include <string_view>

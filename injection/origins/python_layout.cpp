@@ -114,7 +114,8 @@ std::optional<PythonLayout> PythonLayout::find() {
   const auto offsets = offsets_for(found.minor_);
   if (!offsets || !found.find_functions())
     throw std::runtime_error(
-        "Python stacks are off: this cupti-trace reads CPython 3.9 to 3.15, and the program runs " + version);
+        "Python stacks are not recorded: cupti-trace supports CPython 3.9 to 3.15, but the program uses " +
+        version);
   found.at_ = *offsets;
   return found;
 }

@@ -31,7 +31,7 @@ std::string claim_output(const RecordingOptions& options, const record::Process&
   std::string wanted = expand_output_name(options.output, getpid());
   if (claim(wanted)) return wanted;
   std::string free = first_numbered_name(wanted, claim);
-  log_line(wanted + " is taken by another run; recording to " + folder_for(free).string());
+  log_line(wanted + " is already used by another run; recording to " + folder_for(free).string());
   return free;
 }
 

@@ -94,7 +94,7 @@ void finish_if_last(const fs::path& command, const fs::path& folder, const std::
   const std::string option = "--export=" + export_format;
   const std::string by_hand = "`cupti-trace finish " + option + " " + shell_word(folder) + "`";
   const pid_t script = outermost_injected_process();
-  // The program's handler must not hear of a child that it never made.
+  // The program's handler must not be notified of a child that it did not start.
   struct sigaction programs{};
   const struct sigaction by_default{};
   sigaction(SIGCHLD, &by_default, &programs);
@@ -108,7 +108,7 @@ void finish_if_last(const fs::path& command, const fs::path& folder, const std::
     log_line("the trace is still being written; if that is interrupted, run " + by_hand);
     return;
   } else if (WIFSIGNALED(*status)) {
-    log_line("finishing was killed; to get the trace, run " + by_hand);
+    log_line("the process that writes the trace was killed; to get the trace, run " + by_hand);
   }
   sigaction(SIGCHLD, &programs, nullptr);
 }

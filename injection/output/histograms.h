@@ -13,14 +13,14 @@
 
 namespace ctrace::injection {
 
-// A whole replay, or the extent of some nodes of one.
+// A replay timed at graph level, or the time spanned by some of a replay's nodes.
 struct TimedReplay {
   ExecutableId executable{};
   bool by_node = false;
   record::Replay replay;
 };
 
-// Widens a replay to take in one more of its nodes.
+// Widens a replay to include one more of its nodes.
 void extend(record::Replay& replay, Nanoseconds start, Nanoseconds duration);
 
 class Histograms {
@@ -33,13 +33,14 @@ class Histograms {
   void add(std::span<const TimedReplay> replays);
   // Writes all if the file has grown by a good share of its limit since the last time.
   void renew_if_due();
-  // Writes for good, and forgets, those of destroyed executables that have not changed since the last call.
+  // Permanently writes, and forgets, those of destroyed executables that have not changed since the last
+  // call.
   void retire();
 
  private:
   struct Running {
     record::Histogram histogram;
-    record::Replay newest;  // by node: more of its records may be to come
+    record::Replay newest;  // timed at node level: more of its records may be to come
     bool changed = false;
     bool is_evictable = false;
     Correlation newest_at_renewal{};

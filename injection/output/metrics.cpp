@@ -111,18 +111,18 @@ std::string Metrics::text(bool is_running) {
     describe(name, type, help);
     sample(name, process, value);
   };
-  single("running", "gauge", "Whether the process has yet to exit.", is_running ? 1 : 0);
+  single("running", "gauge", "1 while the process runs, and 0 after a clean exit.", is_running ? 1 : 0);
   single("updated_timestamp_seconds", "gauge", "When this file was written.", wall_time() / 1'000'000'000);
-  single("eager_launches_total", "counter", "Kernels, copies and memsets outside graphs.",
+  single("eager_launches_total", "counter", "Kernels, copies and memsets launched outside graphs.",
          eager_launches_.load());
-  single("captures_total", "counter", "Stream captures that were begun.", captures_.load());
+  single("captures_total", "counter", "Stream captures started.", captures_.load());
   single("failures_total", "counter", "CUDA calls that failed.", failures_.load());
   single("oldest_unfinished_replay_seconds", "gauge",
-         "Time since the oldest launch that has not been seen to end.",
+         "Time since the launch of the oldest replay that is not known to have finished.",
          static_cast<double>(now - oldest) / 1e9);
   describe("graph_launches_total", "counter", "Launches of an executable graph.");
   for (const auto& [id, series] : all) sample("graph_launches_total", labels_of(id, series), series.launches);
-  describe("replay_seconds", "histogram", "GPU time of the replays that were timed whole.");
+  describe("replay_seconds", "histogram", "GPU time of the replays that were timed at graph level.");
   for (const auto& [id, series] : all) {
     const std::string labels = labels_of(id, series);
     uint64_t replays = 0;
@@ -153,7 +153,7 @@ void Metrics::claim_file() {
     claim_.reset();
     if (error != EAGAIN && error != EACCES) throw_file_error("lock", file_, error);
   }
-  throw_file_error("find a free name beside", wanted_, EEXIST);
+  throw_file_error("find an unused file name next to", wanted_, EEXIST);
 }
 
 // A process that only starts others would take the first name from the one that does the work.
@@ -173,8 +173,8 @@ void Metrics::write(bool is_running) {
     }
   } catch (const std::runtime_error& error) {
     if (!std::exchange(has_failed_, true))
-      recorder_.warn(std::string("no metrics: ") + error.what() +
-                     "; give --metrics a file that can be written");
+      recorder_.warn(std::string("metrics are not written: ") + error.what() +
+                     "; pass a writable file to --metrics");
   }
   is_writing_ = !is_running;
 }

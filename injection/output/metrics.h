@@ -27,7 +27,7 @@ class Metrics {
   void note_launch(ExecutableId executable, Correlation call, Nanoseconds time);
   // It has failed or will not be timed, and is left in the count of launches, which must never fall.
   void take_back_launch(ExecutableId executable);
-  // Without a duration if it was timed by node, which stretches it.
+  // Without a duration if it had node-level timing, which slows the replay.
   void note_replay(ExecutableId executable, Correlation call, std::optional<Nanoseconds> duration);
   // When a context ends, and its replays with it.
   void forget_unfinished();

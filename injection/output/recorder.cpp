@@ -35,7 +35,7 @@ struct Recorder::ThreadOutput {
   std::optional<record::Thread> not_yet_durable;
 
   // A server may start a thread for each request, and those must not use up the size limit. So a thread's
-  // record is kept for good only with the first other such record of that thread.
+  // record is kept permanently only with the first other such record of that thread.
   explicit ThreadOutput(Writer& writer) : chunks(writer, ThreadId{this_thread_id()}) {
     std::array<char, 17> name{};
     prctl(PR_GET_NAME, name.data());
@@ -86,7 +86,7 @@ bool Recorder::close() {
   write_clock_anchor();
   write(record::End{.time = now()});
   recording_ = false;
-  if (!syncer_->end(std::chrono::seconds(10))) stop("the recording's file system does not answer");
+  if (!syncer_->end(std::chrono::seconds(10))) stop("the recording's file system is not responding");
   return !stopped_;
 }
 
@@ -95,7 +95,8 @@ void Recorder::stop(const char* reason) noexcept {
   recording_ = false;
   if (writer_->is_mapped()) writer_->mark_stopped();
   std::array<char, 1024> line{};
-  (void)std::snprintf(line.data(), line.size(), "%s; recording has stopped, and the program runs on", reason);
+  (void)std::snprintf(line.data(), line.size(),
+                      "%s; recording has stopped, and the program continues untraced", reason);
   log_line(line.data());
 }
 
@@ -148,7 +149,9 @@ void Recorder::write_for(ThreadId thread, std::span<const RecordRef> records) {
 void Recorder::write_into_full_file(ThreadOutput& output, RecordRef record, Retention retention) {
   if (!said_file_is_full_.exchange(true)) {
     count(Counter::kGraphBuildingDropped);
-    warn("construction has filled --max-size, so later graphs, updates and allocations are not recorded");
+    warn(
+        "graph-building records have reached --max-size, so later graphs, updates and allocations are not "
+        "recorded; raise --max-size to keep them");
   }
   if (retention == Retention::kGraphBuilding || !recording_) return;
   const bool lasts = retention == Retention::kDefinition ||
@@ -178,7 +181,7 @@ StringId Recorder::intern(std::string_view text) {
 }
 
 ShapeId Recorder::intern(record::KernelShape shape) {
-  // A grid can differ in every launch, and shapes are kept for good.
+  // A grid can differ in every launch, and shapes are kept permanently.
   const uint64_t most = std::min<uint64_t>(1U << 16U, size_limit_ / 1024);
   const std::array key = {number(shape.name),
                           shape.grid.x,

@@ -62,7 +62,7 @@ class Recorder {
   // 0 if there are too many already.
   ShapeId intern(record::KernelShape shape);
   void count(Counter counter, uint64_t amount = 1);
-  // Keeps the words in the recording, for the summary.
+  // Keeps the message in the recording, for the summary.
   void note(const std::string& text);
   // The same, and tells the user now.
   void warn(const std::string& text);

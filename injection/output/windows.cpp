@@ -66,9 +66,11 @@ void Windows::follow_the_clock() {
 void Windows::end() {
   change([&](Nanoseconds /*time*/) {
     if (ever_opened_) return;
-    recorder_.note(options_.capture_range == CaptureRange::kWholeRun
-                       ? "no launches were kept: a process ran wholly outside --delay and --duration"
-                       : "no launches were kept: the capture range never began in a process");
+    recorder_.note(
+        options_.capture_range == CaptureRange::kWholeRun
+            ? "a process recorded no launches, because it ran entirely outside the period set by --delay and "
+              "--duration"
+            : "a process recorded no launches, because it never entered the range set by --capture-range");
   });
 }
 

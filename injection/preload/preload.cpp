@@ -63,7 +63,10 @@ Interceptor load_tracer() {
   void* tracer = dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
   if (void* attach = tracer == nullptr ? nullptr : next_dlsym()(tracer, kAttachSymbol))
     return reinterpret_cast<Attach>(attach)(&has_unknown_update);
-  dprintf(STDERR_FILENO, "cupti-trace: not tracing: %s; install its two libraries together\n", dlerror());
+  dprintf(STDERR_FILENO,
+          "cupti-trace: not tracing: %s; libcupti_trace.so must be in the same folder as "
+          "libcupti_trace_preload.so\n",
+          dlerror());
   return pass_on;
 }
 

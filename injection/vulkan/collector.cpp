@@ -17,7 +17,7 @@ std::vector<Query> timestamps_of(const Wrap& wrap) {
   return queries;
 }
 
-// The queue waits for timestamps that stand before this in the same queue. A barrier is not enough on
+// The queue waits for timestamps that come before this in the same queue. A barrier is not enough on
 // NVIDIA's.
 void copy_results(const Next& next, const Wrap& wrap, std::span<const Query> queries) {
   for (uint32_t first = 0, count = 0; first < queries.size(); first += count) {

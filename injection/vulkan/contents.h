@@ -22,7 +22,7 @@ struct Contents {
     std::optional<std::array<Query, 2>> timestamps;
   };
 
-  // These lists take in its copies of secondary buffers.
+  // These lists include its copies of secondary buffers.
   std::vector<GraphId> graphs;  // its own first
   std::vector<NodeId> nodes;
   std::vector<Kernel> kernels;

@@ -33,8 +33,8 @@ void GpuClock::adjust(uint64_t first_ticks, uint32_t valid_bits, Nanoseconds sub
   if (can_calibrate_) return;
   if (!is_set_)
     recorder_.note(
-        "a Vulkan device's clock cannot be calibrated, so its work is shown "
-        "as early as it can have run");
+        "a Vulkan device's clock cannot be calibrated, so its work is shown at the earliest time that it "
+        "could have run");
   time_ = is_set_ ? std::max(time_of(first_ticks, valid_bits), submitted) : submitted;
   ticks_ = first_ticks;
   is_set_ = true;

@@ -45,7 +45,7 @@ inline bool is_traced(const CommandBuffer* buffer) {
 using ChainLink = std::variant<VkDeviceGroupSubmitInfo, VkTimelineSemaphoreSubmitInfo, VkProtectedSubmitInfo>;
 
 // A VkDeviceGroupSubmitInfo counts the batch's buffers again. Makes `chain` lead to a copy of it, and returns
-// that; or null, if a struct of unknown size stands before it.
+// that; or null, if a struct of unknown size comes before it.
 inline VkDeviceGroupSubmitInfo* copy_chain_to_masks(const void*& chain, std::deque<ChainLink>& links) {
   const auto copy = [&]<class Link>(const Link* link) -> Link& {
     auto& made = std::get<Link>(links.emplace_back(*link));

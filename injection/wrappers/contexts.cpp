@@ -10,7 +10,7 @@
 namespace ctrace::injection {
 namespace {
 
-constexpr const char* kMarkKernels = R"(.version 7.0
+constexpr const char* kMarkerKernels = R"(.version 7.0
 .target sm_60
 .address_size 64
 .visible .entry cupti_trace_write_time(.param .u64 where) {
@@ -32,14 +32,14 @@ constexpr const char* kMarkKernels = R"(.version 7.0
 }  // namespace
 
 // Shared, because after a fork the GPU would go on writing to a private page that the program has left.
-MarkMemory::MarkMemory(size_t words) {
+MarkerMemory::MarkerMemory(size_t words) {
   void* memory =
       mmap(nullptr, words * sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "cannot map memory");
   words_ = {static_cast<uint64_t*>(memory), words};
 }
 
-std::optional<size_t> MarkMemory::take(size_t count) {
+std::optional<size_t> MarkerMemory::take(size_t count) {
   const std::scoped_lock lock(mutex_);
   size_t first = 0;
   for (const auto& [start, length] : taken_) {
@@ -52,31 +52,32 @@ std::optional<size_t> MarkMemory::take(size_t count) {
   return first;
 }
 
-void MarkMemory::give_back(size_t first) noexcept {
+void MarkerMemory::give_back(size_t first) noexcept {
   const std::scoped_lock lock(mutex_);
   taken_.erase(first);
 }
 
 void Contexts::prepare(Context& context) const {
   // Loading would wait for the primary context's kernels.
-  if (context.is_green) context.why_no_marks = "it is in a green context";
-  if (most_marks_ == 0 || context.is_green) return;
+  if (context.is_green) context.why_no_markers = "the graph is in a green context";
+  if (most_markers_ == 0 || context.is_green) return;
   const OwnCalls own(api_);
-  auto marks = std::make_shared<MarkMemory>(most_marks_);
-  void* words = marks->words().data();
+  auto markers = std::make_shared<MarkerMemory>(most_markers_);
+  void* words = markers->words().data();
   CUmodule module = nullptr;
-  CUresult result = api_.load_module(&module, kMarkKernels);
+  CUresult result = api_.load_module(&module, kMarkerKernels);
   if (result == CUDA_SUCCESS)
     result = api_.module_function(&context.write_time, module, "cupti_trace_write_time");
   if (result == CUDA_SUCCESS)
     result = api_.module_function(&context.count_replay, module, "cupti_trace_count_replay");
   if (result == CUDA_SUCCESS)
-    result = api_.register_memory(words, marks->words().size_bytes(), CU_MEMHOSTREGISTER_DEVICEMAP);
-  if (result == CUDA_SUCCESS) result = api_.device_pointer(&context.marks_on_device, words, 0);
+    result = api_.register_memory(words, markers->words().size_bytes(), CU_MEMHOSTREGISTER_DEVICEMAP);
+  if (result == CUDA_SUCCESS) result = api_.device_pointer(&context.markers_on_device, words, 0);
   if (result == CUDA_SUCCESS) {
-    context.marks = std::move(marks);
+    context.markers = std::move(markers);
   } else {
-    context.why_no_marks = "the driver refused our kernels or their memory: " + name_of(DriverResult{result});
+    context.why_no_markers = "the driver could not load cupti-trace's marker kernels or map their memory: " +
+                             name_of(DriverResult{result});
   }
 }
 

@@ -12,11 +12,11 @@
 
 namespace ctrace::injection {
 
-// Host memory that marks write to. It is our own mapping, so it stays readable after a fault. It is never
-// unmapped, since the driver may go on taking its addresses for pinned ones.
-class MarkMemory {
+// Host memory that marker kernels write to. It is our own mapping, so it stays readable after a fault. It is
+// never unmapped, since the driver may go on taking its addresses for pinned ones.
+class MarkerMemory {
  public:
-  explicit MarkMemory(size_t words);
+  explicit MarkerMemory(size_t words);
 
   [[nodiscard]] std::span<uint64_t> words() const { return words_; }
   // The position of so many words, all 0.
@@ -37,10 +37,10 @@ struct Context {
   bool is_green = false;
   std::atomic<bool> has_ended = false;
 
-  // Null, with the reason, if there can be no twins here.
-  std::shared_ptr<MarkMemory> marks;
-  std::string why_no_marks;
-  CUdeviceptr marks_on_device = 0;
+  // Null, with the reason, if this context cannot have instrumented copies.
+  std::shared_ptr<MarkerMemory> markers;
+  std::string why_no_markers;
+  CUdeviceptr markers_on_device = 0;
   CUfunction write_time = nullptr;
   CUfunction count_replay = nullptr;
 
@@ -50,8 +50,8 @@ using SharedContext = std::shared_ptr<Context>;
 
 class Contexts {
  public:
-  // Without `most_marks`, no kernel is loaded.
-  Contexts(const DriverApi& api, size_t most_marks) : api_(api), most_marks_(most_marks) {}
+  // Without `most_markers`, no kernel is loaded.
+  Contexts(const DriverApi& api, size_t most_markers) : api_(api), most_markers_(most_markers) {}
 
   // Call before each of the program's calls. Loading a kernel waits for those that run, so ours are loaded
   // before a context's first. Null without a current context; valid until the thread's next call of this.
@@ -65,7 +65,7 @@ class Contexts {
   void prepare(Context& context) const;
 
   const DriverApi& api_;
-  size_t most_marks_;
+  size_t most_markers_;
   Mutex<Lock::kLeaf> mutex_;
   std::map<CUcontext, SharedContext> live_;
   std::set<CUcontext> created_;       // by the program, and so not primary

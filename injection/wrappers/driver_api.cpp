@@ -12,8 +12,8 @@ DriverApi::DriverApi() {
   void* library = open_library("libcuda.so.1");
   const auto find = [&](const char* name, auto& function) {
     if (library == nullptr || !find_function(library, name, function))
-      throw std::runtime_error(std::string("the driver lacks ") + name +
-                               "; install one for CUDA 12.8 or later");
+      throw std::runtime_error(std::string("the NVIDIA driver lacks the function ") + name +
+                               "; install a driver for CUDA 12.8 or later");
   };
   find("cuThreadExchangeStreamCaptureMode", exchange_capture_mode);
   find("cuCtxGetCurrent", current_context);

@@ -1,4 +1,4 @@
-// The driver's functions with which wrappers look at graphs, time replays and make twins.
+// The driver's functions with which wrappers look at graphs, time replays and create instrumented copies.
 #pragma once
 
 #include <cuda.h>

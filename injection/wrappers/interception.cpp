@@ -32,11 +32,11 @@ void tell(const auto& listen) {
 
 // Any failure is the program's own executable's to report.
 CUresult make(WrappedCall& call) {
-  if (call.twin != nullptr) {
+  if (call.instrumented_copy != nullptr) {
     Arguments arguments = call.arguments;
-    arguments[0] = std::bit_cast<Word>(call.twin);
+    arguments[0] = std::bit_cast<Word>(call.instrumented_copy);
     if (call_with(call.driver, arguments) == CUDA_SUCCESS) return CUDA_SUCCESS;
-    call.twin = nullptr;
+    call.instrumented_copy = nullptr;
   }
   return static_cast<CUresult>(call_with(call.driver, call.arguments));
 }
@@ -85,7 +85,8 @@ std::string preload_advice() {
   dladdr(&call_listener, &self);
   const std::filesystem::path wrappers =
       std::filesystem::path(self.dli_fname).replace_filename(kPreloadLibrary);
-  return "the program already has the driver's functions. Start it with cupti-trace, or with LD_PRELOAD=" +
+  return "the program has already looked up the CUDA driver's functions, so they cannot be intercepted. "
+         "Start the program with cupti-trace, or with LD_PRELOAD=" +
          wrappers.string();
 }
 

@@ -7,7 +7,7 @@
 
 namespace ctrace::injection {
 
-// Hears of the program's calls, but not of those that we make, nor of those made inside another.
+// Is notified of the program's calls, but not of our own calls or of calls nested in another.
 class CallListener {
  public:
   virtual ~CallListener() = default;
@@ -22,9 +22,9 @@ void listen_to_calls(CallListener& listener);
 
 // Whether the wrappers were preloaded, and the program has called one.
 bool has_wrappers();
-// What to do if not.
+// What to tell the user if not.
 std::string preload_advice();
-// Whether an executable may have been changed without the listener hearing of it.
+// Whether an executable may have been changed without the listener being notified.
 bool may_miss_updates();
 
 }  // namespace ctrace::injection

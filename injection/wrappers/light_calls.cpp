@@ -26,7 +26,7 @@ struct LightCalls::Thread {
   const DriverCall* handled = nullptr;
   uint64_t threatened = 0;
   bool counts_own_time = false;
-  Twins::Launch twin;
+  InstrumentedCopies::Launch copy_launch;
   ReplayTimer::Replay replay;
 };
 
@@ -49,7 +49,7 @@ void LightCalls::before_launch(Thread& thread, WrappedCall& call, const DriverCa
   const std::optional<uint32_t> id = handled.executable ? api_.id_if_not_capturing(stream) : std::nullopt;
   if (!id) return;
   const OutermostCall& outermost = *handled.outermost;
-  thread.twin = twins_.before_launch(call, *id, outermost.kept);
+  thread.copy_launch = copies_.before_launch(call, *id, outermost.kept);
   CUcontext context = nullptr;
   if ((!outermost.kept && !cuda_.output.metrics.is_on()) ||
       api_.stream_context(stream, &context) != CUDA_SUCCESS)
@@ -91,7 +91,7 @@ void LightCalls::before(WrappedCall& call) {
     if (thread.handled != nullptr) before_launch(thread, call, *thread.handled);
   } else if (!call.is(Role::kOther)) {
     thread.threatened = objects_.threatened_by(call);
-    twins_.before(call);
+    copies_.before(call);
   }
   if (thread.counts_own_time) thread.calls.own_time.end();
 }
@@ -114,9 +114,8 @@ void LightCalls::notice_unseen_objects(const Thread& thread, const WrappedCall& 
                              : call.is(Role::kInstantiates) && thread.handled->graph == GraphId{};
   if (!is_unseen || !call.succeeded() || has_said_it_is_late_.exchange(true)) return;
   cuda_.recorder.warn(
-      "the program uses a graph that the light engine did not see being made, so some of its calls bypass "
-      "the "
-      "wrappers, as those of a library opened with RTLD_DEEPBIND do; use --engine=cupti");
+      "the program uses a graph that the light engine did not see being created. Some CUDA calls bypass "
+      "cupti-trace, for example from a library opened with RTLD_DEEPBIND; use --engine=cupti");
 }
 
 void LightCalls::after(WrappedCall& call) {
@@ -124,16 +123,16 @@ void LightCalls::after(WrappedCall& call) {
   KnownCall& known = known_[call.index];
   if (thread.counts_own_time) thread.calls.own_time.begin();
   if (call.is(Role::kLaunches)) {
-    twins_.after_launch(call, thread.twin);
+    copies_.after_launch(call, thread.copy_launch);
     // It would count as unfinished for ever.
     if (!thread.replay.context && thread.handled != nullptr && thread.handled->executable && call.succeeded())
       cuda_.output.metrics.take_back_launch(thread.handled->executable->id);
-    thread.replay.sample = std::exchange(thread.twin, {}).sample;
+    thread.replay.sample = std::exchange(thread.copy_launch, {}).sample;
     timer_.after_launch(std::exchange(thread.replay, {}), call.resolve(call.argument<CUstream>(1)),
                         call.succeeded());
   }
   for (const SharedContext& ended : contexts_.follow(call)) {
-    twins_.end_context(ended);
+    copies_.end_context(ended);
     thread.calls.record_context_destroyed(ended->handle);
   }
   if (may_end_context(call)) timer_.resume();
@@ -142,7 +141,7 @@ void LightCalls::after(WrappedCall& call) {
     announce(thread, call, known);
     thread.calls.finish_handled(thread.site, call.result);
   }
-  if (!call.is(Role::kOther) || !call.succeeded()) twins_.after(call, *thread.context);
+  if (!call.is(Role::kOther) || !call.succeeded()) copies_.after(call, *thread.context);
   if (is_heard_[call.index]) thread.calls.leave(known, thread.site.params, call.result);
   if (thread.counts_own_time) thread.calls.own_time.end();
 }

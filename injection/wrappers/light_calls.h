@@ -2,22 +2,23 @@
 #pragma once
 
 #include "injection/cuda/calls/thread_calls.h"
+#include "injection/wrappers/instrumented_copies.h"
 #include "injection/wrappers/interception.h"
 #include "injection/wrappers/objects.h"
 #include "injection/wrappers/replay_timer.h"
-#include "injection/wrappers/twins.h"
 
 namespace ctrace::injection {
 
 class LightCalls final : public CallListener {
  public:
-  LightCalls(const DriverApi& api, CudaState& cuda, Objects& objects, ReplayTimer& timer, Twins& twins)
+  LightCalls(const DriverApi& api, CudaState& cuda, Objects& objects, ReplayTimer& timer,
+             InstrumentedCopies& copies)
       : api_(api),
         cuda_(cuda),
         objects_(objects),
         timer_(timer),
-        twins_(twins),
-        contexts_(api, twins.most_marks()) {}
+        copies_(copies),
+        contexts_(api, copies.most_markers()) {}
 
   // Begins to listen to the wrappers, and to the driver's log.
   void start(const Driver& driver);
@@ -36,7 +37,7 @@ class LightCalls final : public CallListener {
   CudaState& cuda_;
   Objects& objects_;
   ReplayTimer& timer_;
-  Twins& twins_;
+  InstrumentedCopies& copies_;
   Contexts contexts_;
   std::array<KnownCall, kWrappedNames.size()> known_;
   std::array<bool, kWrappedNames.size()> is_heard_{};

@@ -23,9 +23,9 @@ class LightEngine final : public Engine {
     model_origins_.start();
     cuda_.allocators.start(origins_.python());
     timer_.start();
-    twins_.start();
+    copies_.start();
     if (output_.options.counters.count() != 0)
-      output_.recorder.warn("hardware counters are not sampled: that takes --engine=cupti");
+      output_.recorder.warn("hardware counters are not sampled: --counters needs --engine=cupti");
     // Apart from the timer's thread, which the driver can hold up while the program hangs.
     start_thread("cupti-trace", [this] {
       while (maintain()) std::this_thread::sleep_for(Maintenance::kPeriod);
@@ -43,7 +43,7 @@ class LightEngine final : public Engine {
     output_.recorder.leave_call();  // the program may exit from inside one
     cuda_.rebuilds.end();
     if (!timer_.end()) output_.recorder.count(Counter::kFlushTimedOut);
-    twins_.report_progress(/*at_once=*/true);
+    copies_.report_progress(/*at_once=*/true);
     constexpr std::chrono::seconds kPatience{3};
     has_ended_ = true;
     const auto deadline = std::chrono::steady_clock::now() + kPatience;
@@ -72,8 +72,8 @@ class LightEngine final : public Engine {
   CudaState cuda_{output_, model_origins_, objects_, driver_};
   Maintenance maintenance_{output_};
   ReplayTimer timer_{api_, output_};
-  Twins twins_{api_, cuda_, /*times_nodes=*/true};
-  LightCalls calls_{api_, cuda_, objects_, timer_, twins_};
+  InstrumentedCopies copies_{api_, cuda_, /*times_nodes=*/true};
+  LightCalls calls_{api_, cuda_, objects_, timer_, copies_};
   std::atomic<bool> has_ended_ = false;
   std::atomic<bool> is_maintaining_ = false;
 };

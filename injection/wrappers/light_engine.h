@@ -1,4 +1,5 @@
-// The engine that loads no CUPTI: wrappers feed the table of calls, and events and twins give the times.
+// The engine that loads no CUPTI: wrappers feed the table of calls, and events and instrumented copies give
+// the times.
 #pragma once
 
 #include "injection/tracer.h"

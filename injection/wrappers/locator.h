@@ -1,9 +1,9 @@
 // --locate under the CUPTI engine, whose callbacks cannot launch one executable in place of another. The
-// wrappers then serve twins alone.
+// wrappers are then used only for instrumented copies.
 #pragma once
 
+#include "injection/wrappers/instrumented_copies.h"
 #include "injection/wrappers/interception.h"
-#include "injection/wrappers/twins.h"
 
 namespace ctrace::injection {
 
@@ -13,7 +13,7 @@ class Locator final : public CallListener {
   explicit Locator(CudaState& cuda);
 
   void start();
-  void end() { twins_.report_progress(/*at_once=*/true); }
+  void end() { copies_.report_progress(/*at_once=*/true); }
 
   void before(WrappedCall& call) override;
   void after(WrappedCall& call) override;
@@ -21,8 +21,8 @@ class Locator final : public CallListener {
  private:
   CudaState& cuda_;
   const DriverApi api_;
-  Twins twins_{api_, cuda_, /*times_nodes=*/false};
-  Contexts contexts_{api_, twins_.most_marks()};
+  InstrumentedCopies copies_{api_, cuda_, /*times_nodes=*/false};
+  Contexts contexts_{api_, copies_.most_markers()};
 };
 
 }  // namespace ctrace::injection

@@ -85,12 +85,12 @@ void ReplayTimer::write(const Measured& measured, Nanoseconds start,
                        .correlation = replay.correlation};
   std::vector<record::NodeTime> nodes;
   if (replay.sample) {
-    const std::vector<uint64_t> words = replay.sample->marks->words_of(*replay.sample);
-    if (!words.empty()) nodes = replay.sample->marks->plan.node_times(words);
+    const std::vector<uint64_t> words = replay.sample->markers->words_of(*replay.sample);
+    if (!words.empty()) nodes = replay.sample->markers->plan.node_times(words);
     // The first event can come well before the replay, but the second follows it closely.
     if (!nodes.empty()) {
       const auto length =
-          static_cast<Nanoseconds>(std::ranges::max(std::span(words).subspan(1)) - words[MarkPlan::kBegan]);
+          static_cast<Nanoseconds>(std::ranges::max(std::span(words).subspan(1)) - words[MarkerPlan::kBegan]);
       span.start = start + std::max<Nanoseconds>(measured.duration - length, 0);
       span.duration = length;
     }

@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "injection/output/output.h"
-#include "injection/wrappers/replay_marks.h"
+#include "injection/wrappers/replay_markers.h"
 
 namespace ctrace::injection {
 

@@ -10,7 +10,7 @@
 
 namespace ctrace::injection {
 
-// What CUPTI's callbacks would announce of a call, and what twins must follow.
+// What CUPTI's callbacks would announce of a call, and what instrumented copies must repeat.
 enum class Role : uint8_t {
   kOther,
   kCreatesContext,
@@ -47,7 +47,7 @@ struct WrappedCall {
   const WrappedFunction& function;
   DriverFunction driver;
   const Arguments& arguments;
-  CUgraphExec twin = nullptr;  // to be launched in place of the program's executable
+  CUgraphExec instrumented_copy = nullptr;  // to be launched in place of the program's executable
   CUresult result = CUDA_SUCCESS;
 
   template <class Pointer>

@@ -166,7 +166,7 @@ TEST_F(PyTorchOnCpu, RecompilingLeavesTheUsersCacheEmpty) {
 TEST_F(PyTorchOnCpu, AnUnknownCompilerIsMentionedOnceAndTheModelIsStillNamed) {
   const Probed probed = probe(pythons_.back(), "pytorch_models.py", "with_an_unknown_compiler");
   EXPECT_THAT(probed.process.status.notices,
-              ElementsAre(StartsWith("kernels from torch.compile have no lines or modules")));
+              ElementsAre(StartsWith("kernels from torch.compile have no source lines or module names")));
   const Origin& first =
       probed.process.origin(OriginId{static_cast<uint32_t>(std::stoul(probed.outcome.out))});
   EXPECT_EQ(probed.process.module_path(first), "Model");

@@ -26,10 +26,10 @@ CUptiResult note(const char* call) {
 class GateRules : public testing::Test {
  protected:
   GateRules() {
-    cupti_.enable_activity = [](CUpti_ActivityKind) { return note("whole"); };
-    cupti_.disable_activity = [](CUpti_ActivityKind) { return note("by node"); };
+    cupti_.enable_activity = [](CUpti_ActivityKind) { return note("graph level"); };
+    cupti_.disable_activity = [](CUpti_ActivityKind) { return note("node level"); };
     cupti_.flush = [](uint32_t) { return note("flush"); };
-    gate_.start_timing_whole_replays();
+    gate_.start_graph_level_timing();
     calls_to_cupti.clear();
   }
 
@@ -52,39 +52,39 @@ class GateRules : public testing::Test {
   Gate::Slot& third_ = gate_.add_thread();
 };
 
-TEST_F(GateRules, LastLaunchOutSwitchesBackToWholeReplays) {
-  EXPECT_TRUE(launch(first_, Timing::kByNode));
+TEST_F(GateRules, LastLaunchOutSwitchesBackToGraphLevelTiming) {
+  EXPECT_TRUE(launch(first_, Timing::kNodeLevel));
   EXPECT_TRUE(launch(second_, Timing::kAny));
   gate_.end_access(first_);
-  EXPECT_THAT(calls_to_cupti, ElementsAre("by node"));
+  EXPECT_THAT(calls_to_cupti, ElementsAre("node level"));
   gate_.end_access(second_);
-  EXPECT_THAT(calls_to_cupti, ElementsAre("by node", "whole"));
+  EXPECT_THAT(calls_to_cupti, ElementsAre("node level", "graph level"));
 }
 
 TEST_F(GateRules, SampleIsPutOffDuringAnotherLaunchOrAnInstantiation) {
   EXPECT_FALSE(launch(first_, Timing::kAny));
-  EXPECT_FALSE(launch(second_, Timing::kByNode));
+  EXPECT_FALSE(launch(second_, Timing::kNodeLevel));
   gate_.end_access(first_);
   gate_.end_access(second_);
   gate_.begin_access(first_, Access::kInstantiate);
-  EXPECT_FALSE(launch(second_, Timing::kByNode));
+  EXPECT_FALSE(launch(second_, Timing::kNodeLevel));
   EXPECT_THAT(calls_to_cupti, IsEmpty());
 }
 
-TEST_F(GateRules, InstantiationBesideAStuckSampleEndsWholeTimingForGood) {
-  launch(first_, Timing::kByNode);
+TEST_F(GateRules, InstantiationBesideAStuckSampleEndsGraphLevelTiming) {
+  launch(first_, Timing::kNodeLevel);
   gate_.begin_access(second_, Access::kInstantiate);
   gate_.end_access(second_);
   gate_.end_access(first_);
-  EXPECT_FALSE(gate_.times_whole_replays());
-  EXPECT_TRUE(launch(first_, Timing::kWhole));
-  EXPECT_THAT(calls_to_cupti, ElementsAre("by node"));
+  EXPECT_FALSE(gate_.uses_graph_level_timing());
+  EXPECT_TRUE(launch(first_, Timing::kGraphLevel));
+  EXPECT_THAT(calls_to_cupti, ElementsAre("node level"));
 }
 
 TEST_F(GateRules, ThreadThatEndsInASampleLeavesNothingBehind) {
-  launch(first_, Timing::kByNode);
+  launch(first_, Timing::kNodeLevel);
   gate_.remove_thread(first_);
-  EXPECT_THAT(calls_to_cupti, ElementsAre("by node", "whole"));
+  EXPECT_THAT(calls_to_cupti, ElementsAre("node level", "graph level"));
   EXPECT_EQ(&gate_.add_thread(), &first_);
 }
 

@@ -88,7 +88,7 @@ TEST_F(EveryStep, OldRebuildsGiveWayAndTheirTotalsAndFindingsStay) {
   EXPECT_EQ(refused->refused.slots.size(), 5);
   const auto history =
       nlohmann::json::parse(command({"report", "out", "--report=history", "--format=json"}).out);
-  // The failed update's step is kept for good, and then come the newest: what was in force between is
+  // The failed update's step is kept permanently, and then come the newest: what was in force between is
   // unknown.
   const Executable& executable = process.built.executables.begin()->second;
   const NodeState last_kept = executable.state_at(0, process.device.launches.front().moment.sequence - 1000);

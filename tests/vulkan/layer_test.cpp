@@ -148,7 +148,7 @@ TEST_F(Layer, TwoDevicesOnTwoThreadsKeepTheirOwnQueues) {
   EXPECT_THAT(process.device.stream_names, SizeIs(2));
 }
 
-TEST_F(Layer, BufferThatMayRunOnTwoQueuesAtOnceIsTimedWhole) {
+TEST_F(Layer, BufferThatMayRunOnTwoQueuesAtOnceIsTimedAtGraphLevel) {
   if (!kOnGpu) GTEST_SKIP() << "lavapipe has one queue";
   const Process process = trace("two-queues");
   EXPECT_EQ(std::ranges::count(process.device.launches, Timing::kWhole, &Launch::timing), 40);
@@ -156,7 +156,7 @@ TEST_F(Layer, BufferThatMayRunOnTwoQueuesAtOnceIsTimedWhole) {
   EXPECT_THAT(losses(process), ElementsAre("untimed-vulkan-kernels=40"));
 }
 
-TEST_F(Layer, GraphModeTimesBuffersWhole) {
+TEST_F(Layer, GraphModeGivesOnlyEachBuffersTotalTime) {
   const Process process = trace("secondaries", {"--graph-trace=graph"});
   EXPECT_EQ(std::ranges::count(process.device.launches, Timing::kWhole, &Launch::timing), 3);
   EXPECT_THAT(losses(process), IsEmpty());

@@ -1,5 +1,5 @@
 // A stand-in libcuda.so.1 for the light engine, whose graphs can be captured, read, cloned, updated and run.
-// It shows that wrappers and twins do their bookkeeping right, and nothing about a real driver.
+// It shows that wrappers and instrumented copies do their bookkeeping right, and nothing about a real driver.
 #include <algorithm>
 #include <bit>
 #include <cstdio>

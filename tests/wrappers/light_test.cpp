@@ -65,7 +65,7 @@ class Light : public testing::Test {
   Outcome outcome_;
 };
 
-TEST(WrappedFunctions, TakeInTheWholeTableOfCalls) {
+TEST(WrappedFunctions, CoverTheWholeTableOfCalls) {
   using namespace injection;
   for (const auto table :
        {node_calls(), graph_calls(), capture_calls(), stream_calls(), executable_calls(), memory_calls()}) {
@@ -101,7 +101,7 @@ TEST_F(Light, TimesBranchesAndChildGraphsAndOverlappingKernelsAsAGroup) {
             2);
 }
 
-TEST_F(Light, TwinFollowsEveryKindOfUpdateInEachMode) {
+TEST_F(Light, InstrumentedCopyFollowsEveryKindOfUpdateInEachMode) {
   for (const auto& [variable, samples] : {std::pair("CUPTI_TRACE_GRAPH_TRACE=node", 60),
                                           {"CUPTI_TRACE_GRAPH_TRACE=sampled", 3},
                                           {"CUPTI_TRACE_GRAPH_TRACE=graph", 0},
@@ -111,12 +111,12 @@ TEST_F(Light, TwinFollowsEveryKindOfUpdateInEachMode) {
   }
 }
 
-TEST_F(Light, LaunchInAnotherStreamWaitsForTheTwin) {
+TEST_F(Light, LaunchInAnotherStreamWaitsForTheInstrumentedCopy) {
   trace("two-streams");
   EXPECT_THAT(outcome_.out, testing::ContainsRegex("^stream [0-9]+ waits"));
 }
 
-TEST_F(Light, GraphWithoutATwinHasWholeTimesAndTheReason) {
+TEST_F(Light, GraphWithoutAnInstrumentedCopyHasGraphLevelTimesAndTheReason) {
   for (const auto& [script, reason] :
        {std::pair("uncloneable", "frees memory"), {"newer-call", "newer than"}}) {
     fs::remove_all(folder_ / "out.ctrace");
@@ -125,8 +125,8 @@ TEST_F(Light, GraphWithoutATwinHasWholeTimesAndTheReason) {
   }
 }
 
-// Each twin has 3 nodes and 6 marks, of 2,560 bytes each.
-TEST_F(Light, TwinsStayWithinTheirMemory) {
+// Each instrumented copy has 3 nodes and 6 marker kernels, of 2,560 bytes each.
+TEST_F(Light, InstrumentedCopiesStayWithinTheirMemory) {
   EXPECT_EQ(sampled_launches(trace("many-graphs", {"CUPTI_TRACE_TWIN_MEMORY=1MB"})).size(),
             1'000'000 / 2560 / 9);
   EXPECT_THAT(ask({"report", "-r", "nodes"})["notes"].dump(), HasSubstr("--twin-memory"));
@@ -140,7 +140,7 @@ TEST_F(Light, ReplaysBeforeAndAfterAResetHaveTimes) {
   EXPECT_THAT(losses(process), IsEmpty());
 }
 
-TEST_F(Light, TwinOfAnEndedContextIsNeverUsedAgain) {
+TEST_F(Light, InstrumentedCopyOfAnEndedContextIsNeverUsedAgain) {
   EXPECT_THAT(sampled_launches(trace("reset-and-reuse", {"CUPTI_TRACE_GRAPH_TRACE=node"})),
               ElementsAre(0, 1, 2));
 }
@@ -174,7 +174,7 @@ TEST_F(Light, LocateNamesTheNodeThatFaultsWithItsReplayAndArguments) {
   EXPECT_THAT(culprit["nodes"][0]["arguments"], Contains("argument 1: 3"));
 }
 
-TEST_F(Light, LocateWithANumberNamesTheNodesBetweenTwoMarks) {
+TEST_F(Light, LocateWithANumberNamesTheNodesBetweenTwoMarkers) {
   trace("fault", {"CUPTI_TRACE_LOCATE=8"});
   const json nodes = ask({"check"})["findings"].at(0)["culprit"]["nodes"];
   ASSERT_EQ(nodes.size(), 8);
@@ -237,7 +237,7 @@ TEST_F(Light, EachRunningProcessHasAMetricsFileOfItsOwn) {
 
 TEST_F(Light, MetricsThatCannotBeWrittenStopNothing) {
   EXPECT_EQ(trace("routes", {"CUPTI_TRACE_METRICS=nowhere/m.prom"}).device.launches.size(), 10);
-  EXPECT_THAT(outcome_.err, HasSubstr("no metrics: cannot"));
+  EXPECT_THAT(outcome_.err, HasSubstr("metrics are not written: cannot"));
 }
 
 TEST_F(Light, PreloadedLibraryLeavesOtherProgramsAlone) {
@@ -254,7 +254,7 @@ TEST_F(Library, LightEngineSaysThatItCameTooLate) {
 TEST_F(Library, LocateWithoutTheWrappersSaysSoAndTracesAllTheSame) {
   EXPECT_EQ(trace("basic", {"CUPTI_TRACE_LOCATE=1"}).identity.cuda.value_or(record::Cuda{.locate = 1}).locate,
             0);
-  EXPECT_THAT(outcome_.err, HasSubstr("no node is marked"));
+  EXPECT_THAT(outcome_.err, HasSubstr("--locate is turned off"));
 }
 
 TEST_F(Library, MetricsAreKeptUnderCuptiToo) {

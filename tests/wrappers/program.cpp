@@ -187,7 +187,7 @@ void reset() {
   replay(instantiate(chain(1)), 2);
 }
 
-// The driver gives the handles of the first executable and of its twin to the later ones.
+// The driver gives the handles of the first executable and of its instrumented copy to the later ones.
 void reset_and_reuse() {
   replay(instantiate(chain(1)));
   cuDevicePrimaryCtxReset(0);

@@ -140,7 +140,7 @@ struct DriverCall {
   }
 };
 
-// Serves a driver function and its per-thread-stream twin, which takes the same parameters.
+// Serves a driver function and its per-thread-stream variant, which takes the same parameters.
 struct CallHandler {
   std::string_view name;  // with its version suffix
   void (*on_exit)(DriverCall& call);

@@ -89,7 +89,7 @@ void note_unknown_call(CudaState& cuda, const std::string& name) {
   cuda.has_edge_data = true;
   cuda.rebuilds.keep_all();
   cuda.recorder.count(Counter::kUnknownCalls);
-  cuda.recorder.note("this version cannot follow what " + name + " does to a graph");
+  cuda.recorder.note("this version of cupti-trace does not know how " + name + " changes a graph");
 }
 
 // Another thread's stream could be destroyed while we ask.

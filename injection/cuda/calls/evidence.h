@@ -7,7 +7,7 @@ namespace ctrace::injection {
 
 // For a call that sent work to a stream and made no node.
 void note_eager_work(const DriverCall& call, CUfunction function = nullptr);
-// The part of that which also holds for a graph launch.
+// The part of that which also applies to a graph launch.
 void note_work_outside_capture(const DriverCall& call);
 
 // Begins to watch the memory that a node's parameters point into. Call it before they are numbered. `graph`

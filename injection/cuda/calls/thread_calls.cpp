@@ -120,7 +120,7 @@ void ThreadCalls::record_context_destroyed(CUcontext context) {
   cuda_.functions.forget_all();
 }
 
-// The log also names the failures of calls that we do not hear of.
+// The log also names the failures of calls that we do not intercept.
 void ThreadCalls::record_driver_log(LogLevel level, std::string text) {
   while (text.ends_with('\n')) text.pop_back();
   record::DriverLog log{.stamp = stamp(), .level = level, .text = std::move(text)};

@@ -12,7 +12,7 @@ namespace ctrace::injection {
 
 // What the call table says of one function.
 struct KnownCall {
-  // False if nothing need be heard of it. `full_name` is as for parse_call_name().
+  // False if the call needs no callback. `full_name` is as for parse_call_name().
   bool look_up(Api which, std::string_view full_name);
 
   std::string name;  // as the user wrote it

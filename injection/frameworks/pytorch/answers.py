@@ -82,7 +82,7 @@ class Answers:
             fields = self.answer(question.decode(errors="surrogateescape").split("\0")[:-1])
             return "".join(str(field).replace("\0", "") + "\0" for field in fields).encode(errors="replace")
         except Exception as error:
-            self.losses.tell("some kernels have no module or compiled line", repr(error))
+            self.losses.tell("some kernels have no module name or torch.compile source line", repr(error))
             return b""
         finally:
             self.allow_collections()
@@ -151,7 +151,7 @@ class Answers:
         file, _, line, _ = frames[depth]
         found = self.compilations.find(file, [frame.module for frame in frames[depth:]])
         if found is None:
-            self.losses.tell(NO_COMPILED_LINES, "their compilation was not seen")
+            self.losses.tell(NO_COMPILED_LINES, "cupti-trace did not see them being compiled")
             return Compiled()
         compilation, wrapper = found
         pieces = (

@@ -17,7 +17,7 @@ from .operations import RESUMED, Named, operation_of, operations_in
 from .skips import Skips
 from .versions import AOT_ENTRY, DYNAMO_GRAPH, INDUCTOR_COMPILED, INDUCTOR_LOADED, WRAPPER_KEY, Losses
 
-NO_COMPILED_LINES = "kernels from torch.compile have no lines or modules"
+NO_COMPILED_LINES = "kernels from torch.compile have no source lines or module names"
 DECORATORS = {"wrapper", "wrapped", "inner", "decorate_context", "__call__"}
 
 

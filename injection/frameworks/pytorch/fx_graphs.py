@@ -28,7 +28,7 @@ class FxGraph:
         own = self.pieces.get(line)
         if own is None or all(name in own for name in names):
             return own
-        for twin in self.pieces.values():
-            if len(twin) == len(own) and all(name in twin for name in names):
-                return dict(zip(twin, own.values()))
+        for other in self.pieces.values():
+            if len(other) == len(own) and all(name in other for name in names):
+                return dict(zip(other, own.values()))
         return own

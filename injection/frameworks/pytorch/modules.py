@@ -33,10 +33,10 @@ class Layer:
     def moved_under(self, running: Layer) -> Layer:
         """Code that was compiled for one layer also runs for the others of its class."""
         lineage = self.lineage()
-        twins = [depth for depth, layer in enumerate(lineage) if layer.kind == running.kind]
-        if running in lineage or not twins:
+        same_class = [depth for depth, layer in enumerate(lineage) if layer.kind == running.kind]
+        if running in lineage or not same_class:
             return self
-        for layer in lineage[twins[-1] + 1 :]:
+        for layer in lineage[same_class[-1] + 1 :]:
             running = running.children.get(layer.name, running)
         return running
 
@@ -144,7 +144,8 @@ class Models:
         self.searches += bool(targets)
         if self.searches > MOST_SEARCHES:
             self.losses.tell(
-                "some modules are named by their class", "too many are called from outside a model"
+                "some modules are shown by class name instead of by path",
+                "too many modules are called from outside a model",
             )
         if not targets or self.searches > MOST_SEARCHES:
             return []

@@ -45,6 +45,6 @@ class Losses:
         self.told.add(what)
         version = getattr(sys.modules.get("torch"), "__version__", "?")
         known = (
-            f"this cupti-trace knows PyTorch {OLDEST_KNOWN} to {NEWEST_KNOWN}, and the program runs {version}"
+            f"cupti-trace supports PyTorch {OLDEST_KNOWN} to {NEWEST_KNOWN}, and the program uses {version}"
         )
         self.warn(f"{what} ({why}); {known}".encode(errors="replace"))

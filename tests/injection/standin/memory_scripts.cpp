@@ -81,7 +81,7 @@ void rebuilds_around_a_tensor() {
   }
 }
 
-// Its block has come and gone so often that its allocation is passed over.
+// Its block has come and gone so often that its allocation is skipped.
 void drops_a_usual_tensor() {
   launch(two_kernels());
   for (int step = 0; step < 5000; ++step) {

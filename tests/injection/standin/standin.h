@@ -29,7 +29,7 @@ CUgraphNode make_node(CUgraph graph, const std::vector<CUgraphNode>& after, bool
                       bool allocates = false);
 CUgraphExec make_executable(CUgraph graph);
 void destroy_executable();
-// A whole replay is said to take `duration`, if that is given.
+// A replay timed at graph level is said to take `duration`, if that is given.
 CUresult launch(CUgraphExec executable, uint64_t duration = 0);
 void run_eagerly(int grid);
 

@@ -1,47 +1,47 @@
-// Gives executables their twins, keeps those up to date, and chooses the launches in which they run: the
-// samples, or with --locate all.
+// Creates the instrumented copy of each executable, keeps it up to date, and chooses the launches in which it
+// runs: the sampled replays, or every replay with --locate.
 #pragma once
 
 #include "injection/cuda/state.h"
-#include "injection/wrappers/twin.h"
+#include "injection/wrappers/instrumented_copy.h"
 
 namespace ctrace::injection {
 
-class Twins {
+class InstrumentedCopies {
  public:
   struct Entry;
 
   // From before a launch until after it.
   struct Launch {
     std::shared_ptr<Entry> entry;
-    std::unique_lock<Mutex<Lock::kTwin>> lock;  // held while the twin is launched
+    std::unique_lock<Mutex<Lock::kInstrumentedCopy>> lock;  // held while the copy is launched
     CUstream stream = nullptr;
     std::shared_ptr<Sample> sample;
   };
 
-  // Under CUPTI they do not time nodes, and are there for --locate alone.
-  Twins(const DriverApi& api, CudaState& cuda, bool times_nodes)
+  // Under CUPTI the copies do not time nodes, and are used only for --locate.
+  InstrumentedCopies(const DriverApi& api, CudaState& cuda, bool times_nodes)
       : api_(api), cuda_(cuda), times_nodes_(times_nodes) {}
 
-  // How many nodes and marks fit into the memory that twins may take; 0 if none is wanted.
-  [[nodiscard]] size_t most_marks() const;
-  // With --locate, begins to watch for replays that stand still.
+  // How many nodes and marker kernels fit in the copies' memory limit; 0 if no copies are needed.
+  [[nodiscard]] size_t most_markers() const;
+  // With --locate, begins to watch for replays that make no progress.
   void start();
 
-  // May set the call's twin. `stream` is the id of its stream, which must not be capturing. `may_sample` is
-  // false outside a window.
+  // May set the call's instrumented copy. `stream` is the id of the call's stream, which must not be
+  // capturing. `may_sample` is false outside a window.
   Launch before_launch(WrappedCall& call, uint32_t stream, bool may_sample);
-  // Afterwards it has a sample only if the twin was launched.
+  // Afterwards `launch` has a sample only if the copy was launched.
   void after_launch(const WrappedCall& call, Launch& launch);
 
   // Around all other calls.
   void before(const WrappedCall& call);
   void after(const WrappedCall& call, const SharedContext& context);
 
-  // Its executables have gone with it.
+  // Forgets the executables that were destroyed with the context.
   void end_context(const SharedContext& context);
 
-  // Records where the GPU is in each twin: if `at_once`, also in those that may still be moving.
+  // Records where the GPU is in each copy. With `at_once`, includes replays that may still be progressing.
   void report_progress(bool at_once);
 
  private:
@@ -49,14 +49,14 @@ class Twins {
 
   SharedEntry find(CUgraphExec executable);
   void add(const WrappedCall& call, const SharedContext& context);
-  void make_twin(Entry& entry, const WrappedCall& call, const SharedContext& context);
+  void create_copy(Entry& entry, const WrappedCall& call, const SharedContext& context);
   void follow_update(Entry& entry, const WrappedCall& call);
   void remove(CUgraphExec executable);
-  void release_unused_marks();
-  void report(ReplayMarks& marks, bool at_once);
+  void release_unused_markers();
+  void report(ReplayMarkers& markers, bool at_once);
   bool takes_sample(Entry& entry, bool is_in_order);
   void drop_if_unfit(Entry& entry, CUstream stream);
-  void drop_twin(Entry& entry, const std::string& reason);
+  void drop_copy(Entry& entry, const std::string& reason);
   void record(const record::TwinMade& made);
   [[nodiscard]] bool is_sample_due(const Entry& entry) const;
   [[nodiscard]] bool locates() const { return cuda_.output.options.locate != 0; }
@@ -64,7 +64,7 @@ class Twins {
   const DriverApi& api_;
   CudaState& cuda_;
   const bool times_nodes_;
-  std::atomic<size_t> nodes_ = 0;  // in all twins, with their marks
+  std::atomic<size_t> nodes_ = 0;  // in all copies, including marker kernels
   std::atomic<uint64_t> short_lived_ = 0;
   std::atomic<Nanoseconds> last_made_ = 0;
   std::atomic<uint64_t> records_ = 0;
@@ -73,8 +73,8 @@ class Twins {
 
   Mutex<Lock::kLeaf> mutex_;
   std::unordered_map<CUgraphExec, SharedEntry> entries_;
-  // Also those of destroyed twins, whose words must not be used again while a replay may write them.
-  std::vector<std::shared_ptr<ReplayMarks>> marks_;
+  // Includes those of destroyed copies, whose words must not be reused while a replay may write them.
+  std::vector<std::shared_ptr<ReplayMarkers>> markers_;
 };
 
 }  // namespace ctrace::injection

@@ -1,31 +1,32 @@
-// The words that one twin's marks write, for any thread to read. Nothing here calls the driver, so it works
-// while the GPU hangs and after it has faulted.
+// The 64-bit words that one instrumented copy's marker kernels write, for any thread to read. Nothing here
+// calls the driver, so it works while the GPU hangs and after it has faulted.
 #pragma once
 
 #include "injection/wrappers/contexts.h"
-#include "injection/wrappers/mark_plan.h"
+#include "injection/wrappers/marker_plan.h"
 #include "recording/evidence_records.h"
 
 namespace ctrace::injection {
 
-class ReplayMarks;
+class ReplayMarkers;
 
 // One replay's words, once it has ended; none if the next replay overwrote them.
 struct Sample {
-  std::shared_ptr<ReplayMarks> marks;
+  std::shared_ptr<ReplayMarkers> markers;
   std::vector<uint64_t> words;
 };
 
-class ReplayMarks {
+class ReplayMarkers {
  public:
-  // `first` is a part of `memory` with a word for each mark, which this gives back.
-  ReplayMarks(ExecutableId executable, MarkPlan marks, std::shared_ptr<MarkMemory> memory, size_t first)
-      : plan(std::move(marks)), executable_(executable), memory_(std::move(memory)), first_(first) {}
-  ~ReplayMarks() { memory_->give_back(first_); }
-  ReplayMarks(const ReplayMarks&) = delete;
-  ReplayMarks& operator=(const ReplayMarks&) = delete;
+  // `first` is the start of a block in `memory` with a word for each marker. The destructor frees it.
+  ReplayMarkers(ExecutableId executable, MarkerPlan marker_plan, std::shared_ptr<MarkerMemory> memory,
+                size_t first)
+      : plan(std::move(marker_plan)), executable_(executable), memory_(std::move(memory)), first_(first) {}
+  ~ReplayMarkers() { memory_->give_back(first_); }
+  ReplayMarkers(const ReplayMarkers&) = delete;
+  ReplayMarkers& operator=(const ReplayMarkers&) = delete;
 
-  const MarkPlan plan;
+  const MarkerPlan plan;
 
   [[nodiscard]] size_t first_word() const { return first_; }
 
@@ -37,18 +38,18 @@ class ReplayMarks {
   void begin_launch(const std::shared_ptr<Sample>& sample);
   void take_back_launch();
 
-  // Where the GPU is in the twin, if that is news. Unless `at_once`, it must not have moved since the last
-  // call.
+  // Where the GPU is in the copy, if that has not been reported yet. Unless `at_once`, a position is reported
+  // only if it has not changed since the last call.
   std::optional<record::NodesInFlight> news(bool at_once);
 
  private:
   [[nodiscard]] std::vector<uint64_t> read() const;
 
   ExecutableId executable_;
-  std::shared_ptr<MarkMemory> memory_;
+  std::shared_ptr<MarkerMemory> memory_;
   size_t first_;
 
-  Mutex<Lock::kReplayMarks> mutex_;
+  Mutex<Lock::kReplayMarkers> mutex_;
   uint64_t launches_ = 0;
   uint64_t settled_ = 0;       // how many are known to have ended
   uint64_t settled_time_ = 0;  // at which the last of those began

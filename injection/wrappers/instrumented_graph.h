@@ -1,25 +1,25 @@
-// A clone of one of the program's graphs, into which marks are put. The program's own is only read.
+// A clone of one of the program's graphs, to which marker kernels are added. The original is only read.
 #pragma once
 
 #include <stdexcept>
 
 #include "injection/cuda/ids.h"
 #include "injection/wrappers/contexts.h"
-#include "injection/wrappers/mark_plan.h"
+#include "injection/wrappers/marker_plan.h"
 
 namespace ctrace::injection {
 
-// Its text ends the sentence "the graph has no twin, because".
-struct NoTwin : std::runtime_error {
+// The message completes the sentence "the graph has no instrumented copy, because".
+struct CannotInstrument : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
-// Throws NoTwin unless the result is a success.
+// Throws CannotInstrument unless the result is a success.
 void require(CUresult result, const char* action);
 
-class MarkedGraph {
+class InstrumentedGraph {
  public:
-  // Throws NoTwin. Use it, and destroy it, under OwnCalls.
-  MarkedGraph(const DriverApi& api, const Ids& ids, CUgraph original);
+  // Throws CannotInstrument. Use it, and destroy it, under OwnCalls.
+  InstrumentedGraph(const DriverApi& api, const Ids& ids, CUgraph original);
 
   [[nodiscard]] CUgraph clone() const { return clone_.get(); }
   [[nodiscard]] const GraphShape& shape() const { return shape_; }
@@ -27,15 +27,15 @@ class MarkedGraph {
   [[nodiscard]] uint32_t position_of(CUgraphNode original) const;
   [[nodiscard]] CUgraphNode copy_at(uint32_t position) const { return nodes_[position].copy; }
 
-  // Throws NoTwin unless it has some, and no others.
+  // Throws CannotInstrument unless the graph has kernels, and all of them are in this context.
   void require_kernels_in(CUcontext context) const;
   // Its context has ended, so the driver must not be given it again.
   void abandon() { std::ignore = clone_.release(); }
 
-  // `words` is the GPU's address of the marks' words. With a `parent`, this graph is to take the place of the
-  // one that is nested in that node of the plan.
-  void add_marks(const MarkPlan& plan, const Context& context, CUdeviceptr words,
-                 uint32_t parent = GraphShape::kNone);
+  // `words` is the GPU's address of the markers' words. With a `parent`, this graph is to take the place of
+  // the one that is nested in that node of the plan.
+  void add_markers(const MarkerPlan& plan, const Context& context, CUdeviceptr words,
+                   uint32_t parent = GraphShape::kNone);
 
  private:
   struct Node {

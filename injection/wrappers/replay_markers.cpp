@@ -1,40 +1,40 @@
-#include "injection/wrappers/replay_marks.h"
+#include "injection/wrappers/replay_markers.h"
 
 #include <algorithm>
 #include <utility>
 
 namespace ctrace::injection {
 
-std::vector<uint64_t> ReplayMarks::read() const {
-  std::vector<uint64_t> words(plan.marks());
+std::vector<uint64_t> ReplayMarkers::read() const {
+  std::vector<uint64_t> words(plan.markers());
   std::ranges::transform(memory_->words().subspan(first_, words.size()), words.begin(), [](uint64_t& word) {
     return std::atomic_ref(word).load(std::memory_order_acquire);
   });
   return words;
 }
 
-bool ReplayMarks::settle() {
+bool ReplayMarkers::settle() {
   std::shared_ptr<Sample> sample;  // which may hold the last reference to us, and so must outlive the lock
   const std::scoped_lock lock(mutex_);
   if (settled_ == launches_) return true;
-  if (std::atomic_ref(memory_->words()[first_ + MarkPlan::kReplays]).load() != launches_) return false;
+  if (std::atomic_ref(memory_->words()[first_ + MarkerPlan::kReplays]).load() != launches_) return false;
   std::vector<uint64_t> words = read();
   // For a moment after a replay has been counted, all its times are still those of the one before.
-  if (!MarkPlan::has_ended(words) || words[MarkPlan::kBegan] == settled_time_) return false;
+  if (!MarkerPlan::has_ended(words) || words[MarkerPlan::kBegan] == settled_time_) return false;
   settled_ = launches_;
-  settled_time_ = words[MarkPlan::kBegan];
+  settled_time_ = words[MarkerPlan::kBegan];
   sample = std::exchange(sample_, {}).lock();
   if (sample) sample->words = std::move(words);
   return true;
 }
 
-std::vector<uint64_t> ReplayMarks::words_of(Sample& sample) {
+std::vector<uint64_t> ReplayMarkers::words_of(Sample& sample) {
   settle();
   const std::scoped_lock lock(mutex_);
   return std::move(sample.words);
 }
 
-void ReplayMarks::begin_launch(const std::shared_ptr<Sample>& sample) {
+void ReplayMarkers::begin_launch(const std::shared_ptr<Sample>& sample) {
   std::unique_lock lock(mutex_);
   if (!sample_.expired()) {
     lock.unlock();
@@ -45,26 +45,26 @@ void ReplayMarks::begin_launch(const std::shared_ptr<Sample>& sample) {
   sample_ = sample;
 }
 
-void ReplayMarks::take_back_launch() {
+void ReplayMarkers::take_back_launch() {
   const std::scoped_lock lock(mutex_);
   --launches_;
   sample_.reset();
 }
 
-std::optional<record::NodesInFlight> ReplayMarks::news(bool at_once) {
+std::optional<record::NodesInFlight> ReplayMarkers::news(bool at_once) {
   const bool is_idle = settle();
   const std::scoped_lock lock(mutex_);
   const std::vector<uint64_t> words = is_idle ? std::vector<uint64_t>() : read();
-  const auto seen = is_idle
-                        ? std::pair(UINT64_MAX, uint64_t{0})
-                        : std::pair(words[MarkPlan::kReplays], std::ranges::max(std::span(words).subspan(1)));
+  const auto seen =
+      is_idle ? std::pair(UINT64_MAX, uint64_t{0})
+              : std::pair(words[MarkerPlan::kReplays], std::ranges::max(std::span(words).subspan(1)));
   const bool stands_still = std::exchange(last_seen_, seen) == seen;
   if (reported_ == seen) return std::nullopt;
   record::NodesInFlight found{.executable = executable_};
   if (is_idle || (!stands_still && !at_once))
     return std::exchange(reported_, std::nullopt) ? std::optional(found) : std::nullopt;
   reported_ = seen;
-  const bool is_between = seen.first == 0 || MarkPlan::has_ended(words);
+  const bool is_between = seen.first == 0 || MarkerPlan::has_ended(words);
   found.replay = seen.first + (is_between ? 1 : 0);
   if (!is_between) found.nodes = plan.nodes_in_flight(words);
   return found;
