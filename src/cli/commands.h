@@ -97,7 +97,7 @@ struct FinishRequest {
 };
 int finish(const FinishRequest& request);
 
-// What the library asks for at exit, when the process that started it may start others.
+// Run by the injected library at exit, when the parent process (a script) may start further programs.
 struct FinishStepRequest {
   std::filesystem::path folder;
   std::string export_format;

@@ -7,7 +7,8 @@
 namespace ctrace::cli {
 
 inline constexpr std::string_view kLessMemory =
-    "use a machine with more, give one .rec file at a time, or record less with --duration or --max-size";
+    "use a machine with more memory, pass one .rec file at a time, or record less with --duration or "
+    "--max-size";
 
 // "cupti-trace: LINE" on standard error, made safe for a terminal.
 void say(std::string_view line);
@@ -20,7 +21,7 @@ void say_verbatim(std::string_view text);
 void print(std::string_view text);
 void flush_output();
 
-// One that takes escape sequences.
+// Whether it is a terminal that supports escape sequences.
 bool is_terminal(int descriptor);
 
 // On a terminal, unless NO_COLOR is set.

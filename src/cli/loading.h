@@ -13,15 +13,15 @@ namespace ctrace::cli {
 Recordings& open_recordings(std::span<const std::filesystem::path> recordings,
                             const std::vector<std::string>& user_code, uint64_t memory = kUsualMemory);
 const Trace& load_whole(Recordings& recordings);
-// A pattern need match in one of them only.
+// Warns of each --user-code pattern that matches in none of the recordings.
 void say_unmatched(const std::vector<std::string>& user_code, const std::vector<const Recordings*>& all);
 
-// All of those, in one call.
+// The three functions above, in one call.
 const Trace& load(std::span<const std::filesystem::path> recordings,
                   const std::vector<std::string>& user_code);
 
-// Reads a process at a time, and adds it to those that are not null. `then` is called with each on its own
-// thread.
+// Reads a process at a time, and adds it to `diagnosis` and `overview` unless they are null. `then` is called
+// for each process, on the thread that read it.
 void read_into(Recordings& recordings, TraceDiagnosis* diagnosis, Overview* overview,
                const std::function<void(ProcessReader& reader)>& then = {});
 

@@ -1,4 +1,4 @@
-// The right to replace a recording, which one process has at a time, on all hosts.
+// A lock, valid across hosts, that a process must hold to replace a recording.
 #pragma once
 
 #include <chrono>

@@ -19,7 +19,7 @@ class OneTimeServer {
   OneTimeServer& operator=(const OneTimeServer&) = delete;
 
   [[nodiscard]] uint16_t port() const { return port_; }
-  // The only one that it answers, with its leading slash.
+  // The only URL path that is served, with its leading slash.
   [[nodiscard]] const std::string& path() const { return path_; }
 
   // Returns once the file has been sent whole.

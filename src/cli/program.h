@@ -17,15 +17,16 @@ struct CannotExecute {
   std::string message;
 };
 
-// Call first. With SIGCHLD ignored, every child's status would be lost. A Program still inherits what we did.
+// Call first. With SIGCHLD ignored, every child's status would be lost. A Program still inherits the original
+// disposition.
 void keep_statuses_of_children();
 
-// What can be known without trying.
+// Checks that the program exists and is executable, without running it.
 std::optional<CannotExecute> check_executable(const std::string& name);
 
 class Program {
  public:
-  // Makes the process, so that its id is known, and holds it until start().
+  // Forks the process, so that its id is known. It waits until start().
   explicit Program(const std::vector<std::string>& command);
   ~Program();
   Program(const Program&) = delete;

@@ -19,7 +19,8 @@ inline constexpr std::string_view kDamagedSuffix = ".damaged";
 // Locked by the process that waits to export a run without a wrapper.
 inline constexpr std::string_view kWaiterFile = ".waiter";
 
-// Makes the run's folder, or joins it, and returns its NAME. Throws if that is taken and cannot be replaced.
+// Creates the run's folder, or joins it, and returns its NAME. Throws if that is taken and cannot be
+// replaced.
 std::string claim_output(const RunRequest& request, const RecordingOptions& options, const Job& job,
                          pid_t pid);
 

@@ -29,7 +29,7 @@ struct SetupFact {
 // Asks the library in a child process, so that nothing of CUDA is left in this one.
 std::vector<SetupFact> probe_setup(const std::filesystem::path& library, bool with_gpus);
 
-// Those, as NAME=VALUE, by which the program comes to load the library.
+// The environment variables, as NAME=VALUE, that make the program load the injected library.
 std::vector<std::string> loading_variables(const std::filesystem::path& library,
                                            const RecordingOptions& options);
 

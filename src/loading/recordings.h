@@ -1,4 +1,4 @@
-// Loads recordings, with the symbols and source lines that they lack and this machine has: all at once, or a
+// Loads recordings, adding missing symbols and source lines from this machine: all at once, or a
 // process at a time within a limit on memory.
 #pragma once
 
@@ -32,17 +32,18 @@ class Recordings {
   // In the order of trace().
   [[nodiscard]] const std::vector<Survey>& surveys() const { return surveys_; }
 
-  // Has a process read as if its file held the record.
+  // Adds a record to a process, as if its file contained it.
   void add_record(size_t position, Additions::value_type record) {
     added_[position].push_back(std::move(record));
   }
 
   // Calls `use` once for each process, on several threads.
   void read(const std::function<void(ProcessReader& reader)>& use, const Progress& progress = {});
-  // Whatever memory it takes.
+  // Loads everything, ignoring the memory limit.
   void load_whole(const Progress& progress = {});
 
-  // After either of those. If it is not whole, a process has only its identity, status, coverage and GPUs.
+  // Valid after read() or load_whole(). After read(), a process has only its identity, status, coverage and
+  // GPUs.
   [[nodiscard]] Trace& trace() { return trace_; }
   [[nodiscard]] bool is_whole() const { return is_whole_; }
   // The patterns of `user_code` that match the path of some frame in the recorded stacks.
@@ -74,7 +75,7 @@ class ProcessReader {
   [[nodiscard]] Process& process() { return recordings_.trace_.processes[position_]; }
   // What its file does not hold yet.
   [[nodiscard]] Additions& additions() { return additions_; }
-  // Has the process keep its origins, strings and threads.
+  // Makes the process keep its origins, strings and threads.
   void keep_source() { keeps_source_ = true; }
 
   // Returns once `use` has returned for all earlier processes. So what follows it runs in order.

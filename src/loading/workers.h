@@ -14,7 +14,7 @@ class Workers {
   // Item `i` takes `needs[i]` bytes. One that takes more than `memory` is worked on alone.
   Workers(std::vector<uint64_t> needs, uint64_t memory);
 
-  // Begins no more items once one has thrown, and then throws the earliest one's exception.
+  // Starts no more items once one has thrown, and then rethrows the earliest item's exception.
   void run(const std::function<void(size_t item)>& work);
   // For `work`: returns once all earlier items are done.
   void wait_for_earlier(size_t item);

@@ -1,4 +1,4 @@
-// Tells captures from one line apart by the variables of the user's Python frames.
+// Distinguishes captures from the same source line by the variables of the user's Python frames.
 #pragma once
 
 #include <span>

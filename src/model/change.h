@@ -24,7 +24,7 @@ struct Change {
       record::PageableMemory, record::ModuleLoaded, record::FunctionLoaded, record::Recaptured>
       record;
   bool is_evictable = false;
-  bool is_left_out = false;  // of the graphs and executables: it belongs to one of Process::built.rebuilds
+  bool is_left_out = false;  // not applied to the graphs: it belongs to one of Process::built.rebuilds
 };
 
 }  // namespace ctrace

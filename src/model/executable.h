@@ -30,8 +30,8 @@ struct Executable {
   // Only the slots that have changed since, each with its states in order.
   std::unordered_map<uint32_t, std::vector<NodeState>> changes;
   std::vector<std::pair<uint64_t, GraphId>> updated_from;  // whole-graph updates, by sequence number
-  // The sequence numbers of updates whose parameters are not known, in order. The states from before stand
-  // in.
+  // The sequence numbers of updates whose parameters are not known, in order. The earlier states are used
+  // instead.
   std::vector<uint64_t> unknown_updates;
   std::vector<std::pair<uint32_t, uint32_t>> running;  // CUPTI's node index and its slot, sorted
   std::vector<uint32_t> launches;                      // positions in Process::device.launches
@@ -42,7 +42,7 @@ struct Executable {
   [[nodiscard]] uint64_t known_until(const NodeState& state) const;
   // Whether a slot is timed by CUPTI, enabled, and outside all conditional nodes.
   [[nodiscard]] bool is_sure_to_give_work(uint32_t slot, uint64_t sequence) const;
-  // With the nodes that were in force then.
+  // The layout with the nodes that were in force at that point.
   [[nodiscard]] Layout layout_at(uint64_t sequence) const;
   // Each state that any slot has had, with the sequence number at which it ended.
   void for_each_state(

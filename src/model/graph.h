@@ -15,13 +15,14 @@ namespace ctrace {
 // Graphs nested deeper than this are left out. The driver recurses too, so no real program comes near it.
 inline constexpr unsigned kDeepestNesting = 200;
 
-// Immutable once shared: an edit replaces the node, so executables keep the state that they were made from.
+// Immutable once shared: an edit replaces the node, so executables keep the state that they were instantiated
+// from.
 struct Node {
   NodeId id{};
-  NodeId made_as{};  // in a child node's own copy of a graph: the user's node; otherwise the same as id
+  NodeId made_as{};  // in a child node's copy of a graph, the user's original node; otherwise `id`
   Address handle{};
   bool captured = false;
-  Moment created;     // for a copy: when its original was made
+  Moment created;     // for a copy: when its original was created
   Moment params_set;  // the same, unless they were set later
   SharedParams params;
   std::vector<Dependency> dependencies;
@@ -46,9 +47,9 @@ struct Graph {
   std::optional<Moment> destroyed;
   GraphId cloned_from{};
   std::string label;               // empty without an origin, and for a nested graph
-  std::string shared_label;        // without what tells it from its siblings
+  std::string shared_label;        // without the suffix that distinguishes it from similar graphs
   std::string plain_label;         // without variables and compiled functions, as release 1.0 gave it
-  bool is_torch_compiles = false;  // which checks the addresses of its inputs itself
+  bool is_torch_compiles = false;  // torch.compile checks the addresses of its inputs itself
   NodeId parent{};                 // the node that it is nested in
   std::vector<SharedNode> nodes;   // by id
   uint32_t nodes_left_out = 0;     // after those, in a Part without nodes
@@ -65,7 +66,7 @@ const SharedNode* find_node(const Graphs& graphs, NodeId node);
 // "GRAPH:INDEX"
 std::string node_text(NodeId node);
 
-// Takes over the attributes that `changes` has.
+// Copies the attributes that are set in `changes`.
 void overlay(LaunchAttributes& attributes, const LaunchAttributes& changes);
 
 }  // namespace ctrace

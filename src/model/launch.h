@@ -13,10 +13,10 @@ enum class Timing : uint8_t {
   kNothing,
   kWhole,
   kByNode,
-  kBounded,  // by node, but a later replay overwrote the times: the start is measured and the end inferred
+  kBounded,  // sampled, but a later replay overwrote the times: the start is measured, the end inferred
 };
 
-// How something was tied to its launch.
+// How something was matched to its launch.
 enum class Certainty : uint8_t { kReported, kInferred, kAmbiguous };
 
 struct Launch {
@@ -31,8 +31,8 @@ struct Launch {
   size_t first_work = 0;  // in Process::device.work
   size_t work_count = 0;
   std::optional<DeviceLaunchMode> from_device;
-  uint32_t launcher = kNone;  // for a launch from the device: the launch that made it, which is inferred
-  uint32_t count = 1;         // in an outline: with its executable's launches that were left out before it
+  uint32_t launcher = kNone;  // for a launch from the device: the inferred launch that started it
+  uint32_t count = 1;         // in an outline: also counts the omitted launches just before it
 
   [[nodiscard]] bool succeeded() const { return code == DriverResult{}; }
   [[nodiscard]] Nanoseconds end() const { return start + duration; }

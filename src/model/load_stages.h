@@ -23,17 +23,17 @@ struct Replays {
 
 // Fills in and sorts the plain lists: calls, changes, launches and work. Moves from the additions.
 Replays read_records(Process& process, LoadOptions& options);
-// Finds the periods that the file holds whole, and drops what is left of the others.
+// Finds the periods that the file holds completely, and drops the remains of the others.
 void trim_to_periods(Process& process, Replays& replays);
-// A part of that: what refers to a graph or an executable that the size limit has dropped.
+// Part of that stage: drops records that refer to a graph or executable evicted at the size limit.
 void drop_parts_of_evicted_rebuilds(Process& process);
-// Marks the changes of those recaptured graphs that are too many to spell out.
+// Marks the changes of those recaptured graphs that are too many to expand into nodes.
 void leave_out_rebuilds(Process& process);
 
 // Builds graphs, captures, executables and allocations from the changes.
 void replay_changes(Process& process);
 void find_failures(Process& process);
-// Ties GPU work to its launch and node, and gives launches their times.
+// Matches GPU work to its launch and node, and gives launches their times.
 void join_work(Process& process, Replays replays);
 void follow_graph_memory(Process& process);
 void label_graphs(Process& process);
@@ -42,7 +42,7 @@ void label_graphs(Process& process);
 void list_untimed_work(Process& process);
 void add_work_of_twin(Process& process, const record::NodesRan& ran, uint32_t launch);
 
-// Parts of join_work(), each of which makes up for a fault of CUPTI's that its file describes.
+// Parts of join_work(), each working around a CUPTI bug that its source file describes.
 void disown_mislabelled_work(Process& process);
 void infer_launches(Process& process);
 void correct_updated_bodies(Process& process);

@@ -20,9 +20,9 @@ struct ModelModule {
 
 class ModuleTree {
  public:
-  // Gives the one that is there already, if any.
+  // Returns the existing module, if there is one.
   ModuleId add(ModelModule module);
-  // After the last add(). A model's name stays in its parts' paths if they could be another model's.
+  // Call after the last add(). Paths keep the model's name where they would otherwise be ambiguous.
   void make_paths();
 
   [[nodiscard]] const ModelModule& operator[](ModuleId id) const { return modules_[static_cast<size_t>(id)]; }

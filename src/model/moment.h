@@ -15,7 +15,7 @@ inline constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
 // A sequence number after all others.
 inline constexpr uint64_t kAtTheEnd = std::numeric_limits<uint64_t>::max();
 inline constexpr Nanoseconds kNever = std::numeric_limits<Nanoseconds>::max();
-// Times beyond this, 36 years, are damage. Within it, no end comes before its start.
+// A time beyond this (36 years) means a damaged file. Within it, start + duration cannot overflow.
 inline constexpr Nanoseconds kFurthestTime = Nanoseconds{1} << 60U;
 
 inline int64_t bounded_epoch(int64_t epoch) { return std::clamp<int64_t>(epoch, 0, 4 * kFurthestTime); }
@@ -24,13 +24,14 @@ struct Moment : record::Stamp {
   ThreadId thread{};
 };
 
-// The program's own time between the two: without the tracer's, as far as both are of one thread.
+// The time between two moments, less tracer overhead if both are on the same thread.
 inline Nanoseconds time_between(const Moment& from, const Moment& to) {
   const Nanoseconds own = from.thread == to.thread ? to.own_time - from.own_time : 0;
   return std::max<Nanoseconds>(to.time - from.time - std::max<Nanoseconds>(own, 0), 0);
 }
 
-// A stream as calls name it. The handle of the per-thread default stream means another one in each thread.
+// A stream as calls name it. The handle of the per-thread default stream means a different stream in each
+// thread.
 using Stream = std::pair<Address, ThreadId>;
 inline constexpr Address kLegacyStream{1};
 inline constexpr Address kPerThreadStream{2};

@@ -56,7 +56,7 @@ struct Origin {
   std::string text;              // "model.py:13 in norm (aten::rsqrt)"; empty if nothing is known
   ModuleId module{};
   Phase phase = Phase::kUnknown;
-  std::vector<Frame> lines{};  // all that a kernel comes from, if that is more than `frame`, which is first
+  std::vector<Frame> lines{};     // a fused kernel's source lines, `frame` first; empty if there is only one
   std::optional<Frame> caller{};  // the line in the thread's own stack that release 1.0 gave
   std::string compiled_function{};
   bool needs_recompiling = false;  // for an exact line and module
@@ -73,7 +73,7 @@ std::vector<Frame> mixed_stack(const Stacks& stacks, const Strings& strings, Ori
 
 // Whether the frame has a source line, and is not a framework's, the system's or generated.
 bool is_users(const Frame& frame);
-// Release 1.0 knew fewer of those.
+// The same by the rule of release 1.0, which knew fewer frameworks.
 bool was_users_in_first_release(const Frame& frame);
 
 // `user_code` holds patterns for the files that are preferred; docs/origins.md gives the rule.

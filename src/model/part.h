@@ -23,9 +23,9 @@ struct Part {
   Correlation from{};
   Correlation until{UINT64_MAX};
 
-  std::map<ExecutableId, Nanoseconds> next_replays{};  // when each was first timed whole, soon after `until`
+  std::map<ExecutableId, Nanoseconds> next_replays{};  // each one's first graph-level time after `until`
 
-  // Of an outline.
+  // Set only in an outline.
   bool lacks_rebuilds = false;  // those before `from` that the size limit could have dropped
   std::unordered_map<ShapeId, uint64_t> eager_left_out{};  // after the last launch; 0 for all but kernels
 

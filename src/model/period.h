@@ -1,4 +1,4 @@
-// A stretch of time.
+// A period of time.
 #pragma once
 
 #include <algorithm>

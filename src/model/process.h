@@ -1,4 +1,4 @@
-// All that one recording file says, joined.
+// The model of one traced process, built from its recording file.
 #pragma once
 
 #include <deque>
@@ -27,12 +27,12 @@ struct Call : record::Call {
   ThreadId thread{};
   bool returned = true;  // if not, the thread was still in it when the file was last written
   [[nodiscard]] Nanoseconds end() const { return start + duration; }
-  // Without the tracer's part.
+  // Without tracer overhead.
   [[nodiscard]] Nanoseconds net_duration() const { return duration - own_time; }
   [[nodiscard]] Correlation last_id() const { return Correlation{number(correlation) + more_ids}; }
 };
 
-// From the call to the replay's start, without the tracer's time in the call.
+// From the call to the replay's start, without the tracer overhead in the call.
 inline Nanoseconds delay_of(const Launch& launch, const Call& call) {
   const Nanoseconds delay = launch.start - call.start;
   return delay - std::clamp<Nanoseconds>(delay, 0, call.own_time);
@@ -49,7 +49,7 @@ struct Capture {
   uint64_t until = kAtTheEnd;
 };
 
-// A capture that was like an earlier one and updated an executable, and whose nodes were not spelled out. A
+// A capture that was like an earlier one and updated an executable, and whose nodes were not expanded. A
 // recording can hold millions.
 struct Rebuild {
   GraphId graph{};
@@ -72,7 +72,7 @@ struct Failure {
   std::string call;
   Api api{};
   uint32_t result = 0;
-  std::string reason;  // the driver's own words, if it gave any
+  std::string reason;  // the driver's log message, if any
 };
 
 struct Process {
@@ -83,13 +83,13 @@ struct Process {
     record::Process info;
     std::optional<record::Cuda> cuda;      // absent if tracing never began; a notice says why
     std::optional<record::Vulkan> vulkan;  // instead, in the file of the Vulkan layer
-    std::string title;                     // that it gave itself while it ran
+    std::string title;                     // the process title, if it set one
     std::string gpu;                       // that ran its first work, as the machine numbers it
   } identity;
 
   // How it ended, and what went wrong with the recording.
   struct Status {
-    bool ended = false;  // if not, it was cut short or is still running
+    bool ended = false;  // if not, it crashed, was killed or is still running
     bool running = false;
     int killed_by = 0;  // a signal, where `run` saw it
     std::vector<std::string> notices;
@@ -103,7 +103,7 @@ struct Process {
     std::vector<Period> periods;  // in which launches, eager work and ranges were kept
     bool windowed = false;
     uint64_t evicted_bytes = 0;
-    std::vector<record::Histogram> histograms;             // as written: some replace others
+    std::vector<record::Histogram> histograms;             // as written: some supersede others
     std::map<uint64_t, record::BuildTotals> build_totals;  // by the first build's sequence number
   } coverage;
 
@@ -169,7 +169,7 @@ struct Process {
   // Whether both are the files of one process, which used CUDA and Vulkan.
   [[nodiscard]] bool is_twin_of(const Process& other) const;
   [[nodiscard]] bool has_all_launches() const { return !coverage.windowed && coverage.evicted_bytes == 0; }
-  // Whether one of the periods holds all of the span.
+  // Whether one of the recorded periods contains the whole span.
   [[nodiscard]] bool covers(Nanoseconds start, Nanoseconds end) const;
 
   // These return null for what the recording lacks.
@@ -204,7 +204,7 @@ struct Process {
     return std::ranges::subrange(first, first + static_cast<ptrdiff_t>(launch.work_count));
   }
 
-  // "rank 3 python3 decode.py" and the like: what tells it from the other processes of a run.
+  // "rank 3 python3 decode.py" and the like: a name that is distinct within the run.
   [[nodiscard]] std::string name() const;
 };
 

@@ -8,7 +8,7 @@
 namespace ctrace {
 
 // Drops the return type, namespaces and parameters of a demangled name, and keeps its template arguments,
-// shortened likewise, a repeated type once. A lambda goes by the function that holds it, and its own
+// shortened likewise, a repeated type once. A lambda is named by its enclosing function and its own
 // parameter types.
 std::string short_function_name(std::string_view demangled);
 

@@ -12,7 +12,7 @@ class Strings {
  public:
   void add(StringId id, std::string text) { texts_[id] = std::move(text); }
 
-  // "?" if the string was lost, or could not be had when recording.
+  // "?" if the string was lost, or was not available when recording.
   [[nodiscard]] const std::string& raw(StringId id) const;
   // The same, demangled if it is a C++ symbol.
   [[nodiscard]] const std::string& readable(StringId id) const;

@@ -13,7 +13,7 @@ struct Trace {
   std::vector<Process> processes;  // by rank, then by GPU, then by start
 
   [[nodiscard]] bool was_traced() const;
-  // A process that used CUDA and Vulkan stands in the list twice, and counts once.
+  // A process that used CUDA and Vulkan is in the list twice, and counts once.
   [[nodiscard]] bool is_one_process() const;
   [[nodiscard]] bool has_all_launches() const;
   [[nodiscard]] bool has_several_hosts() const;

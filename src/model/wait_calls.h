@@ -12,7 +12,7 @@ enum class WaitsFor : uint8_t {
   kContext,  // one that the call names, which may have only part of a device
   kStream,
   kOther,    // an event, or anything of Vulkan's
-  kItsCopy,  // and so for the work before it
+  kItsCopy,  // its own copy, and so the work queued before it
 };
 
 // The name may have a suffix, as in the driver's log.

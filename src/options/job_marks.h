@@ -1,7 +1,8 @@
-// Tells a job's folder from that of an earlier job with the same id.
+// Distinguishes a job's folder from that of an earlier job with the same id.
 //
 // The ranks cannot agree on a new id, so each process that starts ranks leaves an empty file in the folder,
-// named after itself and its place in the job. One that finds another in its place has come in a later job.
+// named after itself and its place in the job. A process that finds another's file in its place belongs to a
+// later job.
 #pragma once
 
 #include <filesystem>
@@ -13,7 +14,7 @@ namespace ctrace {
 
 inline constexpr std::string_view kJobMarkPrefix = ".job-";
 
-// Ask before looking at the folder's run file, which -f removes before the marks.
+// Call before looking at the folder's run file, which -f removes before the marks.
 bool is_of_earlier_job(const std::filesystem::path& folder, const Job& job);
 
 void leave_mark(const std::filesystem::path& folder, const Job& job);

@@ -30,7 +30,7 @@ struct OriginKinds {
 
 enum class CaptureRange : uint8_t { kWholeRun, kProfilerApi, kNvtx, kCtl };
 
-// When launches are kept.
+// When launches are recorded.
 struct WindowOptions {
   std::chrono::nanoseconds delay{};
   std::chrono::nanoseconds duration{};  // 0: without an end
@@ -44,8 +44,8 @@ struct RecordingOptions {
   std::string output;  // a pattern for expand_output_name(); empty for the default
   EngineKind engine = EngineKind::kCupti;
   GraphTrace graph_trace = GraphTrace::kSampled;
-  uint64_t sample_every = 0;  // 0: ever more rarely
-  uint64_t locate = 0;        // every so many nodes have a mark in all replays
+  uint64_t sample_every = 0;  // 0: the default, increasing interval
+  uint64_t locate = 0;        // every Nth node gets a marker kernel in all replays; 0 for none
   uint64_t twin_memory = uint64_t{256} << 20U;
   std::string metrics;
   std::chrono::nanoseconds counters{};  // their interval; 0 for none
@@ -69,8 +69,8 @@ struct Option {
   std::string_view help;
   // Throws std::invalid_argument, saying what was expected.
   void (*parse)(std::string_view value, RecordingOptions& options);
-  std::string_view flag_value{};  // if the flag needs none, and then stands for this
-  bool may_take_value = false;    // all the same, after an equals sign
+  std::string_view flag_value{};  // for a flag that needs no value: the value that it implies
+  bool may_take_value = false;    // such a flag also accepts --flag=VALUE
 
   [[nodiscard]] std::string variable() const;
 };
@@ -80,7 +80,7 @@ std::span<const Option> recording_options();
 struct EnvironmentOptions {
   RecordingOptions options;
   std::vector<std::string> errors;    // values that were refused, and so left at their defaults
-  std::vector<std::string> warnings;  // variables with our prefix that mean nothing
+  std::vector<std::string> warnings;  // unknown variables with our prefix
 };
 
 // `environment` is a null-terminated list of NAME=VALUE, such as `environ`.

@@ -1,4 +1,4 @@
-// What /proc says about this process and those above it.
+// What /proc says about this process and its ancestors.
 #pragma once
 
 #include <sys/types.h>

@@ -16,10 +16,10 @@ std::string variable(const char* name, const char* otherwise = "");
 // ASCII only, whatever the locale.
 std::string lower_case(std::string_view text);
 
-// The position of the choice, in any case.
+// The index of the matching choice, ignoring case.
 size_t choose(std::string_view value, std::span<const std::string_view> choices);
 
-// The one that was probably meant, or "".
+// The known word that `word` is probably a misspelling of, or "".
 std::string nearest(std::string_view word, const std::vector<std::string>& known);
 
 // on, true, yes, 1, or their opposites.

@@ -10,13 +10,13 @@
 
 namespace ctrace::record {
 
-// Places a change of state among all others in the process, and names the call that made it.
+// Orders a change of state among all others in the process, and names the call that caused it.
 struct Stamp {
   uint64_t sequence = 0;
   Correlation correlation{};  // 0 outside a recorded call
   Nanoseconds time = 0;
   OriginId origin{};
-  Nanoseconds own_time = 0;  // that the tracer has taken on this thread so far
+  Nanoseconds own_time = 0;  // tracer overhead on this thread so far
   static void fields(auto& self, auto&& visit) {
     visit("sequence", self.sequence);
     visit("correlation", self.correlation);
@@ -37,12 +37,12 @@ struct Call {
   Nanoseconds duration = 0;
   uint32_t result = 0;
   Address stream{};       // the handle, where the call takes one: 1 is the legacy stream, 2 the thread's own
-  OriginId origin{};      // of a call that failed, made something or may wait
+  OriginId origin{};      // set if the call failed, created something or may block
   uint64_t sequence = 0;  // of a call that failed
-  uint32_t more_ids = 0;  // the correlation ids after its own that it has too: one for each command buffer
-  Nanoseconds own_time = 0;    // the tracer's part of the duration, in a call that builds, replays or waits
+  uint32_t more_ids = 0;  // how many following correlation ids it also owns: one per command buffer
+  Nanoseconds own_time = 0;    // tracer overhead within the duration, if the call builds, replays or waits
   OriginId work_origin{};      // of the eager work that it launched, if that was sampled
-  bool changed_state = false;  // another record has its stamp; not stored
+  bool changed_state = false;  // another record refers to this call; not stored
   [[nodiscard]] Retention retention() const {
     if (is_failure(result)) return Retention::kFailure;
     return changed_state ? Retention::kWithGraphBuilding : Retention::kEvictable;

@@ -1,4 +1,4 @@
-// The checksums of a recording file. The file's epoch goes into each, so that it is covered too.
+// The checksums of a recording file. Each includes the file's epoch, which protects the epoch too.
 #pragma once
 
 #include <string_view>

@@ -2,7 +2,7 @@
 // recording file, so that what a crash leaves in it can be read. The recording file itself is never mapped:
 // whoever truncated it would kill the process with SIGBUS.
 //
-// The hidden file is a row of buffers, each of which keeps its size. One that holds no chunk has no magic.
+// The hidden file is a sequence of fixed-size buffers. A buffer that holds no chunk has no magic number.
 #pragma once
 
 #include <map>
@@ -26,7 +26,7 @@ class ChunkBuffers {
   ChunkBuffers(const ChunkBuffers&) = delete;
   ChunkBuffers& operator=(const ChunkBuffers&) = delete;
 
-  // Before the first take(). Does nothing on a file system where a mapping can fault.
+  // Call before the first take(). Does nothing on a file system where a mapping can fault.
   void map_beside(const std::filesystem::path& file);
   [[nodiscard]] bool is_mapped() const { return file_.has_value(); }
 

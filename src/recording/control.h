@@ -1,4 +1,4 @@
-// What `cupti-trace ctl` asks of running processes: lines appended to the file `orders` in their folder.
+// Control requests from `cupti-trace ctl`: lines appended to the file `orders` in the recording's folder.
 #pragma once
 
 #include <filesystem>
@@ -17,10 +17,10 @@ struct ControlRequest {
   Nanoseconds duration = 0;  // of kTimeNodes
 };
 
-// Returns the position after it.
+// Returns the file position after the appended request.
 uint64_t append_request(const std::filesystem::path& folder, const ControlRequest& request);
 
-// Those from `position` on, which is moved past them. Opens nothing unless there are some.
+// Reads the requests from `position` on, and advances it. Opens the file only if there are new requests.
 std::vector<ControlRequest> read_requests(const std::filesystem::path& folder, uint64_t& position);
 
 }  // namespace ctrace

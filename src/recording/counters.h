@@ -36,7 +36,7 @@ enum class Counter : uint32_t {
 
 Enumeration enumeration(Counter);
 
-// What a non-zero value means, in words that follow the number.
+// What a non-zero value means, as a plural noun phrase that is printed after the number.
 std::string_view meaning(Counter counter);
 
 }  // namespace ctrace

@@ -8,9 +8,9 @@
 
 namespace ctrace {
 
-// Takes one record off the front of `bytes`. False if they do not start with a whole, well-formed one.
+// Consumes one record from the front of `bytes`. False if they do not start with a complete, valid record.
 bool decode_record(std::string_view& bytes, record::Record& record);
-// Takes one off without decoding it, and returns its kNumber.
+// Consumes one record without decoding it, and returns its kNumber.
 std::optional<uint64_t> skip_record(std::string_view& bytes);
 
 }  // namespace ctrace

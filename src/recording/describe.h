@@ -22,7 +22,7 @@ Json describe(const NodeParams& params, const StringLookup& strings);
 std::string to_text(const Json& json);
 
 std::string hex(Address address);
-// A scalar's worth of bytes as the number that they hold ("0x0000002a"); any other count byte by byte.
+// Formats a scalar-sized value as a number ("0x0000002a"), and any other size byte by byte.
 std::string hex(const Bytes& bytes);
 
 }  // namespace ctrace

@@ -1,6 +1,6 @@
 // The enumerations that records hold, and their names.
-//
-// CUDA's keep CUDA's numbers, so a value that is newer than this list is still recorded and shown.
+// Those that mirror CUDA's use CUDA's numbers, so a value that is newer than this list is still recorded and
+// shown.
 #pragma once
 
 #include <cstdint>
@@ -88,7 +88,7 @@ Enumeration enumeration(UserObjectAction);
 template <class Enum>
 concept Named = requires(Enum value) { enumeration(value); };
 
-// The value's name; flags are joined by '|', and what has no name appears as its number.
+// The value's name; flags are joined by '|', and a value without a name appears as its number.
 std::string name_in(Enumeration enumeration, uint32_t value);
 
 template <Named Enum>
@@ -99,7 +99,7 @@ std::string name_of(Enum value) {
 // A call's result under the name that its API gives it.
 std::string result_name(Api api, uint32_t result);
 
-// It answers a query, and is not a failure. VK_TIMEOUT is stored as this too.
+// The answer to a query, not a failure. VK_TIMEOUT is stored as this too.
 inline constexpr uint32_t kNotReady = 600;
 
 constexpr bool is_failure(uint32_t result) { return result != 0 && result != kNotReady; }

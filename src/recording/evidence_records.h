@@ -1,5 +1,5 @@
-// Records of what happens around a graph without any CUDA call failing: memory and code that go away, and
-// values that move on.
+// Records of what happens around a graph without any CUDA call failing: memory that is freed, code that is
+// unloaded, and values that change after capture.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@
 
 namespace ctrace::record {
 
-// From here on, the blocks of that framework's allocator are followed.
+// From here on, the blocks of this framework's allocator are tracked.
 struct AllocatorWatched {
   static constexpr std::string_view kName = "allocator watched";
   static constexpr uint32_t kNumber = 68;
@@ -106,7 +106,7 @@ struct SettingChanged {
   ExecutableId executable{};
   Stamp captured{};  // of the step's first node
   std::string name{};
-  std::optional<float> captured_value{};  // each is absent if it is no number, and so a tensor
+  std::optional<float> captured_value{};  // each is absent if the setting is a tensor
   std::optional<float> value{};
   static void fields(auto& self, auto&& visit) {
     visit("stamp", self.stamp);
@@ -140,7 +140,7 @@ struct WarmUps {
   }
 };
 
-// torch.compile was asked for graphs. If it has given up on some, this has its reason.
+// torch.compile was asked for graphs. If it skipped some, `skipped` holds its reason.
 struct GraphsWanted {
   static constexpr std::string_view kName = "graphs wanted";
   static constexpr uint32_t kNumber = 75;
@@ -166,7 +166,7 @@ struct FailedArgument {
   }
 };
 
-// The first words of a failed graph or event call's parameters. Those past its last mean nothing.
+// The first words of a failed graph or event call's parameters. Words beyond its last parameter are junk.
 struct FailedArguments {
   static constexpr std::string_view kName = "failed arguments";
   static constexpr uint32_t kNumber = 76;
@@ -194,7 +194,7 @@ struct LaunchVariables {
   }
 };
 
-// An executable was given a twin, or was refused one, or has lost it.
+// An executable's instrumented copy was created, could not be created, or was discarded.
 struct TwinMade {
   static constexpr std::string_view kName = "twin made";
   static constexpr uint32_t kNumber = 79;
@@ -211,14 +211,15 @@ struct TwinMade {
   }
 };
 
-// Where the marks of --locate show an executable's oldest unfinished replay, until the next such record.
+// The nodes that an executable's oldest unfinished replay is running, according to the marker kernels of
+// --locate. Valid until the next such record.
 struct NodesInFlight {
   static constexpr std::string_view kName = "nodes in flight";
   static constexpr uint32_t kNumber = 80;
   static Retention retention() { return Retention::kEvictable; }
   Stamp stamp{};
   ExecutableId executable{};
-  uint64_t replay = 0;            // from 1; 0 if it has moved on
+  uint64_t replay = 0;            // from 1; 0 if the replay has since made progress
   std::vector<uint32_t> nodes{};  // as in NodeTime; none if it has not begun
   static void fields(auto& self, auto&& visit) {
     visit("stamp", self.stamp);

@@ -19,7 +19,7 @@ struct RunningNode {
   }
 };
 
-// Written whether or not the call succeeded. A failed call's error node is a handle that was never followed.
+// Written whether or not the call succeeded. A failed call's error node is a raw, unresolved handle.
 struct Instantiated {
   static constexpr std::string_view kName = "instantiated";
   static constexpr uint32_t kNumber = 34;
@@ -90,7 +90,7 @@ struct Updated {
   std::optional<UpdateResult> result{};
   Address error_node{};
   Address error_from_node{};
-  uint64_t earlier_updates = 0;  // that the executable has had, which tells if one has been evicted
+  uint64_t earlier_updates = 0;  // the executable's update count, which reveals evicted updates
   [[nodiscard]] Retention retention() const {
     return code == DriverResult{} ? Retention::kGraphBuilding : Retention::kFailure;
   }

@@ -36,10 +36,10 @@ class File {
   int descriptor_;
 };
 
-// A new file that takes its name only once it is complete. It keeps the permissions of any that it replaces.
+// A new file that gets its final name only once complete. It keeps the permissions of the file it replaces.
 class ReplacementFile {
  public:
-  static constexpr size_t kMostAtOnce = 64;  // that discard_unfinished() knows of
+  static constexpr size_t kMostAtOnce = 64;  // the most that discard_unfinished() can track
 
   explicit ReplacementFile(std::filesystem::path target);
   ~ReplacementFile();
@@ -53,7 +53,7 @@ class ReplacementFile {
   // With `durable`, the bytes reach the disk first: for a file that replaces the only copy of its data.
   void commit(bool durable = false);
 
-  // For a signal handler: removes those that are being written.
+  // For a signal handler: removes all replacement files that are still being written.
   static void discard_unfinished() noexcept;
 
  private:

@@ -1,4 +1,4 @@
-// Decides where each chunk goes in a file of limited size, giving up the oldest evictable ones for it.
+// Decides where each chunk goes in a file of limited size, evicting the oldest chunks to make room.
 //
 // Space is split and never joined, so a reader of a live file always finds a header where it expects one.
 #pragma once
@@ -36,7 +36,7 @@ class FileSpace {
   // Small enough that many threads' open chunks fit into the limit.
   [[nodiscard]] uint64_t usual_size() const;
 
-  // At least `least` bytes, and `wanted` if that drops nothing more. Nothing if the limit leaves no room.
+  // At least `least` bytes, or `wanted` if that evicts nothing more. Empty if the limit leaves no room.
   std::optional<Grant> take(ChunkClass chunk_class, uint64_t least, uint64_t wanted);
   // For a chunk that has been closed.
   void give_back(ChunkClass chunk_class, Extent extent, Nanoseconds now);

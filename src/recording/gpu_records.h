@@ -61,7 +61,7 @@ struct KernelRan {
   static Retention retention() { return Retention::kEvictable; }
   GpuSpan span{};
   ShapeId shape{};
-  std::optional<KernelShape> own_shape{};  // instead, once the file has as many shapes as it keeps for good
+  std::optional<KernelShape> own_shape{};  // replaces `shape` once the file's table of shapes is full
   static void fields(auto& self, auto&& visit) {
     visit("span", self.span);
     visit("shape", self.shape);
@@ -101,7 +101,7 @@ struct MemsetRan {
   }
 };
 
-// A replay that was timed as a whole.
+// A replay that was timed at graph level.
 struct GraphRan {
   static constexpr std::string_view kName = "graph ran";
   static constexpr uint32_t kNumber = 17;
@@ -116,7 +116,7 @@ struct GraphRan {
 
 struct NodeTime {
   uint32_t node = 0;      // its position in the executable: a graph's own nodes, then each nested graph's
-  Nanoseconds start = 0;  // from the replay's
+  Nanoseconds start = 0;  // relative to the replay's start
   Nanoseconds duration = 0;
   static void fields(auto& self, auto&& visit) {
     visit("node", self.node);
@@ -125,7 +125,7 @@ struct NodeTime {
   }
 };
 
-// A replay whose nodes were timed by the marks of a twin.
+// A replay whose nodes were timed by the marker kernels of an instrumented copy.
 struct NodesRan {
   static constexpr std::string_view kName = "nodes ran";
   static constexpr uint32_t kNumber = 78;
@@ -140,7 +140,7 @@ struct NodesRan {
   }
 };
 
-// What a GPU's hardware counters rose by in a short time.
+// The increase in a GPU's hardware counters over one sampling interval.
 struct CounterSample {
   static constexpr uint32_t kAlways = 10'000;
   Nanoseconds duration = 0;
@@ -157,7 +157,7 @@ struct CounterSample {
   }
 };
 
-// Each begins as the one before ends.
+// Consecutive samples: each starts where the previous one ends.
 struct CounterSamples {
   static constexpr std::string_view kName = "counter samples";
   static constexpr uint32_t kNumber = 81;

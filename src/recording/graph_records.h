@@ -45,7 +45,7 @@ struct NodeCopy {
   }
 };
 
-// What the driver made when it copied a graph and the graphs nested in it.
+// The ids that the driver created when it copied a graph and the graphs nested in it.
 struct GraphCopies {
   std::vector<GraphId> graphs{};  // in order of creation: depth first
   std::vector<NodeCopy> nodes{};

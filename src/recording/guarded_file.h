@@ -1,5 +1,5 @@
-// A new file of ours inside another program's process, which may close our descriptor, limit the size of
-// files or remove this one. All failures throw; none raises a signal.
+// A file that we write from inside the traced program, which may close our descriptor, limit the size of
+// files or remove the file. All failures throw; none raises a signal.
 #pragma once
 
 #include <sys/stat.h>
@@ -22,19 +22,19 @@ class GuardedFile {
   GuardedFile& operator=(const GuardedFile&) = delete;
 
   [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
-  // Throws if the descriptor is no longer this file's, or if the file was removed or cut.
+  // Throws if the descriptor is no longer this file's, or if the file was removed or truncated.
   [[nodiscard]] int descriptor() const;
-  // That it has been given.
+  // The length that the file has been extended to.
   [[nodiscard]] uint64_t length() const { return length_; }
   [[nodiscard]] bool was_truncated() const;
 
   void write_at(uint64_t offset, std::string_view bytes);
-  // Within length(), from any thread. It fails in silence.
+  // Writes within length(), from any thread. Errors are ignored.
   void try_to_overwrite(uint64_t offset, std::string_view bytes) const noexcept;
   // Appends zeros for which the file system has set space aside.
   void extend(size_t bytes);
 
-  // In a forked child: drops the share in the parent's file and its lock.
+  // In a forked child: closes the inherited descriptor, and with it the share in the parent's lock.
   void abandon() noexcept;
 
  private:

@@ -8,7 +8,7 @@ namespace ctrace {
 void add_replay(record::Histogram& histogram, const record::Replay& replay);
 void add_histogram(record::Histogram& histogram, const record::Histogram& other);
 
-// The least duration in a bucket; the next one's is its end.
+// A bucket's lower bound, which is also the upper bound of the previous bucket.
 Nanoseconds bucket_start(uint32_t index);
 
 // By nearest rank, and within 1.6%: the middle of a bucket. 0 for an empty histogram.

@@ -1,4 +1,4 @@
-// Records of which part of a long run a file holds, and of what it keeps of the rest.
+// Records that say which part of a long run a file holds, and that summarise the rest.
 #pragma once
 
 #include <string_view>
@@ -9,7 +9,8 @@
 
 namespace ctrace::record {
 
-// Launches, eager work and ranges are kept only while a window is open. One is, until the first of these.
+// Launches, eager work and ranges are kept only while a window is open. A window is open until the first such
+// record.
 struct Window {
   static constexpr std::string_view kName = "window";
   static constexpr uint32_t kNumber = 57;
@@ -63,7 +64,7 @@ struct Replay {
   }
 };
 
-// An executable's replays from `first` to `last`. It replaces those with the same `first` and a lower count.
+// An executable's replays from `first` to `last`. Supersedes records with the same `first` and a lower count.
 struct Histogram {
   static constexpr std::string_view kName = "tally";
   static constexpr uint32_t kNumber = 59;
@@ -75,7 +76,7 @@ struct Histogram {
   uint64_t total = 0;             // of their durations
   std::vector<Bucket> buckets{};  // by index
   std::vector<Replay> slowest{};  // the slowest first
-  bool is_final = false;          // none will replace it; not stored
+  bool is_final = false;          // will not be superseded; not stored
 
   [[nodiscard]] Retention retention() const { return is_final ? Retention::kFailure : Retention::kEvictable; }
   static void fields(auto& self, auto&& visit) {

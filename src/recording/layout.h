@@ -26,8 +26,8 @@ struct FileHeader {
   uint32_t version = kFormatVersion;
   uint32_t first_chunk = sizeof(FileHeader);  // its offset
   int64_t epoch = 0;                          // Unix time in nanoseconds; records count from here
-  uint32_t chunks_plus_one = 0;               // that it has at least; 0 until it is finished
-  uint32_t stopped = 0;                       // the writer failed, and the process ran on unrecorded
+  uint32_t chunks_plus_one = 0;               // minimum chunk count + 1; 0 until finished
+  uint32_t stopped = 0;                       // the writer failed; the process continued unrecorded
 
   [[nodiscard]] bool is_finished() const { return chunks_plus_one != 0; }
 };
@@ -38,7 +38,7 @@ struct LiveState {
   int64_t evicted_until = 0;
   uint64_t evicted_bytes = 0;
   uint64_t requests_read = 0;  // a position in the folder's file of control requests
-  uint64_t length = 0;         // that the file has at least; from version 2
+  uint64_t length = 0;         // the file's minimum length; from version 2
   uint64_t checksum = 0;       // from version 2
 };
 static_assert(sizeof(LiveState) == 40);
@@ -63,7 +63,7 @@ struct ChunkHeader {
 };
 static_assert(sizeof(ChunkHeader) == 32);
 
-// The call that a thread is in, which is what a hang or a kill leaves behind.
+// The call that a thread is in now. After a hang or a kill, it shows where the thread was.
 struct CallSlot {
   uint32_t name = 0;  // a StringId, written last; 0 between calls
   uint32_t api = 0;

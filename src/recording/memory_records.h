@@ -58,7 +58,7 @@ struct PageableMemory {
   static Retention retention() { return Retention::kGraphBuilding; }
   Stamp stamp{};
   Address address{};
-  bool watched = false;  // whether its end would be seen, as a HostMemoryGone
+  bool watched = false;  // whether its release would be recorded, as a HostMemoryGone
 
   static void fields(auto& self, auto&& visit) {
     visit("stamp", self.stamp);

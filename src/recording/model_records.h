@@ -1,5 +1,5 @@
 // Records of what PyTorch knows of an origin. They are written a little after the origins that refer to them,
-// and a kill can come in between.
+// so they may be missing if the process was killed.
 #pragma once
 
 #include <string_view>
@@ -45,9 +45,9 @@ struct ModelStack {
   uint32_t layer = 0;
   std::vector<CompiledOperation> operations{};  // the main one first
   uint32_t depth = 0;                           // of the generated frame in the Python stack
-  StringId function{};                          // that was compiled
+  StringId function{};                          // the compiled function
   bool backward = false;
-  bool needs_recompiling = false;  // the compiler's cache told too little for an exact line and layer
+  bool needs_recompiling = false;  // the compiler's cache lacked the exact line and layer
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);
     visit("layer", self.layer);

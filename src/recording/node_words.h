@@ -17,7 +17,7 @@ void set_words(std::span<const uint64_t> words, OriginId& origin, NodeParams& pa
 // Whether a word lies where Linux and CUDA put memory.
 constexpr bool may_be_address(uint64_t word) { return word > UINT32_MAX && word < (uint64_t{1} << 48U); }
 
-// The same for nodes of one type and, if they are kernels, one function.
+// Equal for nodes that have the same type and, if they are kernels, the same function.
 uint64_t kind_of(const NodeParams& params);
 
 }  // namespace ctrace

@@ -18,7 +18,7 @@ struct Module {
   uint32_t id = 0;
   std::string path{};
   Bytes build_id{};
-  uint64_t size = 0;  // with the next, tells a file without a build id from its successor
+  uint64_t size = 0;  // with `modified`, identifies a file that has no build id
   int64_t modified = 0;
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);
@@ -105,7 +105,7 @@ struct Origin {
   uint32_t range_path = 0;
   uint32_t model_stack = 0;
   bool backward = false;     // autograd was running one of its nodes
-  OriginId forward{};        // where that node was made
+  OriginId forward{};        // where that node was created
   OriginId backward_call{};  // on autograd's thread: the program's call that it works for
   bool collecting = false;   // Python's garbage collector was running
   static void fields(auto& self, auto&& visit) {
@@ -132,7 +132,7 @@ struct SourceFrame {
   }
 };
 
-// What `finish` made of an address: inlined calls first.
+// The frames that `finish` resolved an address to, inlined calls first.
 struct Symbol {
   static constexpr std::string_view kName = "symbol";
   static constexpr uint32_t kNumber = 48;

@@ -60,7 +60,7 @@ struct Cuda {
   std::string cupti_version{};
   std::string cupti_path{};
   std::string graph_trace{};
-  uint64_t sample_every = 0;  // 0: ever more rarely
+  uint64_t sample_every = 0;  // 0: the default, increasing interval
   std::string engine = "cupti";
   uint64_t locate = 0;
   static void fields(auto& self, auto&& visit) {
@@ -112,7 +112,7 @@ struct Device {
   }
 };
 
-// Names the thread that wrote it.
+// Describes the thread that wrote this record.
 struct Thread {
   static constexpr std::string_view kName = "thread";
   static constexpr uint32_t kNumber = 5;
@@ -149,7 +149,7 @@ struct Count {
   Counter counter{};
   uint64_t amount = 0;
   [[nodiscard]] Retention retention() const {
-    // That one is counted at every submission.
+    // This counter is written at every submission, so it must not fill the file.
     return counter == Counter::kUntimedVulkanKernels ? Retention::kEvictable : Retention::kDefinition;
   }
   static void fields(auto& self, auto&& visit) {

@@ -1,11 +1,11 @@
-// How long work says how far it has come.
+// Progress reporting for long operations.
 #pragma once
 
 #include <functional>
 
 namespace ctrace {
 
-// Takes the share that is done, from 0 to 1. It may be empty.
+// Called with the fraction that is done, from 0 to 1. May be empty.
 using Progress = std::function<void(double share)>;
 
 // For one of several equal parts of the work.

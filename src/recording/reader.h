@@ -1,4 +1,4 @@
-// Reads a recording file, finished or not, whole or cut short.
+// Reads a recording file, even an unfinished or truncated one.
 #pragma once
 
 #include <filesystem>
@@ -19,7 +19,7 @@ class Reader {
   explicit Reader(const std::filesystem::path& path, Progress progress = {});
 
   [[nodiscard]] const FileHeader& header() const { return header_; }
-  // As it is now. Empty for a finished file, and nothing if it is damaged.
+  // The current state: default values for a finished file, and nullopt if it is damaged.
   [[nodiscard]] std::optional<LiveState> live_state() const;
 
   // Gives each chunk's records, still encoded. A call slot arrives as a durable OpenCall record, and

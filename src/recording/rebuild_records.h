@@ -8,7 +8,7 @@
 
 namespace ctrace::record {
 
-// How a node's words (node_words.h) differ from those of its counterpart. It also holds for each later node
+// How a node's words (node_words.h) differ from those of its counterpart. It also applies to each later node
 // of the same kind, up to the next such entry.
 struct NodeDifference {
   uint32_t node = 0;             // its index
@@ -20,8 +20,8 @@ struct NodeDifference {
   }
 };
 
-// Stands for all the nodes of a capture that has the nodes and edges of an earlier one, with other numbers in
-// them. It has the last node's stamp.
+// Replaces the node records of a capture that has the same nodes and edges as an earlier capture, but
+// different values. It has the last node's stamp.
 struct Recaptured {
   static constexpr std::string_view kName = "recaptured";
   static constexpr uint32_t kNumber = 64;
@@ -42,16 +42,16 @@ struct Recaptured {
 };
 
 // All the graphs so far that were captured at one call stack and then instantiated or used in an update. It
-// replaces those with the same `first` and fewer builds.
+// supersedes records with the same `first` and fewer builds.
 struct BuildTotals {
   static constexpr std::string_view kName = "build totals";
   static constexpr uint32_t kNumber = 65;
   OriginId origin{};
-  Stamp first{};  // of the call that made the first one ready
+  Stamp first{};  // of the first instantiation or update
   Stamp last{};
   uint64_t builds = 0;
   uint64_t launches = 0;  // up to the last build
-  Nanoseconds cost = 0;   // of all builds but the first, without the tracer's own time
+  Nanoseconds cost = 0;   // of all builds but the first, without tracer overhead
   Nanoseconds span = 0;   // from the first to the last, likewise
   bool is_final = false;  // not stored
 

@@ -7,10 +7,10 @@ namespace ctrace {
 
 enum class Retention : uint8_t {
   kEvictable,          // dropped at the size limit, the oldest first
-  kGraphBuilding,      // kept for good, but not written once such records take three quarters of the limit
-  kWithGraphBuilding,  // kept for good until then, and evictable afterwards
-  kFailure,            // kept for good until seven eighths are taken, and evictable afterwards
-  kDefinition,         // always kept for good: other records refer to it, or it describes the whole run
+  kGraphBuilding,      // permanent, but not written once such records fill three quarters of the limit
+  kWithGraphBuilding,  // permanent if written before then, otherwise evictable
+  kFailure,            // permanent if written before seven eighths are full, otherwise evictable
+  kDefinition,         // always permanent: other records refer to it, or it describes the whole run
 };
 
 }  // namespace ctrace

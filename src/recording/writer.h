@@ -18,7 +18,7 @@ namespace ctrace {
 
 struct SizeLimit {
   uint64_t bytes = UINT64_MAX;
-  std::function<Nanoseconds()> now = [] { return Nanoseconds{0}; };  // dates what is dropped
+  std::function<Nanoseconds()> now = [] { return Nanoseconds{0}; };  // timestamps evictions
 };
 
 // Hands out chunks of one file, which sync() copies into it. All failures throw; none raises a signal.
@@ -34,7 +34,7 @@ class Writer {
     FileSpace::Grant place;
     record::Evicted evicted;  // up to and for this chunk
     bool closed = false;
-    std::optional<uint32_t> checksum{};  // of what the file has of it
+    std::optional<uint32_t> checksum{};  // of the part already copied to the file
     uint32_t synced = 0;
     [[nodiscard]] char* payload() const { return reinterpret_cast<char*>(header + 1); }
   };
@@ -57,7 +57,7 @@ class Writer {
   // Of all chunks so far, dropped or not.
   [[nodiscard]] uint64_t bytes_begun() const { return bytes_begun_.load(std::memory_order_relaxed); }
 
-  // Has the next sync() tell `ctl` how far its requests have been carried out.
+  // Makes the next sync() tell `ctl` how far its requests have been carried out.
   void acknowledge(uint64_t requests_read) { requests_read_ = requests_read; }
 
   // Says in the header, which needs no new space, that records are missing from here on.
@@ -65,7 +65,8 @@ class Writer {
 
   // Syncs for the last time, and lets `finish` take the file.
   void hand_over();
-  // In a forked child: drops the share in the parent's files and lock. Nothing else may be called afterwards.
+  // In a forked child: releases the files and lock inherited from the parent. Nothing else may be called
+  // afterwards.
   void abandon() noexcept;
 
  private:
@@ -94,7 +95,7 @@ class Writer {
   uint64_t closed_bytes_ = 0;
 };
 
-// One thread's way into the file: no lock, system call or allocation except when a chunk is full.
+// One thread's writer. It uses no lock, system call or allocation, except when a chunk is full.
 class ThreadWriter {
  public:
   ThreadWriter(Writer& writer, ThreadId thread) : writer_(writer), thread_(thread) {}

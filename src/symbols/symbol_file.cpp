@@ -63,7 +63,7 @@ bool find_functions(Dwarf_Die parent, uint64_t address, std::vector<Dwarf_Die>& 
       find_functions(die, address, outermost_first);
       return true;
     }
-    // A lambda's code stands inside its class, inside a function that does not cover the address.
+    // A lambda's code is nested inside its class, inside a function that does not cover the address.
     const bool may_hold_functions = tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
                                     tag == DW_TAG_class_type || tag == DW_TAG_subprogram ||
                                     tag == DW_TAG_lexical_block;
@@ -116,7 +116,7 @@ struct SymbolFile::Tables {
       Dwarf_Addr base = 0;
       Extent<Dwarf_Die> range{.begin = 0, .end = 0, .value = *unit};
       for (ptrdiff_t next = 0; (next = dwarf_ranges(unit, next, &base, &range.begin, &range.end)) > 0;) {
-        if (range.begin != 0) units.push_back(range);  // code that the linker dropped stands at 0
+        if (range.begin != 0) units.push_back(range);  // code that the linker dropped has address 0
       }
     }
     std::ranges::stable_sort(functions, {}, &Extent<const char*>::begin);

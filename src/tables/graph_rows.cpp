@@ -15,7 +15,7 @@ class NodeWriter {
   NodeWriter(const Process& part, const ProcessRows& rows) : part_(part), rows_(rows) {}
 
   void write(const Node& node) {
-    // A child node's own copy of a graph goes by the nodes that the program made.
+    // A child node's own copy of a graph uses the ids of the program's original nodes.
     if (node.id != node.made_as) return;
     nodes_.put(rows_.global_pid, node.id, graph_of(node.id), node_text(node.id), type_name(*node.params),
                node_label(part_, *node.params), unless_zero(node.created.origin));

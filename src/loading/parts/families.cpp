@@ -107,7 +107,7 @@ void FamilyFinder::take_update(const record::Record& record, const Topic& topic,
   const LastUpdate before =
       std::exchange(last_updates_[topic.executable], {.correlation = topic.correlation, .source = source});
   if (before.source == kNone) return;
-  // Chunks can stand in any order.
+  // Chunks can be in any order.
   if (before.correlation > topic.correlation) in_force_.emplace_back(before.source, executable);
   members_[before.source].last = std::max(members_[before.source].last, topic.correlation);
 }
@@ -242,7 +242,7 @@ void FamilyFinder::choose_for_outline(std::vector<Member*> families, uint64_t me
       family->in_outline = Plan::InOutline::kAbsent;
     std::erase_if(families, is_rebuild);
   }
-  // Of those with trouble the first, and of the others the last.
+  // Prefer the earliest of the families with failures, and the latest of the others.
   std::ranges::stable_sort(families, std::greater(), [](const Member* family) {
     return std::pair(family->need,
                      family->need == Need::kHadTrouble ? ~number(family->first) : number(family->last));

@@ -11,7 +11,7 @@ SpillFile::Filter audiences_of(const Part& part) {
       };
 }
 
-// A graph's label tells it from all others of the run. One that the outline lacks is one of very many alike.
+// Labels must be distinct across the whole run. A graph missing from the outline is one of many similar ones.
 void take_labels(const Process& outline, Process& part) {
   for (auto& [id, graph] : part.built.graphs) {
     const auto known = outline.built.graphs.find(id);

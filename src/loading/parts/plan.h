@@ -19,7 +19,7 @@ struct Plan {
   struct Family {
     Correlation first{UINT64_MAX};  // from its first record
     Correlation last{};             // to its last use
-    Correlation first_update{};     // that an executable took from it
+    Correlation first_update{};     // the first update from this graph
     uint32_t group = 0;
     InOutline in_outline = InOutline::kAbridged;
     bool is_repeated = false;  // later captures take their nodes from it, so it is never abridged
@@ -48,7 +48,7 @@ struct Plan {
   uint32_t tail = 0;  // the outline has all of the periods from this one on
   std::vector<std::pair<Correlation, Correlation>> troubled;  // and of these captures, in order
   uint32_t nodes_when_abridged = 1;
-  uint64_t launch_stride = 1;  // before the tail, it has every so manyth launch of an executable
+  uint64_t launch_stride = 1;  // before the tail, it has every Nth launch of an executable
   bool lacks_rebuilds = false;
   bool has_few_allocations = false;  // so that all parts can have them all
 
@@ -61,7 +61,7 @@ struct Plan {
   // Null if the file had none when it was planned.
   [[nodiscard]] const Family* family_of(GraphId graph) const;
   [[nodiscard]] const Family* family_of(ExecutableId executable) const;
-  // By a call that ends a capture. Its record can stand before that of the beginning.
+  // By a call that ends a capture. In the file, its record can precede that of the capture's start.
   [[nodiscard]] GraphId graph_ended_by(Stream stream, Correlation call) const;
   [[nodiscard]] bool is_in_troubled_capture(Correlation correlation) const;
 };

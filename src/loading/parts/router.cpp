@@ -69,7 +69,7 @@ class Router {
     bool is_in_outline = false;
     bool may_be_in_tail = false;
   };
-  // A call and the records that it made stand side by side, in either order, and go to the same parts.
+  // A call and the records that it produced are adjacent, in either order, and go to the same parts.
   struct Neighbours {
     Correlation correlation{};
     std::string call;
@@ -225,13 +225,13 @@ class Router {
         item.record);
     const auto [entry, added] = updates_.try_emplace({topic.executable, node, item.record.index()});
     Update& held = entry->second;
-    // Chunks can stand in any order.
+    // Chunks can be in any order.
     if (!added) send(held, held.correlation <= topic.correlation ? topic.correlation : held.needed_until);
     held = std::move(update);
     if (item.neighbours != nullptr) item.neighbours->update = &held;
   }
 
-  // The outline keeps an executable's first and last launches, and every so many between them.
+  // The outline keeps an executable's first and last launches, and every Nth between them.
   bool is_kept_in_outline(const Topic& topic, bool is_in_tail) {
     const Plan::OfExecutable& executable = plan_.executables.at(topic.executable);
     uint32_t& skipped = skipped_launches_[topic.executable];
