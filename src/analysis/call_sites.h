@@ -1,4 +1,4 @@
-// Where in the program's own code a call was made, whatever way it then took through a framework.
+// Identifies the place in the program's own code that made a call, ignoring framework frames.
 #pragma once
 
 #include <map>

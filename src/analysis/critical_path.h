@@ -17,7 +17,7 @@ struct Schedule {
   size_t width = 0;                // the most nodes that run at once
 };
 
-// `lead(from, to)` is how long after its start a node lets one at the end of a programmatic edge begin.
+// `lead(from, to)` is the time from the start of `from` until `to` may start, across a programmatic edge.
 using Lead = std::function<Nanoseconds(uint32_t from, uint32_t to)>;
 Schedule schedule_of(const Precedence& precedence, const std::vector<Nanoseconds>& durations,
                      const Lead& lead);

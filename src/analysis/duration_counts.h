@@ -1,4 +1,4 @@
-// How often each duration occurred, in little memory however many there were.
+// A histogram of durations, whose memory is bounded however many are added.
 #pragma once
 
 #include <vector>

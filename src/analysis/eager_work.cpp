@@ -54,7 +54,7 @@ SetupWork::SetupWork(const Process& process) {
     compilations_[start] = latest = std::max(latest, end);
 }
 
-// XLA autotunes on threads of its own, which nothing but the time ties to the compilation.
+// XLA autotunes on its own threads, so only the time links that work to the compilation.
 bool SetupWork::holds(const Origin& origin, Nanoseconds called) const {
   const auto next = compilations_.upper_bound(called);
   return origin.phase == Phase::kSetup ||

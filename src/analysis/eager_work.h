@@ -8,7 +8,7 @@
 
 namespace ctrace {
 
-// Tells the work of Phase::kSetup from the rest.
+// Recognises work that belongs to Phase::kSetup.
 class SetupWork {
  public:
   explicit SetupWork(const Process& process);
@@ -16,14 +16,14 @@ class SetupWork {
   [[nodiscard]] bool holds(const Origin& origin, Nanoseconds called) const;
 
  private:
-  std::map<Nanoseconds, Nanoseconds> compilations_;  // the latest end, of those that have begun by a time
+  std::map<Nanoseconds, Nanoseconds> compilations_;  // start time -> the latest end of any begun by then
 };
 
-// An operation whose launch was not sampled gets the origin of the last sample that was like it. So this is
-// given the operations in order.
+// An operation whose call stack was not sampled gets the origin of the last similar operation that was.
+// Operations must therefore be passed in order.
 class EagerOrigins {
  public:
-  // `sampled` is that of its own launch, or 0.
+  // `sampled` is the origin recorded for this launch, or 0.
   OriginId of(const Process& process, const Work& work, OriginId sampled);
 
  private:
@@ -47,7 +47,7 @@ struct EagerWork {
 
 std::vector<EagerWork> eager_work(const Process& process);
 
-// 0 unless its own launch was sampled.
+// 0 unless the call stack of this operation's launch was sampled.
 OriginId origin_of_eager(const Process& process, const Work& work);
 
 }  // namespace ctrace

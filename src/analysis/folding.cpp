@@ -55,8 +55,8 @@ std::map<size_t, Run> find_runs(std::span<const uint64_t> tokens) {
   return chosen;
 }
 
-// As near to the order of creation as the edges allow. Any stretch of it can be drawn as one without
-// making a cycle.
+// A topological order that stays close to creation order. Any contiguous range of it can be merged into one
+// item without creating a cycle.
 std::vector<uint32_t> order_of(const Layout& layout, uint32_t scope) {
   const std::vector<uint32_t>& slots = layout.scopes[scope].slots;
   std::unordered_map<uint32_t, std::vector<uint32_t>> dependents;
@@ -100,7 +100,7 @@ class Folder {
   }
 
  private:
-  // Stretches of slots that are alike position by position, and are drawn as one.
+  // Ranges of slots that match position by position and are drawn as one.
   using Stretches = std::vector<std::span<const uint32_t>>;
 
   [[nodiscard]] uint64_t token_of(uint32_t slot) const {

@@ -10,11 +10,11 @@ namespace ctrace {
 struct FoldedGraph {
   // A node of the picture.
   struct Item {
-    std::vector<uint32_t> slots;  // that it stands for, in order
+    std::vector<uint32_t> slots;  // the slots that it represents, in order
     uint32_t box;
-    Nanoseconds time = 0;  // per replay, of them all
+    Nanoseconds time = 0;  // per replay, summed over the slots
     bool timed = false;
-    bool critical = false;  // any of them
+    bool critical = false;  // whether any slot is on the critical path
   };
   // A frame around items. The first is the whole graph.
   struct Box {

@@ -38,8 +38,8 @@ Names model_ranges(const Process& process, const Origin& origin) {
   return names;
 }
 
-// Nodes that were made one after the other under the same ranges share them; a later range of the same name
-// is another one.
+// Consecutive nodes that were captured under the same ranges share them. A later range with the same name is
+// a separate range.
 void add_from_capture(const Process& process, const Launch& launch, bool of_model,
                       std::vector<GpuRange>& ranges) {
   const Executable* executable = process.executable(launch.executable);

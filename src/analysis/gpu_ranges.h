@@ -1,4 +1,4 @@
-// NVTX ranges and the parts of a model, carried over to the GPU work that was made under them.
+// Projects NVTX ranges, modules and phases onto the GPU work that was launched inside them.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ namespace ctrace {
 
 struct GpuRange {
   const std::string* name = nullptr;
-  bool from_capture = false;  // open when the nodes were made, not when the work was launched
+  bool from_capture = false;  // open when the nodes were captured, not when they were launched
   bool is_of_model = false;   // from capture too, but a phase, a module or a line
   uint32_t depth = 0;
   uint32_t device = 0;
@@ -20,8 +20,8 @@ struct GpuRange {
   uint32_t launch = kNone;  // if from capture
 };
 
-// The ranges around eager work and graph launches, and in each replay timed by node those from capture time
-// and those of the model.
+// The ranges around eager work and graph launches. Sampled replays also get the ranges from capture time and
+// the model's phases, modules and lines.
 std::vector<GpuRange> gpu_ranges(const Process& process);
 
 }  // namespace ctrace

@@ -1,4 +1,4 @@
-// GPU work, by the moment at which the host asked for it.
+// Graph launches and eager operations, each with the time at which the host submitted it.
 #pragma once
 
 #include <vector>

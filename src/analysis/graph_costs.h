@@ -13,15 +13,15 @@ namespace ctrace {
 std::optional<Nanoseconds> build_time(const Process& process, const Executable& executable);
 std::optional<Nanoseconds> instantiation_time(const Process& process, const Executable& executable);
 
-// What the driver took of the GPU's memory to instantiate it. Nothing if that was not measured, or if memory
-// was seen to be allocated or freed meanwhile.
+// The GPU memory that the driver used to instantiate it. Empty if that was not measured, or if the program
+// allocated or freed memory during the call.
 std::optional<uint64_t> driver_memory(const Process& process, const Executable& executable);
 
 // A call that changed one node of an executable, or all of them.
 struct UpdateCall {
   ExecutableId executable{};
   const Call* call = nullptr;
-  GraphId from{};  // for all of them
+  GraphId from{};  // the source graph, for a whole-graph update
 };
 // In order.
 std::vector<UpdateCall> update_calls(const Process& process);

@@ -18,11 +18,11 @@ struct Subject {
 // that took the most GPU time come first.
 std::vector<Subject> select_executables(const Trace& trace, const std::string& selector);
 
-// All, in the same order.
+// All executables of the process, in the same order.
 std::vector<Subject> executables_of(const Process& process);
 
-// The busiest executable of each selected graph, the busiest first. A graph that was picked stands for
-// itself, without times, if its executable has run other graphs too.
+// The busiest executable of each selected graph, busiest first. If that executable has also run other graphs,
+// the selected graph is returned by itself, without times.
 std::vector<Profile> profile_graphs(const Trace& trace, const std::string& selector);
 
 }  // namespace ctrace

@@ -23,15 +23,15 @@ uint64_t bytes_kept_past(const Allocation& allocation, uint64_t sequence) {
   return !allocation.freed || allocation.freed->sequence > sequence ? allocation.bytes : 0;
 }
 
-// torch.compile warms a function up in the pool that it will capture it in. PyTorch's segments are multiples
-// of 2 MiB, which tells them from what a library allocates for itself meanwhile.
+// torch.compile warms up a function in the pool that it later captures it in. PyTorch's segments are
+// multiples of 2 MiB, which distinguishes them from a library's own allocations.
 bool is_of_compiled_warm_up(const Process& process, const Allocation& allocation) {
   constexpr uint64_t kSegment = 2U << 20U;
   return allocation.bytes % kSegment == 0 && process.is_in_cudagraph_trees(allocation.allocated.origin);
 }
 
-// By the allocation's id. Autograd allocates on a thread of its own, so a thread that has no capture under
-// way allocates for another's.
+// Indexed by allocation id. Autograd allocates on its own thread, so an allocation on a thread that is not
+// capturing is attributed to another thread's capture.
 std::unordered_map<uint32_t, GraphId> owners_of_allocations(const Process& process) {
   const std::vector<Capture>& captures = process.built.captures;
   std::unordered_map<uint32_t, GraphId> owners;

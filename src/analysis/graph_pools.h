@@ -17,11 +17,11 @@ struct GraphPool {
   uint64_t held = 0;  // at the process's last launch
 };
 
-// Memory that was allocated during a capture is that graph's, and graphs whose nodes write into each other's
-// are in one pool. The largest comes first.
+// Memory allocated during a capture belongs to that graph. Graphs whose nodes write into each other's memory
+// share a pool. The largest pool comes first.
 std::vector<GraphPool> graph_pools(const Process& process);
 
-// In pools or not.
+// All memory held at the process's last launch, whether in pools or not.
 uint64_t memory_at_last_launch(const Process& process);
 
 }  // namespace ctrace

@@ -52,8 +52,8 @@ std::vector<SelectedGraph> select_graphs(const Trace& trace, const std::string& 
     }
   }
   if (!selected.empty()) return selected;
-  if (outermost == 0) throw std::runtime_error("the recording holds no graph");
-  throw std::runtime_error(fmt::format("no graph matches {}; there are {}{}", selector, choices,
+  if (outermost == 0) throw std::runtime_error("the recording contains no CUDA graphs");
+  throw std::runtime_error(fmt::format("no graph matches \"{}\"; the graphs are: {}{}", selector, choices,
                                        outermost > kMostListed ? ", ..." : ""));
 }
 

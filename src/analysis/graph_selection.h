@@ -1,4 +1,4 @@
-// What `--graph` stands for.
+// Resolves the argument of `--graph`.
 #pragma once
 
 #include <string>
@@ -13,7 +13,7 @@ struct SelectedGraph {
   GraphId graph;
 };
 
-// The processes that a rank starts inherit its rank, and so are told apart by their process ids.
+// A rank's child processes inherit its rank, so they are distinguished by process id.
 bool shares_its_rank(const Trace& trace, const Process& process);
 
 // `selector` is ID, RANK:ID, RANK.PID:ID, or a shell pattern for a part of a label; empty for all outermost

@@ -1,4 +1,4 @@
-// What the GPU's counters say of the time in which some work ran. They count all that the GPU did then.
+// Attributes hardware counter samples to nodes. The counters include everything that the GPU ran at the time.
 #pragma once
 
 #include <span>
@@ -8,20 +8,21 @@
 namespace ctrace {
 
 struct CounterTotals {
-  double time = 0;  // that the others cover; 0 if nothing is known
+  double time = 0;  // the time that the other fields cover; 0 if nothing is known
   double bytes_read = 0;
   double bytes_written = 0;
   double sm_active = 0;  // as times
   double tensor_active = 0;
 
-  // The other's rates, as if they had held for `duration`.
+  // Adds `other`, with its rates scaled to `duration`.
   void add(const CounterTotals& other, double duration);
 };
 
-// Those that overlap the period.
+// The samples that overlap the period.
 std::span<const CounterSample> counter_samples(const Process& process, uint32_t device, Period period);
 
-// By slot, over the runs that counters cover whole. A sample is shared out by time.
+// Indexed by slot. Only node runs that the counters cover completely count. A sample is split in proportion
+// to time.
 std::vector<CounterTotals> counters_by_slot(const Profile& profile);
 
 }  // namespace ctrace

@@ -8,9 +8,9 @@
 namespace ctrace {
 
 struct History {
-  record::Histogram histogram;  // of its whole replays or, if there are none, of those timed by node
+  record::Histogram histogram;  // of graph-level times or, if there are none, of sampled replays
   uint64_t held = 0;            // how many of those are still in the recording
-  uint64_t samples = 0;         // timed by node beside whole ones, and so left out
+  uint64_t samples = 0;         // sampled replays, which are left out if there are graph-level times
 };
 
 // Only for the executables that have a timed replay.

@@ -113,7 +113,7 @@ std::vector<NodePointer> node_pointers(const Process& process, const Node& node)
         pointer.access =
             (word == table.second.first) == contains(name, "elementwise") ? Access::kWrites : Access::kReads;
     } else if (field.offset != kNone) {
-      // The libraries' structs have been seen to hold nothing stale.
+      // No stale addresses have been observed in the libraries' structs.
       pointer.is_trusted = field.offset == 0 || is_of_a_library(name);
     }
     pointers.push_back(pointer);

@@ -1,5 +1,5 @@
-// Tells which words of a node's parameters are addresses that it uses. PyTorch passes structs that are only
-// partly initialised, and their other words may be the addresses of any earlier tensors.
+// Finds the words in a node's parameters that are addresses it really uses. PyTorch passes partly initialised
+// structs, whose unused words may hold addresses of earlier tensors.
 #pragma once
 
 #include <vector>
@@ -11,14 +11,14 @@ namespace ctrace {
 enum class Access : uint8_t { kUses, kReads, kWrites };
 
 struct NodePointer : PointerField {
-  bool is_trusted = true;  // if not, it is a word in a struct of which nothing is known
+  bool is_trusted = true;  // false for a word in a struct whose layout is unknown
   Access access = Access::kUses;
 };
 
 // Whether it is a kernel of cuBLAS, cuDNN or the like.
 bool is_of_a_library(std::string_view kernel);
 
-// Without the words that are known to mean nothing.
+// Leaves out the words that are known to be unused.
 std::vector<NodePointer> node_pointers(const Process& process, const Node& node);
 
 }  // namespace ctrace

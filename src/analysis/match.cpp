@@ -30,7 +30,8 @@ std::array<Walk, 2> walks_of(const Precedence& precedence) {
   return walks;
 }
 
-// Each key, mixed with those of the nodes behind it. In place, that reaches all the way back.
+// Mixes each key with the keys of its predecessors in the walk. If `from` is `keys`, all ancestors are
+// included.
 void mix_from_behind(const Walk& walk, const Keys& from, Keys& keys) {
   for (const uint32_t slot : walk.order) {
     uint64_t sum = 0;
@@ -50,7 +51,7 @@ struct MatchedSide {
     return all;
   }
 
-  // To tell equal siblings apart: by all that lies ahead of them, or by the next few nodes.
+  // Distinguishes equal siblings by all their successors, or by the next `ahead` of them.
   [[nodiscard]] Keys whole_keys(size_t direction, unsigned ahead) const {
     Keys all = keys_by([](const NodeKeys& key) { return mix_hash(key.content, key.source); });
     if (ahead == kNone) mix_from_behind(walks[1 - direction], all, all);
@@ -97,7 +98,7 @@ class Matcher {
     for (const size_t direction : {0U, 1U}) grow(direction, a_.keys_by(key), b_.keys_by(key));
   }
 
-  // Pairs the nodes that have the same key, and behind them nodes that are paired.
+  // Pairs nodes that have the same key and whose predecessors in the walk are already paired.
   void grow(size_t direction, const Keys& a_keys, const Keys& b_keys) {
     std::unordered_map<uint64_t, std::vector<uint32_t>> waiting;
     const std::vector<uint32_t> unpaired = b_.unpaired();

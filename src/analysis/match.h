@@ -8,11 +8,11 @@
 
 namespace ctrace {
 
-// Hashes of what a node is, from the least telling to the most.
+// Hashes that describe a node, from the least specific to the most.
 struct NodeKeys {
   uint64_t kind = 0;     // its type and function
   uint64_t content = 0;  // its parameters
-  uint64_t source = 0;   // what made it, line numbers aside
+  uint64_t source = 0;   // its source location, without line numbers
 };
 
 struct KeyedGraph {

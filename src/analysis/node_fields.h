@@ -1,4 +1,4 @@
-// A node's parameters as a flat list of texts, in which nodes are compared.
+// A node's parameters as a flat list of named strings, for comparing nodes.
 #pragma once
 
 #include <string>
@@ -18,11 +18,11 @@ struct Field {
   bool operator==(const Field&) const = default;
 };
 
-// A kernel's argument; nothing for a pointer or a struct. `type` is empty if the kernel's name does not tell
-// it.
+// Formats a numeric kernel argument; empty for a pointer or a struct. `type` is empty if the kernel's mangled
+// name does not include it.
 std::optional<std::string> number_text(std::string_view type, const Bytes& bytes);
 
-// Handles are left out. So are the bytes of a struct argument, whose padding holds garbage, but for the words
+// Handles are left out. So are the bytes of struct arguments, whose padding holds garbage, except for words
 // that point into an allocation.
 class FieldReader {
  public:

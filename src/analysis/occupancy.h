@@ -12,12 +12,12 @@ namespace ctrace {
 
 inline constexpr uint64_t kWarp = 32;  // threads
 
-// As recorded or, in an older recording, by the GPU's name. Nothing if neither tells.
+// The recorded limits or, for an older recording, those known for the GPU's name. Empty if there are neither.
 std::optional<record::DeviceLimits> limits_of(const Process& process, uint32_t device);
 
 struct Occupancy {
   uint32_t blocks_per_sm = 0;
-  double theoretical = 0;    // resident warps, of the most that an SM holds
+  double theoretical = 0;    // resident warps, as a share of the SM's maximum
   std::string limited_by{};  // "registers", "shared memory", "warps", "blocks", or several
   double waves = 0;
 };
@@ -33,7 +33,7 @@ struct KernelOnGpu {
   uint32_t sms = 0;                            // 0 if the GPU is not known
   std::optional<Occupancy> occupancy{};
 
-  // Of the SMs, those that can get a block.
+  // The share of SMs that can get a block.
   [[nodiscard]] std::optional<double> sm_share() const;
 };
 // By slot.

@@ -1,4 +1,4 @@
-// The figures of the summary, which can be added up a part and a process at a time.
+// The figures of the summary. They are accumulated one process, or one part of a process, at a time.
 #pragma once
 
 #include "analysis/replay_groups.h"
@@ -20,7 +20,7 @@ struct Overview {
   GraphCoverage coverage;
   ReplayGroups groups;
 
-  // `owner` is the process that the part is of.
+  // `owner` is the process that the part belongs to.
   void add(const Process& part, const Process& owner);
   void add(Overview later);
 };

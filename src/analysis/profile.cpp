@@ -46,7 +46,7 @@ void add_schedule(Profile& profile) {
       if (runs[slot] != 0) profile.weights[slot] = profile.nodes[slot].runs.median;
     }
   }
-  // When a kernel lets the next one begin is not recorded, but when that one began is.
+  // The moment at which a kernel triggers its dependent is not recorded, so the dependent's start is used.
   const auto lead = [&](uint32_t from, uint32_t to) {
     if (runs[from] == 0 || runs[to] == 0) return profile.weights[from];
     return std::min(first_start[to] - first_start[from], profile.weights[from] / runs[from]) * runs[from];

@@ -1,4 +1,4 @@
-// Where the time of an executable's replays goes, from those that were timed by node.
+// Where the time of an executable's replays goes, based on its sampled replays.
 #pragma once
 
 #include <vector>
@@ -29,7 +29,7 @@ struct Profile {
   // The rest is set only if there are samples.
   const Launch* typical = nullptr;     // the sample of median length
   Nanoseconds busy = 0;                // the time in it at which some node ran
-  std::vector<Nanoseconds> weights{};  // by slot: what `schedule` takes for its time
+  std::vector<Nanoseconds> weights{};  // by slot: the time that `schedule` uses for the node
   Schedule schedule{};
   std::vector<bool> critical{};  // by slot: on the schedule's path
 
@@ -41,8 +41,8 @@ struct Profile {
 Profile profile_of(const Process& process, const Executable& executable);
 Profile profile_of(const Process& process, GraphId graph);
 
-// From the times in the samples in which something ran. Their median, which a cold first launch does not
-// move; but their mean if all launches are samples, or if it is not in every one.
+// The time per replay, given the times from the samples in which something ran. This is their median, which a
+// cold first launch does not affect, or their mean if every launch is a sample or some samples lack a time.
 Nanoseconds per_replay(const Profile& profile, const Distribution& times);
 
 // Whether its replays can differ in what they run.

@@ -17,7 +17,7 @@ std::vector<std::vector<Precedence::Edge>> ran_before(const Precedence& preceden
       for (const Precedence::Edge& earlier : result[edge.slot])
         edges.push_back({.slot = earlier.slot, .programmatic = earlier.programmatic || edge.programmatic});
     }
-    // Of two ways from one slot, the full dependency is kept.
+    // If two paths lead from the same slot, the full dependency wins over the programmatic one.
     std::ranges::sort(edges, {},
                       [](const Precedence::Edge& edge) { return std::pair(edge.slot, edge.programmatic); });
     edges.erase(std::ranges::unique(edges, {}, &Precedence::Edge::slot).begin(), edges.end());

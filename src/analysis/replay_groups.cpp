@@ -32,7 +32,7 @@ void add_replays(const Process& process, const Executable& executable, ReplayGro
   if (const Nanoseconds whole = group.whole.percentile(50); whole != 0 && group.by_node.count() != 0) {
     group.sampling_slowdowns.push_back(static_cast<double>(group.by_node.percentile(50)) /
                                        static_cast<double>(whole));
-    if (!process.is_light()) group.sampling_overhead = sampling_residue(executable);
+    if (!process.is_light()) group.sampling_overhead = sampling_overhead_of(executable);
   }
 }
 

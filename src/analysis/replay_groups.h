@@ -45,13 +45,13 @@ struct ReplayGroup {
   void add(ReplayGroup other);
 };
 
-// Executables that were made at one source line and have three quarters of their nodes in common are one
-// group, in any process. Each stands alone if there are at most `few`.
+// Executables form one group, across processes, if they were created at the same source line and have three
+// quarters of their nodes in common. Nothing is grouped if there are at most `few`.
 class ReplayGroups {
  public:
   explicit ReplayGroups(size_t few = 8) : few_(few) {}
 
-  // Of a part, `owner` is the process that is kept; otherwise null.
+  // When adding a part of a process, `owner` is the process that outlives the part; otherwise null.
   void add(std::span<const Subject> subjects, const Process* owner = nullptr);
   void add(ReplayGroups later);
 

@@ -50,7 +50,7 @@ ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& la
   return std::move(durations).summed_up();
 }
 
-Nanoseconds sampling_residue(const Executable& executable) {
+Nanoseconds sampling_overhead_of(const Executable& executable) {
   constexpr Nanoseconds kPerKernel = 150;
   return kPerKernel * std::ranges::count_if(executable.layout.slots, [](const Layout::Slot& slot) {
            return slot.node->as<KernelNode>() != nullptr;

@@ -16,7 +16,7 @@ struct Distribution {
   Nanoseconds p99 = 0;
   Nanoseconds max = 0;
   Nanoseconds deviation = 0;  // the median distance from the median
-  Nanoseconds doubt = 0;      // how far the true median may be, with 99.7% confidence, whatever the shape
+  Nanoseconds doubt = 0;      // the median's 99.7% confidence margin, for any distribution
 };
 Distribution distribution_of(std::vector<Nanoseconds> values);
 
@@ -25,7 +25,7 @@ struct ReplayTimes {
   Distribution whole;
   Distribution by_node;
 
-  // Being timed by node stretches a replay, so those count only where there are no others.
+  // Sampling slows a replay, so sampled replays count only if there are no others.
   [[nodiscard]] const Distribution& typical() const { return whole.count != 0 ? whole : by_node; }
 };
 // The durations behind ReplayTimes, which can be pooled over executables and processes.
@@ -40,7 +40,7 @@ struct ReplayDurations {
 
 ReplayTimes replay_times(const Process& process, const std::vector<uint32_t>& launches);
 
-// What having been timed by node adds to an executable's later replays, by estimate (docs/overhead.md).
-Nanoseconds sampling_residue(const Executable& executable);
+// The estimated time that sampling adds to an executable's later replays (docs/overhead.md).
+Nanoseconds sampling_overhead_of(const Executable& executable);
 
 }  // namespace ctrace

@@ -11,7 +11,7 @@
 
 namespace ctrace {
 
-// A node, or eager operations that are alike.
+// A node, or a set of similar eager operations.
 struct TimedPart {
   const Process& process;
   const Origin& origin;
@@ -46,13 +46,13 @@ class TimeSums {
 
   void add(const Profile& profile);
   void add(const Process& process, const EagerWork& work);
-  // Replaces `replayed` by `by_node`, for keys that lie inside each other.
+  // Replaces `replayed` with `by_node`, so that nested keys, such as modules, add up.
   void make_additive();
 
   std::map<std::string, TimeSum> by_key;
   TimeSum whole;
-  double needs_recompiling = 0;  // the time whose origins say so
-  uint64_t estimated = 0;        // eager operations with another's origin
+  double needs_recompiling = 0;  // the time whose exact origin needs --recompile
+  uint64_t estimated = 0;        // eager operations whose origin was copied from a similar one
 
  private:
   std::vector<TimeSum*> sums_for(const TimedPart& part, double time, double bytes);

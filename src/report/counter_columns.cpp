@@ -32,11 +32,12 @@ void add_counter_columns(const Trace& trace, std::span<const CounterTotals> of_r
          ratio_of(totals.sm_active, totals.time), ratio_of(totals.tensor_active, totals.time)});
   }
   report.notes.emplace_back(
-      "counters are of the whole GPU while a row's nodes ran, so they take in what ran beside them");
+      "the hardware counters measure the whole GPU, so a row includes any work that ran at the same time as "
+      "its nodes");
   if (covered < 0.99)
     report.notes.push_back(
-        fmt::format("counters cover {:.0f}% of the nodes' time; for long replays, record with a longer "
-                    "interval, as in --counters=20us",
+        fmt::format("the counters cover {:.0f}% of the nodes' time; for long replays, record with a longer "
+                    "interval, such as --counters=20us",
                     std::floor(100 * covered)));
 }
 

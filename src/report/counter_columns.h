@@ -7,8 +7,8 @@
 
 namespace ctrace {
 
-// Appends them, if the trace has counters. `of_rows` goes with the table's rows; `covered` is the share of
-// the replays' time that has counters.
+// Appends the columns if the trace has counters. `of_rows` has an entry for each table row, and `covered` is
+// the share of the replays' time that has counters.
 void add_counter_columns(const Trace& trace, std::span<const CounterTotals> of_rows, double covered,
                          Table& table, Report& report);
 

@@ -171,7 +171,7 @@ Report coverage_report(const ReportInput& input) {
   if (all.steps == 0) report.notes.push_back(no_steps_note());
   note_untimed_work(report, input.trace);
   if (all.untimed_launches != 0)
-    report.notes.push_back(fmt::format("the shares leave out {} without a time",
+    report.notes.push_back(fmt::format("the shares leave out {} for which no GPU time was recorded",
                                        count_text(all.untimed_launches, "launch", "launches")));
   return report;
 }

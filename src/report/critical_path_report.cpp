@@ -1,4 +1,4 @@
-// `critical-path`: the chain that bounds each replay.
+// `critical-path`: the longest chain of dependent nodes, which limits how fast a replay can be.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -94,8 +94,8 @@ Report critical_path_report(const ReportInput& input) {
   Report report;
   std::vector<Profile> profiles = input.profiles(report);
   if (input.choice.graph.empty() && profiles.size() > kMostGraphs) {
-    report.notes.push_back(fmt::format("left out: {} that took less time; pick any with --graph",
-                                       count_text(profiles.size() - kMostGraphs, "executable")));
+    report.notes.push_back(fmt::format("left out {} with less GPU time; select any graph with --graph",
+                                       count_text(profiles.size() - kMostGraphs, "executable graph")));
     profiles.resize(kMostGraphs);
   }
   Table bounds{.name = "bounds", .columns = bounds_columns(profiles.size() > 1)};
@@ -115,8 +115,8 @@ Report critical_path_report(const ReportInput& input) {
   }
   if (any_hidden)
     report.notes.emplace_back(
-        "CUPTI does not time some of the nodes. Their time shows as gaps, and the shortest possible replay "
-        "leaves it out");
+        "CUPTI does not time some of the nodes; their time appears as gaps and is not part of the shortest "
+        "possible replay");
   report.tables = {std::move(bounds), std::move(path)};
   return report;
 }

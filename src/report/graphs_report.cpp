@@ -55,7 +55,7 @@ Cell median_cell(const DurationCounts& durations) {
 }
 
 Cell slowdown_cell(const ReplayGroup& group) {
-  // One executable has a ratio for each part that it was read in.
+  // An executable has one ratio for each part of the recording, so compute its ratio from all replays.
   if (group.executables == 1 && group.by_node.count() != 0 && group.whole.count() != 0)
     return ratio_of(group.by_node.percentile(50), group.whole.percentile(50));
   std::vector<double> slowdowns = group.sampling_slowdowns;
@@ -92,14 +92,17 @@ Report report_on(const ReportInput& input, const ReplayGroups& groups, const std
                           first.types});
     if (report.notes.empty() && group.sampling_overhead != 0 &&
         33 * group.sampling_overhead > typical.percentile(50)) {
-      report.notes.push_back(fmt::format(
-          "having been sampled adds an estimated {} to every replay of {}; --graph-trace=graph avoids that",
-          duration_text(group.sampling_overhead), group.label()));
+      report.notes.push_back(
+          fmt::format("sampling adds an estimated {} to every later replay of {}; record with "
+                      "--graph-trace=graph to avoid this",
+                      duration_text(group.sampling_overhead), group.label()));
     }
   }
   if (table.rows.empty())
-    report.notes.emplace_back(input.choice.graph.empty() ? "no graph was instantiated"
-                                                         : "that graph never became an executable");
+    report.notes.emplace_back(
+        input.choice.graph.empty()
+            ? "no graph was instantiated"
+            : "the selected graph was never instantiated or used to update an executable graph");
   report.tables.push_back(std::move(table));
   return report;
 }
@@ -108,7 +111,7 @@ Report report_on(const ReportInput& input, const ReplayGroups& groups, const std
 
 Report summary_of_groups(const Trace& trace, const ReplayGroups& groups) {
   Report report = report_on({.trace = trace, .choice = {}, .subjects = {}}, groups, "summary");
-  report.covers = coverage_text(trace);
+  report.covers = "the recording " + coverage_text(trace);
   return report;
 }
 

@@ -1,4 +1,4 @@
-// `history`: replay times over the whole run, of which --max-size may have left only the newest launches.
+// `history`: replay times over the whole run, including the launches that --max-size has dropped.
 #include <fmt/format.h>
 
 #include "analysis/history.h"
@@ -100,9 +100,11 @@ Report history_report(const ReportInput& input) {
   slowest.keep_top(kSlowestShown);
   table.sort_by("total");
   const std::string note =
-      table.rows.empty() ? "no replay was timed"
-                         : fmt::format("the median and p99 are from a histogram, and right within 1.6%{}",
-                                       input.choice.graph.empty() ? "; --graph shows it" : "");
+      table.rows.empty()
+          ? "no replay was timed"
+          : fmt::format(
+                "the median and p99 come from a histogram and are accurate to within 1.6%{}",
+                input.choice.graph.empty() ? "; select a graph with --graph to see its histogram" : "");
   Report report{.tables = {std::move(slowest), std::move(buckets), std::move(table)}, .notes = {note}};
   if (Table builds = builds_table(input); !builds.rows.empty())
     report.tables.insert(report.tables.end() - 1, std::move(builds));

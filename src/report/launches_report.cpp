@@ -48,7 +48,7 @@ bool is_outlier(Nanoseconds duration, const Distribution& peers) {
          duration - peers.median > std::max(peers.median / 10, 7 * peers.deviation);
 }
 
-// "node 1: 3 iterations; node 4: body 2". Only its work shows that a body ran.
+// "1: 3 iterations; 4: body 2". The only evidence that a body ran is the GPU work of its nodes.
 std::string branches_text(const Process& process, const Layout& layout, const Launch& launch) {
   std::vector<size_t> runs(layout.slots.size());
   for (const Work& work : process.work_of(launch)) {

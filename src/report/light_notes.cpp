@@ -21,11 +21,11 @@ const char* absent_if_eager(const Trace& trace) {
 
 void note_untimed_work(Report& report, const Trace& trace) {
   if (const size_t count = untimed_operations(trace); count != 0)
-    report.notes.push_back("not measured: the times of " + count_text(count, "eager operation") +
-                           ", which need --engine=cupti");
+    report.notes.push_back("the light engine does not time eager work (" + count_text(count, "operation") +
+                           " outside graphs); record with --engine=cupti to time it");
 }
 
-std::string why_no_twin(const Process& process, const Executable& executable) {
+std::string why_no_instrumented_copy(const Process& process, const Executable& executable) {
   for (const record::TwinMade& made : process.evidence.all<record::TwinMade>()) {
     if (made.executable == executable.id && !made.why_not.empty()) return made.why_not;
   }

@@ -1,18 +1,18 @@
-// What a report must say of a recording by the light engine.
+// Notes that reports add for a recording made with the light engine.
 #pragma once
 
 #include "report/reports.h"
 
 namespace ctrace {
 
-// What a column shows where the light engine has left it empty.
+// The text for an empty cell in a column that needs eager times, which the light engine lacks.
 const char* absent_if_eager(const Trace& trace);
-// Says, if that is so, that eager work was not measured.
+// Adds a note if the trace has eager work that was not timed.
 void note_untimed_work(Report& report, const Trace& trace);
 
-// Why an executable has no twin, or "".
-std::string why_no_twin(const Process& process, const Executable& executable);
-// Whether some of its nodes overlap, and so have one time between them.
+// Why an executable has no instrumented copy, or "".
+std::string why_no_instrumented_copy(const Process& process, const Executable& executable);
+// Whether some of its nodes overlap and are therefore timed as one group.
 bool has_grouped_nodes(const Process& process, const Executable& executable);
 
 }  // namespace ctrace

@@ -1,4 +1,4 @@
-// `memory`: the pools of captures; graph allocations, how long they live, and the most that is held at once.
+// `memory`: the frameworks' graph pools, and the size, lifetime and peak of graph allocations.
 #include <algorithm>
 #include <set>
 
@@ -107,11 +107,11 @@ Report memory_report(const ReportInput& input) {
   Report report{.tables = {pools_table(input), std::move(peaks), std::move(table)}};
   if (!report.tables.back().rows.empty())
     report.notes.emplace_back(
-        "allocation nodes are not timed: memory counts from the start of a launch, and to the end of the one "
-        "that "
-        "frees it");
+        "allocation nodes are not timed, so a lifetime runs from the start of the replay that allocates the "
+        "memory to the end of the replay that frees it");
   if (report.tables.front().rows.empty() && report.tables.back().rows.empty())
-    report.notes.emplace_back("no capture reserved memory, and no launch allocated graph memory");
+    report.notes.emplace_back(
+        "no memory was reserved during a capture, and no replay ran an allocation node");
   return report;
 }
 

@@ -1,4 +1,4 @@
-// `nodes`: the time of replays by node, with all that is known of where each came from.
+// `nodes`: the time of each node, with its source location.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -95,7 +95,7 @@ Cell frames_cell(const std::vector<Frame>& frames, std::string_view between) {
   return cell_if_any(text);
 }
 
-// The columns after `origin`, but for the sizes. A stack is the user's frames; the timeline has all.
+// The cells from `module` to `stack`. The stack has only the user's frames; the timeline has them all.
 std::vector<Cell> origin_cells(const Process& process, OriginId id) {
   const Origin& origin = process.origin(id);
   const bool has_line = origin.frame && !origin.frame->file.empty();
@@ -143,8 +143,8 @@ Report nodes_report(const ReportInput& input) {
     for (uint32_t slot = 0; slot < profile.nodes.size(); ++slot) {
       const NodeTime& time = profile.nodes[slot];
       const Node& node = profile.node(slot);
-      // One that CUPTI would time, and that ran in no sample, took no time. The light engine's may be in a
-      // group.
+      // Under CUPTI, a node that can be timed but ran in no sample took no time. Under the light engine it
+      // may instead have been timed as part of a group.
       const bool is_measured = node.is_timed() && (time.is_timed() || !process.is_light());
       const auto timed = [&](Cell cell) { return cell_if(is_measured, std::move(cell)); };
       const bool ran = time.is_timed() || !node.is_timed();
@@ -169,7 +169,8 @@ Report nodes_report(const ReportInput& input) {
   }
   if (!profiles.empty() && std::ranges::any_of(input.trace.processes, &Process::is_light))
     report.notes.emplace_back(
-        "occupancy is not measured by the light engine, which does not learn a kernel's registers");
+        "occupancy is not available, because the light engine does not record how many registers a kernel "
+        "uses");
   add_counter_columns(input.trace, counters, whole == 0 ? 1 : with_counters / whole, table, report);
   table.sort_by("total");
   report.tables.push_back(std::move(table));

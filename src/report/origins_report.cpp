@@ -19,7 +19,8 @@ using Keys = std::set<std::string>;
 
 const std::string kNoModule = "(no module)";
 
-// "layers.*.mlp" if they differ only in numbers, and else "layers.2.mlp.up and 20 more", by the slowest.
+// "layers.*.mlp" if the paths differ only in numbers; otherwise the slowest, as in "layers.2.mlp.up and 20
+// more".
 std::string modules_text(const std::map<std::string, double>& modules) {
   if (modules.size() <= 1) return modules.empty() ? "" : modules.begin()->first;
   std::set<std::string> patterns;
@@ -67,21 +68,24 @@ TimeSums sum_up(const ReportInput& input, Report& report, bool needs_origins, Ti
   const TimeSum& whole = sums.whole;
   if (whole.eager_operations != 0) {
     std::erase(report.notes, kNoGraphWasLaunched);
-    report.notes.push_back(
-        whole.nodes == 0
-            ? fmt::format("all this is eager work, of {}", count_text(whole.eager_operations, "operation"))
-            : "share and total are of replays; overall adds eager work, warm-up included");
+    report.notes.push_back(whole.nodes == 0
+                               ? fmt::format("all of this time is eager work: {} launched outside graphs",
+                                             count_text(whole.eager_operations, "operation"))
+                               : "\"share\" and \"total\" count replays only; \"overall share\" also counts "
+                                 "eager work, including the warm-up");
   }
   if (differ_in_launches(sums))
     report.notes.push_back(
-        fmt::format("per replay is over all {}; min and max are of the replays that hold the row",
+        fmt::format("\"per replay\" is averaged over all {}, while \"min\" and \"max\" cover only the "
+                    "replays that contain the row",
                     count_text(whole.launches, "launch", "launches")));
   if (setup != 0)
     report.notes.push_back(
-        fmt::format("left out: {} of building, loading and autotuning, which --setup takes in",
+        fmt::format("left out {} of GPU time spent on building, loading and autotuning the model; add "
+                    "--setup to include it",
                     time_cell(setup).text({"", Unit::kTime})));
   if (without_origins != 0)
-    report.notes.push_back(fmt::format("left out: {} of eager work, whose origins were not recorded",
+    report.notes.push_back(fmt::format("left out {} of eager work whose source locations were not recorded",
                                        time_cell(without_origins).text({"", Unit::kTime})));
   return sums;
 }
@@ -138,9 +142,8 @@ Table empty_table(const TimeSums& sums, const std::string& name, Column key) {
           plain_column("eager operations", Unit::kCount,
                        "Number of kernels, copies and memsets launched outside graphs.")
               .shown_if(!has_replays),
-          explained_column(
-              "overall", Unit::kShare,
-              "Share of replays and eager work together; \"share\" and \"total\" count replays only.")
+          plain_column("overall", Unit::kShare,
+                       "The row's share of the GPU time of replays and eager work together.")
               .titled("overall share")
               .shown_if(has_both),
           explained_column(
@@ -151,7 +154,7 @@ Table empty_table(const TimeSums& sums, const std::string& name, Column key) {
   return table;
 }
 
-// `all` is what shares are of.
+// Shares are relative to `all`.
 std::vector<Cell> row_of(const TimeSums& sums, const std::string& key, const TimeSum& all) {
   const TimeSum& sum = sums.by_key.at(key);
   const bool has_replays = sums.whole.nodes != 0;
@@ -214,7 +217,7 @@ std::string origin_key(const TimedPart& part, const std::string& by) {
   return by == "function" ? origin.frame->function_text() : origin.frame->text();
 }
 
-// A list is never called, so it has no time of its own class.
+// A ModuleList or ModuleDict is never called, so it gets no row.
 Keys class_keys(const TimedPart& part) {
   const ModuleTree& modules = part.process.source.modules;
   Keys classes;
@@ -277,19 +280,23 @@ void add_origin_notes(const TimeSums& sums, const std::string& by, Report& repor
   constexpr double kWorthSaying = 0.005;
   const bool is_by_module = by == "module" || by == "class";
   if (sums.needs_recompiling > kWorthSaying * sums.whole.total())
-    report.notes.push_back(fmt::format(
-        "{:.0f}% of this time has no exact line or module, because torch.compile's cache does not "
-        "hold them; record with --recompile",
-        std::ceil(100 * sums.needs_recompiling / sums.whole.total())));
+    report.notes.push_back(
+        fmt::format("{:.0f}% of this time has no exact source line or module, because torch.compile's cache "
+                    "does not store them; record with --recompile to get them",
+                    std::ceil(100 * sums.needs_recompiling / sums.whole.total())));
   if (sums.estimated != 0 && by != "range")
-    report.notes.push_back(fmt::format(
-        "eager launches were sampled: {} have the origin of a sample like them", count_text(sums.estimated)));
+    report.notes.push_back(
+        fmt::format("call stacks were recorded for only a sample of the eager launches; the other {} were "
+                    "given the source location of a similar launch",
+                    count_text(sums.estimated)));
   if (sums.whole.modules.empty() && is_by_module)
-    report.notes.emplace_back("no work was made in an nn.Module, a Flax module or a jax.named_scope");
+    report.notes.emplace_back(
+        "no GPU work was launched inside an nn.Module, a Flax module or a jax.named_scope");
   if (!sums.whole.modules.empty() && is_by_module)
-    report.notes.emplace_back("a module's time takes in that of the modules inside it");
+    report.notes.emplace_back("a module's time includes the time of its submodules");
   if (!sums.whole.modules.empty() && by == "line")
-    report.notes.emplace_back("--by module gives each layer's time, and --by class sums over the layers");
+    report.notes.emplace_back(
+        "use --by module for the time of each layer, or --by class to sum over layers of the same class");
 }
 
 }  // namespace

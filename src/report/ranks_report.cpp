@@ -64,8 +64,8 @@ Table collectives_table(const ReportInput& input, std::vector<std::string>& note
   const size_t count = durations.front().size();
   if (std::ranges::any_of(durations, [&](const auto& own) { return own.size() != count; })) {
     notes.emplace_back(
-        "the ranks timed different numbers of collectives, so those cannot be paired; --graph-trace=node "
-        "times them all");
+        "collectives cannot be matched across ranks, because the ranks timed different numbers of them; "
+        "record with --graph-trace=node to time them all");
     return table;
   }
   std::vector<size_t> came_last(ranks.size());
@@ -85,12 +85,14 @@ Table collectives_table(const ReportInput& input, std::vector<std::string>& note
   constexpr size_t kMostRanks = 8;
   table.sort_by("kept others waiting");
   table.keep_top(kMostRanks);
-  notes.push_back(fmt::format("{} paired by their order, as if every rank took part in each",
-                              count_text(count, "collective")));
+  notes.push_back(
+      fmt::format("matched {} across ranks by launch order, assuming that every rank took part in each",
+                  count_text(count, "collective")));
   return table;
 }
 
-// A replay with collectives lasts as long on a rank that waits as on the one that it waits for.
+// With collectives, a replay takes equally long on the slow rank and on those that wait for it, so only the
+// other nodes are counted.
 std::optional<Nanoseconds> own_time(const Profile& profile) {
   Nanoseconds time = 0;
   bool waits = false;
@@ -134,7 +136,8 @@ Report ranks_report(const ReportInput& input) {
   table.sort_by("lag");
   Report report;
   if (input.trace.is_one_process())
-    report.notes.emplace_back("there is one process only; give the recordings of all ranks");
+    report.notes.emplace_back(
+        "the recording has only one process; pass the recordings of all ranks to compare them");
   report.tables = {collectives_table(input, report.notes), std::move(table)};
   if (report.tables.back().rows.empty()) report.notes.emplace_back("no replay was timed");
   return report;

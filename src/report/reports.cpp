@@ -52,7 +52,7 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
   size_t samples = 0;
   size_t launches = 0;
   size_t unsampled = 0;
-  std::map<std::string, std::vector<const Subject*>> without_twin;  // by the reason
+  std::map<std::string, std::vector<const Subject*>> without_copy;  // by the reason
   std::set<std::string> ended_early;
   bool has_groups = false;
   for (const Subject& subject : subjects) {
@@ -60,12 +60,13 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
     Profile profile = profile_of(*subject.process, *subject.executable);
     if (profile.samples.empty()) {
       const std::string reason =
-          subject.process->is_light() ? why_no_twin(*subject.process, *subject.executable) : "";
+          subject.process->is_light() ? why_no_instrumented_copy(*subject.process, *subject.executable) : "";
       if (reason.empty()) ++unsampled;
-      if (!reason.empty()) without_twin[reason].push_back(&subject);
+      if (!reason.empty()) without_copy[reason].push_back(&subject);
       continue;
     }
-    if (const std::string reason = why_no_twin(*subject.process, *subject.executable); !reason.empty())
+    if (const std::string reason = why_no_instrumented_copy(*subject.process, *subject.executable);
+        !reason.empty())
       ended_early.insert(reason);
     has_groups = has_groups || has_grouped_nodes(*subject.process, *subject.executable);
     samples += profile.samples.size();
@@ -73,28 +74,31 @@ std::vector<Profile> ReportInput::profiles(Report& report) const {
     sampled.push_back(std::move(profile));
   }
   if (samples < launches) {
-    report.notes.push_back(fmt::format("node times come from {} among {}, so totals are estimates",
-                                       count_text(samples, "sample"),
+    report.notes.push_back(fmt::format("node times were measured in {} out of {}, so totals are estimates",
+                                       count_text(samples, "sampled replay"),
                                        count_text(launches, "launch", "launches")));
   }
   if (unsampled != 0) {
     report.notes.push_back(
-        fmt::format("left out: {} whose nodes were never timed; record with --graph-trace=sampled or node",
-                    count_text(unsampled, "executable")));
+        fmt::format("left out {} without per-node times; record with --graph-trace=sampled or "
+                    "--graph-trace=node to get them",
+                    count_text(unsampled, "executable graph")));
   }
-  for (const auto& [reason, some] : without_twin) {
+  for (const auto& [reason, some] : without_copy) {
     report.notes.push_back(
-        fmt::format("left out: {}{} whole times only, because {}",
+        fmt::format("left out {}{}: only the total time of each replay was measured, because {}",
                     graph_label(*some.front()->process, some.front()->executable->graph),
-                    some.size() == 1 ? " has" : fmt::format(" and {} more have", some.size() - 1), reason));
+                    some.size() == 1 ? "" : fmt::format(" and {} more", some.size() - 1), reason));
   }
   for (const std::string& reason : ended_early)
-    report.notes.push_back("a graph's samples ended early, because " + reason);
+    report.notes.push_back("sampling of a graph stopped early, because " + reason);
   if (has_groups)
     report.notes.emplace_back(
-        "kernels that overlap by programmatic edges are timed as a group, whose time stands at its first");
-  if (sampled.empty() && unsampled == 0 && without_twin.empty())
-    report.notes.emplace_back(choice.graph.empty() ? kNoGraphWasLaunched : "that graph was never launched");
+        "kernels that overlap through programmatic dependencies are timed as a group, and the first kernel "
+        "shows the time of the whole group");
+  if (sampled.empty() && unsampled == 0 && without_copy.empty())
+    report.notes.emplace_back(choice.graph.empty() ? kNoGraphWasLaunched
+                                                   : "the selected graph was never launched");
   return sampled;
 }
 
@@ -106,10 +110,10 @@ std::vector<std::string> report_names() {
 
 Report make_report(const std::string& name, const Trace& trace, const ReportChoice& choice) {
   const auto* kind = std::ranges::find(kReports, name, &Kind::name);
-  if (kind == kReports.end()) throw std::invalid_argument("there is no report called " + name);
+  if (kind == kReports.end()) throw std::invalid_argument("there is no report named " + name);
   Report report =
       kind->make({.trace = trace, .choice = choice, .subjects = select_executables(trace, choice.graph)});
-  report.covers = coverage_text(trace);
+  report.covers = "the recording " + coverage_text(trace);
   return report;
 }
 

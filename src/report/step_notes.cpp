@@ -8,8 +8,8 @@
 namespace ctrace {
 
 std::string no_steps_note() {
-  return "no steps were found: neither the program's waits nor its GPU work repeat. Put an NVTX range around "
-         "a step, and name it with --step";
+  return "no steps were found: the program repeats neither its synchronisations nor its GPU work. Put an "
+         "NVTX range around each step, and name it with --step";
 }
 
 void RangeSearch::look_in(const Process& process) {
@@ -23,10 +23,10 @@ void RangeSearch::look_in(const Process& process) {
 
 void RangeSearch::require_found() const {
   if (is_found_) return;
-  throw std::runtime_error(
-      fmt::format("no NVTX range is called {}; {}{}", pattern_,
-                  names_.empty() ? "there are none, so leave --step out" : "there are for example ",
-                  fmt::join(names_, ", ")));
+  throw std::runtime_error(fmt::format("no NVTX range matches \"{}\"; {}{}", pattern_,
+                                       names_.empty() ? "the recording has no NVTX ranges, so omit --step"
+                                                      : "the recording's ranges include: ",
+                                       fmt::join(names_, ", ")));
 }
 
 void require_range(const Trace& trace, const std::string& pattern) {
@@ -40,9 +40,9 @@ std::string coverage_headline(const GraphCoverage& coverage) {
   std::string text = fmt::format("graphs run in {} of {}", count_text(coverage.graph_steps),
                                  count_text(coverage.steps, "step"));
   if (coverage.graph_steps != 0 && coverage.has_share())
-    text += fmt::format(" and hold {:.1f}% of their GPU time", 100 * coverage.share());
+    text += fmt::format(" and account for {:.1f}% of the GPU time", 100 * coverage.share());
   if (coverage.graph_steps != 0 && coverage.eager_step_time > 0)
-    text += fmt::format("; eager steps take {:.1f}% of the wall time",
+    text += fmt::format("; steps without a graph take {:.1f}% of the wall time",
                         100 * coverage.eager_step_time / coverage.step_time);
   return text;
 }

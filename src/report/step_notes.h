@@ -1,4 +1,4 @@
-// What the reports, the summary and `advise` all say about steps.
+// Messages about steps, shared by the reports, the summary and `advise`.
 #pragma once
 
 #include <set>
@@ -10,16 +10,16 @@
 
 namespace ctrace {
 
-// Why none were found, and what to do.
+// Explains why no steps were found, and what to do about it.
 std::string no_steps_note();
 
-// For the pattern of --step, which may be empty.
+// Checks that some NVTX range matches the pattern of --step. An empty pattern always passes.
 class RangeSearch {
  public:
   explicit RangeSearch(std::string pattern) : pattern_(std::move(pattern)), is_found_(pattern_.empty()) {}
 
   void look_in(const Process& process);
-  // Throws, listing some NVTX ranges that there are, if none has matched.
+  // Throws if no range has matched, listing some of the ranges that exist.
   void require_found() const;
 
  private:
@@ -29,7 +29,7 @@ class RangeSearch {
 };
 void require_range(const Trace& trace, const std::string& pattern);
 
-// "graphs run in 340 of 400 steps and hold 62.0% of their GPU time; ..." Empty without steps.
+// "graphs run in 340 of 400 steps and account for 62.0% of the GPU time; ..." Empty without steps.
 std::string coverage_headline(const GraphCoverage& coverage);
 
 inline Cell share_cell(const GraphCoverage& coverage) {

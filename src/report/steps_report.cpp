@@ -41,7 +41,8 @@ std::vector<Table> empty_tables(const Trace& trace) {
                                     "Which step this is: the median, the 99th percentile or the slowest.")
                            .titled("which step");
   const Column step =
-      plain_column("step", Unit::kCount, "The step's number, counted from 0 after the warm-up.");
+      plain_column("step", Unit::kCount,
+                   "The step's number in its loop, counted from 0 and including the loop's warm-up.");
   Table comparison{.name = "comparison",
                    .columns = with_part_columns({process_column(), which, step}, trace)};
   Table gaps{
@@ -147,7 +148,8 @@ Report steps_report(const ReportInput& input) {
   note_untimed_work(report, input.trace);
   if (left_out != 0)
     report.notes.push_back(
-        fmt::format("the comparison leaves out {} that sampling slowed", count_text(left_out, "step")));
+        fmt::format("the median, p99 and slowest step were chosen without the {} that sampling slowed",
+                    count_text(left_out, "step")));
   const auto holds_collective = [](const Subject& subject) {
     return std::ranges::any_of(subject.executable->layout.slots, [&](const Layout::Slot& slot) {
       return is_collective(*subject.process, *slot.node);
@@ -155,7 +157,7 @@ Report steps_report(const ReportInput& input) {
   };
   if (std::ranges::any_of(input.subjects, holds_collective))
     report.notes.emplace_back(
-        "a collective inside a graph counts as replay time, unless that replay was timed by node");
+        "a collective inside a graph counts as replay time, unless that replay has per-node times");
   return report;
 }
 

@@ -36,18 +36,18 @@ std::string heading(const Trace& trace) {
   if (first.identity.cuda)
     text += first.is_light() ? ", light engine" : printable(", CUPTI " + first.identity.cuda->cupti_version);
   if (first.identity.vulkan) text += printable(", Vulkan " + first.identity.vulkan->api_version);
-  if (first.was_traced()) text += printable(", graph trace " + first.graph_trace());
+  if (first.was_traced()) text += printable(", --graph-trace=" + first.graph_trace());
   if (first.identity.cuda && first.identity.cuda->locate != 0)
-    text += ", with the marks of --locate in its times";
+    text += " (times include the marker kernels of --locate)";
   return text + "\n";
 }
 
 std::string totals_text(const Overview::Totals& totals) {
-  return fmt::format("  {}, {}, {}, {} ({} timed by node), {}{}\n", count_text(totals.graphs, "graph"),
-                     count_text(totals.nodes, "node"), count_text(totals.executables, "executable"),
+  return fmt::format("  {}, {}, {}, {} ({} with per-node times), {}{}\n", count_text(totals.graphs, "graph"),
+                     count_text(totals.nodes, "node"), count_text(totals.executables, "executable graph"),
                      count_text(totals.launches, "launch", "launches"), count_text(totals.by_node),
                      count_text(totals.eager + totals.untimed, "eager operation"),
-                     totals.untimed == 0 ? "" : " (not measured)");
+                     totals.untimed == 0 ? "" : " (not timed)");
 }
 
 std::string replay_table(const Trace& trace, const Overview& overview) {
@@ -78,15 +78,17 @@ std::string coverage_text(const Trace& trace) {
     kept.extend({.start = offset + process.coverage.periods.front().start,
                  .end = offset + process.coverage.periods.back().end});
   }
-  if (trace.has_all_launches()) return "covers the whole run, of " + duration_text(end);
+  if (trace.has_all_launches()) return fmt::format("covers the whole run ({})", duration_text(end));
   if (kept.start == kNever)
-    return "covers construction and failures only: no window was open in " + duration_text(end);
-  return fmt::format(
-      "covers launches from {} to {} of a run of {}{}{}", duration_text(kept.start), duration_text(kept.end),
-      duration_text(end), windows == 0 ? "" : ", in " + count_text(windows, "window"),
-      evicted == 0
-          ? ""
-          : "; --max-size dropped " + size_text(evicted) + " of older ones, which --report history sums up");
+    return fmt::format(
+        "covers only graph building and failures, because no recording window was open during the run ({})",
+        duration_text(end));
+  return fmt::format("covers the launches from {} to {} of a run that took {}{}{}", duration_text(kept.start),
+                     duration_text(kept.end), duration_text(end),
+                     windows == 0 ? "" : ", in " + count_text(windows, "window"),
+                     evicted == 0 ? ""
+                                  : "; --max-size dropped " + size_text(evicted) +
+                                        " of older launches, which --report history summarises");
 }
 
 std::string losses_text(const Trace& trace) {
@@ -98,16 +100,18 @@ std::string losses_text(const Trace& trace) {
     if (!process.status.ended && unended++ < kMostRows) {
       text +=
           fmt::format("  {} {}\n", process_text(process),
-                      process.status.running ? "is still running"
-                                             : "was cut short: the recording holds what had been flushed");
+                      process.status.running
+                          ? "is still running"
+                          : "ended without flushing (crashed or killed), so its last records may be missing");
     }
     notices.insert(process.status.notices.begin(), process.status.notices.end());
     for (const auto& [counter, amount] : process.status.counters) counters[counter] += amount;
   }
   if (trace.has_several_hosts())
-    notices.insert("times on different hosts agree only as well as their system clocks do");
+    notices.insert("timestamps from different hosts are only as well aligned as their system clocks");
   if (unended > kMostRows)
-    text += fmt::format("  and {} did not end either\n", count_text(unended - kMostRows, "other"));
+    text += fmt::format("  and the recordings of {} are also incomplete\n",
+                        count_text(unended - kMostRows, "more process", "more processes"));
   for (const std::string& notice : notices | std::views::take(kMostRows))
     text += fmt::format("  note: {}\n", printable(notice));
   if (notices.size() > kMostRows)
@@ -123,18 +127,19 @@ std::string overview_text(const Trace& trace, const Overview& overview) {
          (overview.coverage.steps == 0
               ? ""
               : "  " + coverage_headline(overview.coverage) +
-                    (overview.totals.in_parts == 0 ? "\n"
-                                                   : "\n  those are estimates, since the recording was read "
-                                                     "in parts; a larger --max-memory reads it whole\n"));
+                    (overview.totals.in_parts == 0
+                         ? "\n"
+                         : "\n  these step figures are estimates, because the recording was read in parts; "
+                           "raise --max-memory to read it all at once\n"));
 }
 
 std::string summary_text(const Trace& trace, const Overview& overview, const Diagnosis& diagnosis) {
   const std::string losses = losses_text(trace);
   if (!trace.was_traced()) return heading(trace) + losses;
   return overview_text(trace, overview) + replay_table(trace, overview) +
-         (trace.has_all_launches() ? "" : "  " + coverage_text(trace) + "\n") +
-         (diagnosis.failed_calls == 0 ? "  no failed calls\n" : other_failures_text(diagnosis, "  ")) +
-         (losses.empty() && trace.has_all_launches() ? "  nothing lost\n" : losses);
+         (trace.has_all_launches() ? "" : "  the recording " + coverage_text(trace) + "\n") +
+         (diagnosis.failed_calls == 0 ? "  no CUDA calls failed\n" : other_failures_text(diagnosis, "  ")) +
+         (losses.empty() && trace.has_all_launches() ? "  no records were lost\n" : losses);
 }
 
 }  // namespace ctrace

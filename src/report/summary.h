@@ -1,4 +1,4 @@
-// The short account of a run.
+// The summary that is printed at the end of a run.
 #pragma once
 
 #include <string>
@@ -9,16 +9,17 @@
 
 namespace ctrace {
 
-// Graphs, launches, replay times, unexplained failures and losses, within a screen.
+// Graphs, launches, replay times, unexplained failures and lost records. Fits on one screen.
 std::string summary_text(const Trace& trace, const Overview& overview, const Diagnosis& diagnosis);
 
-// Its first lines: what ran, on what, and how much of everything there was.
+// The first lines of the summary: the program, the GPU and the totals.
 std::string overview_text(const Trace& trace, const Overview& overview);
 
-// Which period the launches are from, and why if that is not the whole run.
+// "covers ...": the period that the launches are from and, if that is not the whole run, why. The caller adds
+// the subject.
 std::string coverage_text(const Trace& trace);
 
-// A line for each process that was cut short or not traced, and for each counter above zero.
+// A line for each process that is incomplete or was not traced, and for each loss counter above zero.
 std::string losses_text(const Trace& trace);
 
 }  // namespace ctrace

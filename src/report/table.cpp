@@ -17,7 +17,7 @@
 namespace ctrace {
 namespace {
 
-// "Host_Time" is "host time".
+// Turns "Host_Time" into "host time".
 std::string plain(std::string name) {
   for (char& c : name)
     c = c == '_' || c == '-' ? ' ' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));

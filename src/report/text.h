@@ -1,4 +1,4 @@
-// Text for terminals. A traced program's names and messages stay text: they cannot move the cursor.
+// Text for terminals. Names and messages from the traced program are escaped, so they cannot move the cursor.
 #pragma once
 
 #include <cstdint>

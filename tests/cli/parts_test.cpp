@@ -1,4 +1,4 @@
-// A recording that is read in parts must give what it gives when it is read whole.
+// A recording that is read in parts must give the same results as when it is read all at once.
 #include <gmock/gmock.h>
 #include <sqlite3.h>
 

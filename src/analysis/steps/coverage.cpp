@@ -7,8 +7,8 @@
 namespace ctrace {
 namespace {
 
-// The sum of the times of the kernels, copies and memsets that a request ran. For a replay that was timed as
-// a whole, that is estimated from its executable's samples.
+// The summed time of the kernels, copies and memsets that a request ran. For a replay timed at graph level,
+// this is estimated from its executable's samples.
 class WorkTimes {
  public:
   explicit WorkTimes(const Process& process) : process_(process) {}

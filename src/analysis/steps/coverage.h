@@ -31,8 +31,9 @@ struct GraphCoverage {
 };
 
 enum class GraphUse : uint8_t { kNeverLaunched, kOnlyInWarmUp };
-// Executables without nodes are left out, and so are all if the recording lacks launches. One that is
-// launched before the steps only is unused if its line made others that the steps do launch.
+// Executables without nodes are left out, and the result is empty if the recording lacks some launches. An
+// executable that is only launched before the steps is unused if the steps launch others from the same source
+// line.
 std::map<ExecutableId, GraphUse> unused_executables(const Steps& found);
 
 }  // namespace ctrace

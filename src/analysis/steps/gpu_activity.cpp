@@ -39,7 +39,8 @@ Nanoseconds covered(const std::vector<Period>& merged, const Period& span) {
   return total;
 }
 
-// The calls inside a recaptured graph's capture have no records, but the stamps at its ends have their sum.
+// Calls inside a repeated capture are not recorded, but the stamps at its start and end give the tracer's
+// total time in them.
 std::vector<std::pair<Period, Nanoseconds>> own_times_of(const Process& process, ThreadId thread) {
   std::vector<std::pair<Period, Nanoseconds>> all;
   const Moment* began = nullptr;
@@ -121,10 +122,10 @@ Nanoseconds GpuActivity::own_time_in(const Period& gap) const {
 }
 
 std::string GpuActivity::host_during(const Period& gap) const {
-  // A wait on another thread spans every gap, and causes none.
+  // A synchronisation on another thread spans every gap but causes none, so it is ignored.
   const Call* widest = nullptr;
   Nanoseconds most = 0;
-  // The longest stretch in which the launching thread was in no call.
+  // The longest period in which the launching thread was not in a CUDA call.
   std::pair<const Call*, const Call*> around;
   Nanoseconds longest = 0;
   const Call* previous = nullptr;

@@ -27,7 +27,7 @@ class GpuActivity {
   GpuActivity(const Process& process, std::span<const GpuRequest> requests, ThreadId thread);
 
   [[nodiscard]] TimeParts parts_of(const Period& span) const;
-  // In which the GPU was idle.
+  // The periods in which the GPU was idle.
   [[nodiscard]] std::vector<Period> gaps_in(const Period& span) const;
   // The tracer's part of a gap.
   [[nodiscard]] Nanoseconds own_time_in(const Period& gap) const;
@@ -37,7 +37,7 @@ class GpuActivity {
  private:
   const Process& process_;
   ThreadId thread_;
-  // Each is disjoint and in order, and takes in the one before it.
+  // Each list is sorted and disjoint, and includes the periods of the list before it.
   std::vector<Period> collectives_;
   std::vector<Period> with_replays_;
   std::vector<Period> busy_;

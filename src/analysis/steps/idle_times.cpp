@@ -6,7 +6,7 @@
 namespace ctrace {
 namespace {
 
-// What tracing adds to the host's time for a request, beside that which the tracer measures itself.
+// The host time that tracing adds to a request, beyond what the tracer measures itself.
 Nanoseconds tracing_cost(const Process& process, const GpuRequest& request, Nanoseconds since_previous) {
   constexpr Nanoseconds kPerLaunch = 2000;
   constexpr Nanoseconds kPerNode = 190;
@@ -44,7 +44,7 @@ std::vector<Nanoseconds> untraced_idle_times(const Steps& steps, const Step& ste
     idle[next == by_start.end() ? requests.size() : *next] +=
         gap.length() - steps.activity().own_time_in(gap);
   }
-  // A cost that running work hides shows in a later gap, unless a wait lets the host catch up first.
+  // Overhead that is hidden behind running work appears in a later gap, unless a synchronisation comes first.
   Nanoseconds owed = 0;
   for (size_t at = 0; at < requests.size(); ++at) {
     const Nanoseconds previous = at == 0 ? step.span.start : requests[at - 1].made;

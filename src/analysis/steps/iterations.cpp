@@ -31,7 +31,7 @@ class Divider {
   Divider(const Process& process, std::span<const GpuRequest> requests, CallSites& sites)
       : process_(process), requests_(requests), sites_(sites), reader_(process) {}
 
-  // Of several waits in a row, the one that the program makes most often names the loop.
+  // Of several consecutive waits, the most frequent one identifies the loop.
   void cut_at(std::span<const Call* const> waits) {
     SiteCounts counts;
     for (const Call* wait : waits) ++counts[sites_.of(wait->origin)];
@@ -56,7 +56,8 @@ class Divider {
     const SiteCounts counts = counts_of(all_);
     const size_t most = std::ranges::max(counts | std::views::values);
     for (const Iteration& whole : std::exchange(all_, {})) {
-      // Beside a loop whose waits mark its steps, a stretch no longer than one of them is no loop of its own.
+      // If waits already mark the steps of a loop, a sequence no longer than one such step is not a separate
+      // loop.
       const bool waits_recur =
           counts.at(whole.loop) >= kFewestWaits ||
           (most >= kFewestWaits && (whole.end - whole.first) * most < 2 * requests_.size());
@@ -78,8 +79,8 @@ class Divider {
     }
   }
 
-  // A small piece of work with a wait of its own belongs to a neighbour if the program does it again and
-  // again: an input to the one after it, and anything else to the one before.
+  // A recurring small piece of work with its own wait joins a neighbour: an input copy joins the next
+  // iteration, and anything else the previous one.
   void attach_small_ones() {
     const std::vector<bool> small = find_small_ones();
     const std::set<CallSite> recurring = recurring_small_ones(small);
@@ -122,7 +123,7 @@ class Divider {
     }
   }
 
-  // What a program does just before a loop, without waiting for it, is no part of the first iteration.
+  // Work that is submitted just before a loop, without a wait, is not part of the first iteration.
   void split_off_leftovers() {
     std::set<CallSite> seen;
     const Iterations whole = std::exchange(all_, {});
@@ -142,8 +143,8 @@ class Divider {
     }
   }
 
-  // One that ends at a line of its own is still of a loop, if it does that loop's work amid it or right after
-  // iterations that had no wait.
+  // An iteration that ends at a different line still belongs to a loop if it does the same work, and lies
+  // either inside the loop or right after iterations without a wait.
   Iterations with_loops_marked() && {
     const SiteCounts counts = counts_of(all_);
     for (Iteration& one : all_) one.is_in_loop |= one.loop != kNoWait && counts.at(one.loop) >= 2;
@@ -170,7 +171,7 @@ class Divider {
     return requests_.subspan(one.first, one.end - one.first);
   }
 
-  // Its first work in a model, or else its first graph or kernel.
+  // The key of the iteration's first work in a model, or else of its first graph or kernel.
   uint64_t entry_of(const Iteration& one) {
     uint64_t entry = 0;
     for (const GpuRequest& request : requests_of(one)) {
@@ -181,8 +182,8 @@ class Divider {
     return entry;
   }
 
-  // From the Python stack of its first work. A launch has none, but the host function that XLA puts after it
-  // does.
+  // From the Python stack of the iteration's first work. A graph launch has no stack, but the host function
+  // that XLA queues after it does.
   std::optional<CallSite> own_site(const Iteration& one) {
     const GpuRequest& first = requests_[one.first];
     if (has_python_stack(process_, first.origin)) return sites_.of(first.origin);
@@ -196,7 +197,7 @@ class Divider {
     return std::nullopt;
   }
 
-  // Beside the usual size in the loop that runs the most kernels.
+  // Small means relative to the median iteration of the loop that runs the most kernels.
   std::vector<bool> find_small_ones() {
     std::vector<Size> sizes(all_.size());
     std::unordered_map<CallSite, std::pair<double, std::vector<Size>>> loops;
@@ -224,7 +225,7 @@ class Divider {
     return small;
   }
 
-  // The lines of those that come between at least three different pairs of the others.
+  // The call sites of small pieces that occur in at least three different gaps between larger iterations.
   [[nodiscard]] std::set<CallSite> recurring_small_ones(const std::vector<bool>& small) const {
     std::unordered_map<CallSite, std::pair<size_t, size_t>> gaps;  // how many, and the last
     std::set<CallSite> recurring;

@@ -9,9 +9,9 @@ namespace {
 using Positions = std::vector<size_t>;
 constexpr size_t kFewestIterations = 4;
 
-class Stretch {
+class RequestSequence {
  public:
-  Stretch(std::span<const GpuRequest> requests, RequestKeyReader& reader)
+  RequestSequence(std::span<const GpuRequest> requests, RequestKeyReader& reader)
       : requests_(requests), reader_(reader) {}
 
   // Wherever the first line of the first module runs again, with the same line after it.
@@ -36,8 +36,8 @@ class Stretch {
     return is_whole_model && entries.size() >= kFewestIterations ? entries : Positions();
   }
 
-  // Those of the first key that recurs throughout most of the GPU time; if `evenly`, also with as many other
-  // keys in between each time.
+  // The positions of the first key that recurs throughout most of the GPU time. If `evenly`, it must also
+  // recur at a regular distance.
   [[nodiscard]] Positions recurrences(uint64_t RequestKeys::* member, bool evenly) const {
     struct Found {
       Positions positions;
@@ -89,8 +89,8 @@ class Stretch {
     entries = std::move(whole);
   }
 
-  // What comes before the first entry as before the second, such as the copy of an input, begins each.
-  void take_in_preparations(Positions& entries) const {
+  // Extends each iteration backwards over work that also precedes the first entry, such as an input copy.
+  void include_preparations(Positions& entries) const {
     const size_t first = entries[0];
     size_t most = first;
     for (size_t pass = entries.size() - 1; pass > 0; --pass) {
@@ -103,7 +103,7 @@ class Stretch {
     entries[0] -= most;
   }
 
-  // Once the last iteration has done all that the one before it did, the rest is what follows the loop.
+  // The last iteration ends once it has repeated all the work of the previous one.
   [[nodiscard]] size_t end_of_last(size_t before, size_t last) const {
     size_t end = last;
     for (size_t at = before; at < last; ++at, ++end) {
@@ -127,23 +127,23 @@ class Stretch {
 std::vector<size_t> find_iterations(std::span<const GpuRequest> requests, RequestKeyReader& reader,
                                     bool waits_recur) {
   if (requests.size() < kFewestIterations) return {};
-  const Stretch stretch(requests, reader);
-  Positions entries = stretch.model_entries(waits_recur);
+  const RequestSequence sequence(requests, reader);
+  Positions entries = sequence.model_entries(waits_recur);
   const bool is_one_pass = waits_recur && std::ranges::any_of(requests, [&](const GpuRequest& request) {
                              return reader.of(request).in_model != 0;
                            });
   const auto launches = std::ranges::count(requests, nullptr, &GpuRequest::work);
   if (entries.empty() && !is_one_pass && std::cmp_greater_equal(launches, kFewestIterations)) {
-    entries = stretch.recurrences(&RequestKeys::executable, /*evenly=*/true);
+    entries = sequence.recurrences(&RequestKeys::executable, /*evenly=*/true);
     if (entries.empty() && !waits_recur)
-      entries = stretch.recurrences(&RequestKeys::capture, /*evenly=*/false);
+      entries = sequence.recurrences(&RequestKeys::capture, /*evenly=*/false);
   }
   if (entries.empty() && !waits_recur)
-    entries = stretch.recurrences(&RequestKeys::operation, /*evenly=*/true);
-  if (!entries.empty()) stretch.keep_whole_steps(entries);
+    entries = sequence.recurrences(&RequestKeys::operation, /*evenly=*/true);
+  if (!entries.empty()) sequence.keep_whole_steps(entries);
   if (entries.size() < 2) return {};
-  stretch.take_in_preparations(entries);
-  entries.push_back(stretch.end_of_last(entries[entries.size() - 2], entries.back()));
+  sequence.include_preparations(entries);
+  entries.push_back(sequence.end_of_last(entries[entries.size() - 2], entries.back()));
   return entries;
 }
 

@@ -1,4 +1,4 @@
-// Finds the iterations of a loop in GPU work that the host asked for without waiting in between.
+// Finds the iterations of a loop in GPU work that the host submitted without synchronising.
 #pragma once
 
 #include <span>

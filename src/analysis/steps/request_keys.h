@@ -1,4 +1,4 @@
-// What makes two requests for GPU work the same point in a program's loop.
+// Keys that identify two GPU requests as the same point in a program's loop.
 #pragma once
 
 #include <unordered_map>
@@ -11,7 +11,7 @@ namespace ctrace {
 struct RequestKeys {
   uint64_t in_model = 0;  // module, line and phase; for a graph, those of its first node that has a module
   uint64_t executable = 0;
-  uint64_t capture = 0;    // the line that made the graph
+  uint64_t capture = 0;    // the line that created the graph
   uint64_t operation = 0;  // for eager work: its name, and its Python stack
   ModuleId module{};
   uint32_t phases = 0;  // a bit for each

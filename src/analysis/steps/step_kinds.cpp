@@ -10,7 +10,7 @@
 namespace ctrace {
 namespace {
 
-// Executables that a program makes for one step each are all one graph to its author.
+// Executables that are rebuilt for every step count as one graph, as they do for the program's author.
 class KindNames {
  public:
   explicit KindNames(const Steps& steps) : process_(steps.process()) {

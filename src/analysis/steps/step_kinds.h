@@ -13,7 +13,7 @@ struct StepKind {
   std::string name;                            // "eager", a graph's label, or "LABEL and 6 more"
   std::vector<const Executable*> executables;  // of its first step, in the order of launch
   std::vector<const Step*> steps{};
-  // From those that sampling did not slow. The sums are scaled up to all.
+  // From the steps that sampling did not slow. The sums are scaled up to all steps.
   Distribution times{};
   double total = 0;
   double idle = 0;

@@ -24,7 +24,7 @@ bool is_slowed_by_sampling(const Process& process, const Launch& launch) {
          process.device.launches[*std::prev(own)].timing == Timing::kByNode;
 }
 
-// A launch whose replay has no time still tells where a step is.
+// A launch without a replay time still marks where a step is.
 std::vector<GpuRequest> requests_in_order(const Process& process, bool with_setup, Period within) {
   std::vector<GpuRequest> requests = gpu_requests(process);
   for (const Launch& launch : process.device.launches) {
@@ -46,8 +46,8 @@ std::vector<GpuRequest> requests_in_order(const Process& process, bool with_setu
   return requests;
 }
 
-// The one that asks for the most work. Autograd's thread works for the one that called backward(), and
-// waits for nothing.
+// The thread that submits the most work. Autograd's thread works for the thread that called backward(), and
+// never synchronises.
 ThreadId thread_of_loop(const Process& process, std::span<const GpuRequest> requests) {
   std::map<ThreadId, size_t> counts = {{ThreadId{process.identity.info.pid}, 0}};
   RequestKeyReader reader(process);
@@ -109,7 +109,7 @@ Steps::Steps(const Process& process, const std::string& range, Period within)
   std::erase_if(steps_, [](const Step& step) { return !step.is_in_loop; });
   if (steps_.empty()) warm_up_.clear();
   std::erase_if(warm_up_, [](const Step& step) { return !step.is_in_loop; });
-  // The program counts the warm-up that its loop does itself.
+  // Number the steps as the program does, counting the warm-up iterations of the same loop.
   size_t number = 0;
   for (const Step& step : warm_up_) number += step.loop == steps_.front().loop ? 1 : 0;
   for (Step& step : steps_) step.number = number++;

@@ -20,7 +20,7 @@ struct Step {
   TimeParts parts{};
   size_t launches = 0;
   size_t eager_operations = 0;
-  bool sampled = false;  // some launch in it was timed by node, or followed one that was
+  bool sampled = false;  // it has a sampled replay, or the launch after one
 
   [[nodiscard]] Nanoseconds time() const { return parts.time(); }
 };
@@ -29,9 +29,9 @@ bool is_range_called(const record::Annotation& range, const std::string& pattern
 
 class Steps {
  public:
-  // `range` is a shell pattern for the name of the NVTX range around a step, which lasts until its work has
-  // ended too. Without one, steps are the iterations of the program's loops. Only the work that was asked for
-  // `within` a period is looked at.
+  // `range` is a shell pattern for the NVTX range around a step; the step lasts until its GPU work has ended
+  // too. Without a pattern, steps are the iterations of the program's loops. Only work submitted `within` the
+  // period is considered.
   Steps(const Process& process, const std::string& range, Period within = {.start = -kNever, .end = kNever});
 
   [[nodiscard]] const Process& process() const { return process_; }
@@ -43,7 +43,7 @@ class Steps {
   // When the host began the first step, which can be long before the GPU did; -kNever if there is none.
   [[nodiscard]] Nanoseconds began() const;
 
-  // The light engine times no eager work, so it cannot tell that from an idle GPU.
+  // The light engine does not time eager work, so it cannot distinguish that work from an idle GPU.
   [[nodiscard]] bool is_all_timed(const Step& step) const {
     return step.eager_operations == 0 || !process_.is_light();
   }
@@ -53,7 +53,7 @@ class Steps {
   [[nodiscard]] std::span<const GpuRequest> requests_of(const Step& step) const {
     return requests().subspan(step.first, step.end - step.first);
   }
-  // Those of the loop's thread that returned in that time.
+  // The synchronising calls of the loop's thread that returned in that time.
   [[nodiscard]] std::span<const Call* const> waits_between(Nanoseconds from, Nanoseconds to) const;
 
  private:
@@ -70,7 +70,7 @@ class Steps {
   std::vector<Step> warm_up_;
 };
 
-// Without those that sampling slowed, unless it slowed all that have a launch.
+// Removes the steps that sampling slowed, unless it slowed every step that has a launch.
 std::vector<const Step*> undisturbed(std::span<const Step* const> steps);
 
 }  // namespace ctrace

@@ -8,7 +8,7 @@
 namespace ctrace {
 namespace {
 
-// Those that launch graphs, and none that another loop does.
+// Loops that launch graphs, none of which another loop launches.
 std::set<CallSite> loops_with_own_graphs(const Steps& found) {
   std::map<ExecutableId, std::set<CallSite>> launchers;
   for (const Step& step : found.all()) {
@@ -25,7 +25,7 @@ std::set<CallSite> loops_with_own_graphs(const Steps& found) {
   return own;
 }
 
-// Loops before the longest that are short beside it, and whose lines never run again.
+// Loops that precede the longest loop, are much shorter than it, and never run again.
 size_t length_of_short_loops(const Steps& found) {
   constexpr size_t kLongestWarmUp = 50;
   const std::vector<Step>& steps = found.all();
@@ -66,8 +66,8 @@ bool builds_a_graph(const Steps& found, const Step& step, CallSites& sites) {
   });
 }
 
-// Up to the last of the builds that closely follow the start and each other. A program that goes on building
-// has no such warm-up.
+// The warm-up extends to the last graph build that closely follows the start or another build. A program that
+// keeps building graphs has no such warm-up.
 size_t length_with_builds(const Steps& found, size_t from, CallSites& sites) {
   constexpr size_t kFurthestApart = 8;
   const std::vector<Step>& steps = found.all();
@@ -89,8 +89,8 @@ bool runs_a_new_kernel(const Steps& found, const Step& step) {
                              [&](const GpuRequest& request) { return !known.contains(name_of(request)); });
 }
 
-// The first run of a kernel loads it, and that of a library sets it up. A program that has built a graph is
-// past that.
+// A kernel's first run loads it, and a library's first call initialises it. Both are over once the program
+// has built a graph.
 size_t length_with_cold_start(const Steps& found, size_t from) {
   constexpr Nanoseconds kSlower = 3;
   const std::vector<Step>& steps = found.all();

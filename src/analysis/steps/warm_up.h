@@ -1,4 +1,4 @@
-// Tells a program's warm-up from its steps.
+// Separates a program's warm-up from its steps.
 #pragma once
 
 #include <set>
@@ -7,8 +7,8 @@
 
 namespace ctrace {
 
-// How many of `found.all()`, from the first, are warm-up. Where the user has `named` the steps, only
-// building graphs makes them so.
+// How many leading steps of `found.all()` are warm-up. If the user has `named` the steps with --step, only
+// building a graph makes a step warm-up.
 size_t warm_up_length(const Steps& found, CallSites& sites, bool named);
 
 // Eager loops, anywhere in a run with graphs, that only ever run for a few steps and just before a capture.
