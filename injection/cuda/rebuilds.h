@@ -2,8 +2,8 @@
 // cheap to record. Such a graph's records are a Rebuild, and evictable. If it only updates an executable and
 // is like an earlier one, a single Recaptured record stands for its nodes.
 //
-// A rebuild is kept permanently, as soon as anything else may depend on it: when a call fails, when any
-// other graph building is recorded, when it stays in use for long, and at exit.
+// A rebuild is kept permanently and in full as soon as anything else may depend on it: when a call fails,
+// when any other graph building is recorded, when it stays in use for long, and at exit.
 #pragma once
 
 #include <atomic>
