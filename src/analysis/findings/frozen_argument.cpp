@@ -223,8 +223,8 @@ void find_frozen_arguments(Inquiry& inquiry) {
     finding->note(
         fmt::format("the value is argument {} of {}", moved.argument, node_phrase(process, launched.node())));
     finding->note(graph_phrase(process, launched.executable.graph) +
-                  " keeps the values that it was captured with, which is a mistake only if this one should "
-                  "keep changing");
+                  " keeps the values that it was captured with. That is a mistake only if this argument is "
+                  "meant to keep changing");
     finding->help =
         process.source.stacks.python.empty()
             ? "keep the value in device memory and pass its address, or set it before each launch with "
