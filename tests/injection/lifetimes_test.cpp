@@ -59,7 +59,7 @@ TEST_F(Lifetimes, HostMemoryIsAFindingOnlyOnceItIsGone) {
   EXPECT_THAT(findings_of("copies-live-memory"), IsEmpty());
   if (kSanitized != nullptr) GTEST_SKIP() << "sanitizers have their own heap and stacks";
   EXPECT_THAT(findings_of("copies-dead-memory"),
-              ElementsAre(HasSubstr("had returned"), HasSubstr("had been freed")));
+              ElementsAre(HasSubstr("whose function returned"), HasSubstr("host memory that was freed")));
 }
 
 }  // namespace

@@ -111,8 +111,8 @@ TEST_F(EveryStep, BuildTimesOfSeveralThreadsAreNotAddedUp) {
   const Diagnosis diagnosis = diagnose(trace);
   ASSERT_EQ(diagnosis.findings.size(), 1);
   const Finding& churn = diagnosis.findings.front();
-  EXPECT_EQ(churn.message, "a graph was built 80 times, and launched 1.0 times a build");
-  EXPECT_THAT(churn.evidence, testing::Contains(testing::HasSubstr("on average, on 2 threads")));
+  EXPECT_EQ(churn.message, "a graph was built 80 times, and launched only 1.0 times per build");
+  EXPECT_THAT(churn.evidence, testing::Contains(testing::HasSubstr("on average; builds ran on 2 threads")));
 }
 
 TEST_F(EveryStep, EverNewTopologiesNeitherFillTheLimitNorLookAbandoned) {

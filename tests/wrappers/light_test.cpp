@@ -273,7 +273,7 @@ TEST(LightCommand, PreloadsTheWrappersAndLeavesAnotherToolInjected) {
                   folder.path(), {"CUDA_INJECTION64_PATH=other.so", "LD_PRELOAD=libm.so.6"});
   EXPECT_EQ(outcome.out,
             "libm.so.6:" + (kBuildFolder / "lib/libcupti_trace_preload.so").string() + " other.so 1\n");
-  EXPECT_THAT(outcome.err, Not(HasSubstr("left out")));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("will not be loaded")));
 }
 
 }  // namespace
