@@ -18,9 +18,9 @@ namespace {
 std::string gain_text(const Advice& advice) {
   std::vector<std::string> parts;
   if (advice.time_gain > 0)
-    parts.push_back(fmt::format("{} of the mean step's {} ({:.0f}%)",
-                                duration_text(std::llround(advice.time_gain)),
-                                duration_text(std::llround(advice.step_time)), 100 * advice.time_share()));
+    parts.push_back(fmt::format("{} per step ({:.0f}% of the mean step, which takes {})",
+                                duration_text(std::llround(advice.time_gain)), 100 * advice.time_share(),
+                                duration_text(std::llround(advice.step_time))));
   if (advice.memory_gain != 0) parts.push_back(size_text(advice.memory_gain) + " of GPU memory");
   if (!parts.empty()) parts.front().insert(0, advice.is_upper_bound ? "up to " : "about ");
   if (advice.start_gain > 0)
@@ -35,7 +35,7 @@ std::string item_text(const Advice& advice, bool coloured) {
   for (const std::string& line : advice.evidence) text += "  " + printable(line) + "\n";
   if (advice.processes > 1)
     text +=
-        fmt::format("  it holds for {}; the figures are of {}\n",
+        fmt::format("  this applies to {}; the figures are from {}\n",
                     count_text(advice.processes, "process", "processes"), printable(advice.process->name()));
   return text + fmt::format("  {} {}\n  {} {}\n\n", painted("change:", Paint::kHelp, coloured),
                             printable(advice.change), painted("gain:", Paint::kHelp, coloured),
@@ -66,24 +66,29 @@ Json item_json(const Advice& advice) {
 std::vector<std::string> not_judged(const AdviceList& list) {
   constexpr double kLeastWorthSaying = 0.1;
   std::vector<std::string> lines;
-  if (list.coverage.steps == 0) lines.push_back("step time, since " + no_steps_note());
+  if (list.coverage.steps == 0) lines.push_back("Step time was not analysed, because " + no_steps_note());
   if (list.has_too_few_steps)
-    lines.push_back(fmt::format("the step time of a process with fewer than {} steps; record a longer run",
-                                kFewestStepsToJudge));
+    lines.push_back(fmt::format(
+        "A process ran fewer than {} steps, too few to analyse its step time. Record a longer run.",
+        kFewestStepsToJudge));
   if (list.is_light)
-    lines.emplace_back("step time, since the light engine times no eager work; record with --engine=cupti");
+    lines.emplace_back(
+        "Step time was not analysed, because the light engine does not time eager work. Record with "
+        "--engine=cupti.");
   if (list.lacks_times)
-    lines.emplace_back("step time, since too many replays have no time; `report` says why");
+    lines.emplace_back(
+        "Step time was not analysed, because too many replays have no GPU time. `cupti-trace report` says "
+        "why.");
   if (list.discounted_share >= kLeastWorthSaying &&
       std::ranges::none_of(list.items, [](const Advice& one) { return one.time_gain > 0; }))
     lines.push_back(
-        fmt::format("whether the GPU waits for launches: it idled for {:.0f}% of a step, which tracing and a "
-                    "slowed host could explain",
+        fmt::format("The GPU idled for {:.0f}% of each step. Tracing and a busy host could explain that, so "
+                    "it is unclear whether the GPU waits for launches in an untraced run.",
                     100 * list.discounted_share));
   if (list.held_up_share >= kLeastWorthSaying)
     lines.push_back(
-        fmt::format("{:.0f}% of step time, in which the GPU left work waiting that it had been given; "
-                    "another process may be using it",
+        fmt::format("For {:.0f}% of step time, launched work was waiting for the GPU to start it. Another "
+                    "process may be using the GPU.",
                     100 * list.held_up_share));
   return lines;
 }
@@ -95,12 +100,12 @@ std::string advice_text(const AdviceList& list, bool coloured, size_t most) {
   std::string text = headline.empty() ? "" : headline + "\n\n";
   for (const Advice& advice : list.items | std::views::take(most)) text += item_text(advice, coloured);
   if (list.items.size() > most)
-    text += fmt::format("and {} with less gain; --top 0 shows all\n", list.items.size() - most);
+    text += fmt::format("and {} more with smaller gains; --top 0 shows all\n", list.items.size() - most);
   const std::vector<std::string> gaps = not_judged(list);
   if (list.items.empty()) {
     text += gaps.empty() ? "nothing worth changing\n" : "no advice\n";
   } else {
-    text += "each gain is a prediction for that change alone, in a run without tracing\n";
+    text += "each gain is predicted for that change alone, in an untraced run; gains do not add up\n";
   }
   for (const std::string& gap : gaps) text += "not judged: " + gap + "\n";
   return text;

@@ -53,7 +53,7 @@ void add_layer_lines(std::vector<std::string>& lines, const LayerChanges& change
     const bool is_one_line = layer.before == line.before && layer.after == line.after;
     lines.push_back(is_one_line ? fmt::format("  {}{}: {}", name.empty() ? "" : name + ", ", line.name,
                                               change_text(line.before, line.after))
-                                : fmt::format("  {}: {}, most of all {}: {}", name,
+                                : fmt::format("  {}: {}; the largest change is at {}: {}", name,
                                               change_text(layer.before, layer.after), line.name,
                                               change_text(line.before, line.after)));
   }
@@ -79,15 +79,15 @@ std::string steps_text(const StepComparison& steps, bool is_named, size_t most) 
   add_layer_lines(lines, steps.layers, most);
   if (steps.is_estimate) {
     lines.push_back(
-        fmt::format("graphs run in {} of {} steps, and then in {} of {}; both times are without the "
-                    "estimated cost of tracing",
+        fmt::format("graphs run in {} of {} steps before, and in {} of {} after; the estimated tracer "
+                    "overhead is subtracted from both times",
                     count_text(steps.graph_steps[kBefore]), count_text(steps.counts[kBefore]),
                     count_text(steps.graph_steps[kAfter]), count_text(steps.counts[kAfter])));
   }
   return block_text(is_named ? "steps of " + steps.process->name() : "steps", lines);
 }
 
-// Without those that are one node in no layer, whose own line says as much.
+// Drops changes that are a single node outside any layer, since the list of nodes shows those already.
 LayerChanges beyond_nodes(const GraphComparison& pair) {
   LayerChanges changes = pair.layers;
   std::set<std::pair<Nanoseconds, Nanoseconds>> of_nodes;
@@ -102,8 +102,8 @@ LayerChanges beyond_nodes(const GraphComparison& pair) {
 std::string pair_text(const GraphComparison& pair, size_t most) {
   if (pair.before == nullptr || pair.after == nullptr) {
     const Profile& only = pair.before == nullptr ? *pair.after : *pair.before;
-    return printable(fmt::format("{} {}, of {}", pair.before == nullptr ? "added" : "removed", label_of(only),
-                                 count_text(only.nodes.size(), "node"))) +
+    return printable(fmt::format("{} {}, with {}", pair.before == nullptr ? "added" : "removed",
+                                 label_of(only), count_text(only.nodes.size(), "node"))) +
            "\n";
   }
   const Profile& before = *pair.before;
@@ -239,10 +239,10 @@ std::string conclusion_text(const Comparison& comparison) {
   if (has_steps_that([](const PaceVerdict& step) { return step.pace == Pace::kSlower; }))
     return text + "steps are slower\n";
   for (const std::string& reason : comparison.cannot_tell)
-    text += "cannot tell whether it is slower: " + printable(reason) + "\n";
+    text += "cannot tell whether the newer run is slower: " + printable(reason) + "\n";
   if (!comparison.cannot_tell.empty()) return text;
   if (has_steps_that([](const PaceVerdict& step) { return step.pace == Pace::kUnknown && step.before != 0; }))
-    return text + "cannot tell whether steps are slower, so the status is that of the graphs\n";
+    return text + "cannot tell whether steps are slower, so the exit status depends only on the graphs\n";
   if (comparison.graphs.empty()) text += "steps are not slower\n";
   return text;
 }

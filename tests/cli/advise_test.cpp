@@ -1,4 +1,4 @@
-// `advise`, on recordings from a GPU and on imagined programs. The latter show that a gain is worked out as
+// `advise`, on recordings from a GPU and on synthetic programs. The latter show that a gain is worked out as
 // docs/advice.md says, not that a GPU bears it out.
 #include <gmock/gmock.h>
 
@@ -115,7 +115,7 @@ TEST_F(Advise, GraphsThatShareOnlyTheWorkspaceOfCublasHavePoolsOfTheirOwn) {
               Contains(AllOf(HasSubstr("order of their capture"), HasSubstr("outputs"))));
 }
 
-TEST_F(Advise, RebuildsAreNamedAndTheMendedProgramHasNone) {
+TEST_F(Advise, RebuildsAreNamedAndTheFixedProgramHasNone) {
   EXPECT_THAT(ids(of(fixture("mistakes/rebuilt_each_step"))), Contains("rebuilds"));
   EXPECT_THAT(ids(of(fixture("mistakes/rebuilt_each_step_fixed"))), Not(Contains("rebuilds")));
 }
@@ -195,8 +195,8 @@ TEST_F(Advise, WhatWouldBreakTheCaptureIsListed) {
   ASSERT_THAT(ids(list), ElementsAre("eager-region"));
   EXPECT_THAT(evidence(list["advice"][0]),
               AllOf(Contains(HasSubstr("the wait for the GPU at loop.py:31")),
-                    Contains(HasSubstr("the allocation at loop.py:32")), Contains(HasSubstr("in 3 ways")),
-                    Contains("it spans lines 30 to 33")));
+                    Contains(HasSubstr("the allocation at loop.py:32")),
+                    Contains(HasSubstr("with 3 variants")), Contains("the work spans lines 30 to 33")));
 }
 
 TEST_F(Advise, SizeOfAFallbackIsReadFromAGrid) {
@@ -238,7 +238,7 @@ TEST_F(Advise, PoolsOfGraphsOnOneStreamCanBeShared) {
   });
   ASSERT_THAT(ids(list), ElementsAre("separate-pools"));
   EXPECT_EQ(list["advice"][0]["gain"]["memory bytes"], 100 * kMiB);
-  EXPECT_THAT(evidence(list["advice"][0]), Contains(HasSubstr("in another order")));
+  EXPECT_THAT(evidence(list["advice"][0]), Contains(HasSubstr("in a different order")));
   EXPECT_THAT(list["advice"][0]["change"], HasSubstr("in the order in which a step replays them"));
 }
 
@@ -313,7 +313,7 @@ TEST_F(Advise, SharedGpuIsNotBlamedOnTheProgram) {
     replay(graph, 500 * kUs);
   });
   EXPECT_THAT(ids(list), IsEmpty());
-  EXPECT_THAT(list["not judged"].dump(), HasSubstr("another process"));
+  EXPECT_THAT(list["not judged"].dump(), HasSubstr("Another process"));
 }
 
 TEST_F(Advise, RanksGetOneItemAndFileNamesStayText) {

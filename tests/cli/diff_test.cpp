@@ -17,7 +17,7 @@ class DiffVerdicts : public testing::Test {
  protected:
   static constexpr Nanoseconds kReplay = 1'000'000;
 
-  // One launch in ten is timed by node. All ten nodes take equally long, but for `extra` in the fourth.
+  // One launch in ten is sampled. All ten nodes take equally long, but for `extra` in the fourth.
   void record(const std::string& name, const std::function<Nanoseconds(int)>& replay, Nanoseconds extra = 0,
               int launches = 200, const std::string& fourth = "kernel_3") const {
     Synthetic program(folder_ / (name + ".ctrace"));
@@ -57,7 +57,7 @@ TEST_F(DiffVerdicts, TimesThatMoveBetweenTwoLevelsAreNoSlowdown) {
   record("b", slower_from(70));
   const Outcome outcome = diff({"a", "b"});
   EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.out, AllOf(HasSubstr("cannot tell"), HasSubstr("moved between 1.00 ms and 1.11 ms"),
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("cannot tell"), HasSubstr("varied between 1.00 ms and 1.11 ms"),
                                  Not(HasSubstr("  slower:"))));
 }
 
@@ -76,7 +76,7 @@ TEST_F(DiffVerdicts, SeventyThreeLaunchesAreEnough) {
   EXPECT_EQ(diff({"a", "b", "--fail-on", "slowdown"}).status, 0);
 }
 
-TEST_F(DiffVerdicts, SeveralRunsASideTellOneSlowRunFromASlowdown) {
+TEST_F(DiffVerdicts, SeveralRunsOnEachSideTellOneSlowRunFromASlowdown) {
   for (const auto& [name, factor] :
        std::map<std::string, double>{{"a", 1}, {"b", 1.01}, {"c", 1}, {"odd", 1.1}, {"x", 1.1}, {"y", 1.11}})
     record(name, steady(factor));
@@ -134,7 +134,7 @@ TEST_F(DiffVerdicts, UnlikeKernelsAreNeverPaired) {
 TEST_F(DiffVerdicts, EagerRunIsComparedWithAGraphedOneByItsSteps) {
   const Outcome outcome = diff({fixture("models/eager"), fixture("models/compiled")});
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("faster: step"),
-                                 HasSubstr("graphs run in 0 of 199 steps, and then in 48 of 48")));
+                                 HasSubstr("graphs run in 0 of 199 steps before, and in 48 of 48 after")));
 }
 
 TEST_F(DiffVerdicts, TwoRunsOfOneProgramOnAGpuAreNeverSlower) {

@@ -14,7 +14,7 @@ bool is_worth_changing(const Advice& advice) {
   return advice.time_share() >= kLeastTimeShare || advice.memory_gain != 0 || advice.start_gain > 0;
 }
 
-// The ranks of a job run the same lines.
+// The ranks of a job run the same code, so advice with the same id and source line is given once.
 void merge_processes(std::vector<Advice>& items) {
   std::vector<Advice> merged;
   std::multimap<std::pair<std::string_view, std::string>, size_t> positions;

@@ -47,13 +47,13 @@ struct AdviceList {
   bool lacks_times = false;
   bool is_light = false;
   bool has_too_few_steps = false;
-  // Of the traced step time, what was put down to tracing and to a slowed host; in the process where it is
-  // largest.
+  // The share of the traced step time that was attributed to tracing and to a slowed host, in the process
+  // where it is largest.
   double discounted_share = 0;
   double held_up_share = 0;  // of step time, in the process where it is largest; see UntracedStep::held_up
 };
 
-// `step` is as for Steps.
+// `step` is the pattern of --step, or empty.
 AdviceList advise(const Trace& trace, const std::string& step);
 
 }  // namespace ctrace

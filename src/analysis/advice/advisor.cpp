@@ -13,7 +13,8 @@ namespace ctrace {
 
 namespace {
 
-// A few steps that take many times as long as their kind's median have met a one-time cost, or a pause.
+// A few steps that take many times as long as their kind's median are dropped: they include a one-time cost
+// or a pause.
 void drop_outliers(std::vector<UntracedStep>& steps) {
   constexpr double kTimesTheMedian = 5;
   constexpr size_t kStepsPerOutlier = 50;

@@ -10,7 +10,7 @@
 
 namespace ctrace {
 
-// A step as it would run untraced. Positions count its requests.
+// A step as it would run untraced. A position is an index into `requests`.
 class UntracedStep {
  public:
   UntracedStep(const Steps& steps, const Step& traced, double host_speed);
@@ -18,20 +18,20 @@ class UntracedStep {
   const Step* step;
   std::span<const GpuRequest> requests;
   double weight = 0;  // its share in the mean step
-  // See take_out_held_up(). No change to the program would remove it, so it is no part of the idle times.
+  // See take_out_held_up(). No change to the program would remove it, so it does not count as idle time.
   double held_up = 0;
 
   [[nodiscard]] double time() const { return static_cast<double>(step->parts.busy()) + idle() + held_up; }
 
-  // The GPU's, before a request began or, at the last position plus one, after all.
+  // The GPU's idle time before the request at that position; at requests.size(), after the last request.
   [[nodiscard]] double idle(size_t at) const { return static_cast<double>(idle_[at]); }
   [[nodiscard]] double idle() const;
-  // Since the request before, which may be another step's.
+  // The host's waits since the previous request, which may belong to another step.
   [[nodiscard]] std::span<const Call* const> waits_before(size_t at) const;
-  // The idle time that comes of asking for one thing at a time: none after a wait or, outside a model, after
-  // so long that the host must have had other work.
+  // The idle time caused by launching one operation at a time. It is 0 after a wait, and outside a model
+  // after a gap so long that the host must have had other work.
   [[nodiscard]] double launch_delay(size_t at) const;
-  // From the longest of its idle times.
+  // Subtracts from the longest of its idle times.
   void shorten_idle(double by);
   // From the request before the step to its last.
   [[nodiscard]] Period on_host() const;

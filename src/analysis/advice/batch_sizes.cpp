@@ -14,7 +14,7 @@
 namespace ctrace {
 namespace {
 
-// Of the first graph of each kind of step.
+// Reads the size that the first graph of each kind of step was captured for.
 void read_graph_sizes(const Advisor& advisor, BatchSizes& sizes) {
   std::vector<const StepKind*> kinds;
   std::vector<const Graph*> graphs;
@@ -41,8 +41,8 @@ void read_graph_sizes(const Advisor& advisor, BatchSizes& sizes) {
 
 using Amounts = std::unordered_map<const Step*, uint64_t>;
 
-// The bytes per item at which each step falls to the graph that it launched, or 0. Of several, the smallest
-// claims the least padding.
+// The bytes per item with which every step's size rounds up to the graph that it launched, or 0. If several
+// fit, the smallest is chosen, since it implies the least padding.
 uint64_t bytes_per_item(const BatchSizes& sizes, const Amounts& bytes) {
   constexpr uint64_t kLargestCommonFactor = 256;
   uint64_t common = 0;
@@ -61,7 +61,7 @@ uint64_t bytes_per_item(const BatchSizes& sizes, const Amounts& bytes) {
   return 0;
 }
 
-// A line that copies once in each step, as much as the step has items.
+// Looks for a source line that copies, in every step, a number of bytes proportional to the step's size.
 void read_sizes_from_copies(const Advisor& advisor, BatchSizes& sizes) {
   CallSites sites(advisor.process);
   std::map<std::pair<CallSite, uint8_t>, std::pair<OriginId, Amounts>> copies;
@@ -88,7 +88,7 @@ void read_sizes_from_copies(const Advisor& advisor, BatchSizes& sizes) {
     if (different.size() <= most_sizes) continue;
     most_sizes = different.size();
     sizes.real = std::move(real);
-    sizes.basis = fmt::format("sizes are inferred from the copy{}, which moves {} bytes an item",
+    sizes.basis = fmt::format("sizes are inferred from the copy{}, which moves {} bytes per batch item",
                               at_origin(advisor.process, origin), divisor);
   }
 }
@@ -120,7 +120,8 @@ void read_sizes_from_grids(const Advisor& advisor, BatchSizes& sizes) {
       const record::KernelShape& shape = advisor.process.shape_of(*request.work);
       if (const auto grid = grids.find(shape.name); grid != grids.end()) {
         sizes.real[&step] = shape.grid.volume() * smallest / grid->second;
-        sizes.basis = "sizes are inferred from a kernel whose grid grows with the size in all the graphs";
+        sizes.basis =
+            "sizes are inferred from a kernel whose grid is proportional to the size in every graph";
         break;
       }
     }

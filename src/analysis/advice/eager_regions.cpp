@@ -13,7 +13,7 @@
 namespace ctrace {
 namespace {
 
-// The same region in many steps. The sums are weighed by the steps' shares.
+// The same region in many steps. The sums are weighted by UntracedStep::weight.
 struct EagerRegions {
   explicit EagerRegions(const Process& process) : obstacles(process) {}
 
@@ -29,20 +29,20 @@ struct EagerRegions {
     gains[step.step] = step.weight * capture.time;
   }
 
-  // Without the message and the change.
-  Advice& tell(Advisor& advisor, std::string_view id) const {
-    const WeighedOrigins::Place place = origins.around(advisor.process);
+  // Adds the advice; the caller fills in its message and its change.
+  Advice& add_advice(Advisor& advisor, std::string_view id) const {
+    const WeightedOrigins::Place place = origins.around(advisor.process);
     Advice& advice = advisor.add(id, place.frame);
     advice.time_gain = gain;
     advice.note(place.extent);
-    advice.note(fmt::format("in {}, {} run for {}, and launching them one by one adds {}",
+    advice.note(fmt::format("in {}, {} take {} on the GPU, and launching them one by one adds {}",
                             advisor.steps_text(weight),
                             count_text(std::llround(operations / weight), "eager operation"),
                             time_text(busy / weight), time_text(gain / weight)));
     return advice;
   }
 
-  WeighedOrigins origins;
+  WeightedOrigins origins;
   CaptureObstacles obstacles;
   double weight = 0;
   double gain = 0;
@@ -51,7 +51,7 @@ struct EagerRegions {
   std::unordered_map<const Step*, double> gains;
 };
 
-// The steps that launch graphs, by what an eager step could have in common with them.
+// The loops and models of the steps that launch graphs, to recognise an eager step that does the same work.
 class GraphSteps {
  public:
   explicit GraphSteps(const Advisor& advisor) : reader_(advisor.process) {
@@ -90,14 +90,14 @@ class GraphSteps {
   double time_ = 0;
 };
 
-void tell_fallbacks(Advisor& advisor, const EagerRegions& fallbacks, const GraphSteps& graph_steps) {
-  Advice& advice = fallbacks.tell(advisor, "eager-fallback");
+void add_fallback_advice(Advisor& advisor, const EagerRegions& fallbacks, const GraphSteps& graph_steps) {
+  Advice& advice = fallbacks.add_advice(advisor, "eager-fallback");
   advice.message = advisor.steps_text(fallbacks.weight) + " fall back to eager launches";
   double time = 0;
   for (const UntracedStep& step : advisor.untraced)
     time += fallbacks.gains.contains(step.step) ? step.weight * step.time() : 0;
-  advice.note(fmt::format("such a step takes {}, and one with graphs {}", time_text(time / fallbacks.weight),
-                          time_text(graph_steps.time())));
+  advice.note(fmt::format("an eager step takes {}, and a step with graphs takes {}",
+                          time_text(time / fallbacks.weight), time_text(graph_steps.time())));
   const BatchSizes sizes = batch_sizes(advisor);
   std::map<uint64_t, double> missing;
   for (const auto& [step, gain] : fallbacks.gains) {
@@ -107,15 +107,17 @@ void tell_fallbacks(Advisor& advisor, const EagerRegions& fallbacks, const Graph
   }
   if (missing.empty()) {
     advice.change =
-        "find the condition under which these steps skip the graphs; if it is their size, add that to " +
+        "find out why these steps skip the graphs; if their size is the reason, add that size to " +
         std::string(advisor.remedies.sizes);
     return;
   }
   const std::pair<const uint64_t, double> largest = *missing.rbegin();
-  advice.note(fmt::format("the largest graph in use is for {}={}, and these steps have up to {}",
-                          sizes.variable, sizes.graphs.rbegin()->first, largest.first));
+  advice.note(
+      fmt::format("the largest graph in use was captured for {}={}, but these steps have sizes up to {}",
+                  sizes.variable, sizes.graphs.rbegin()->first, largest.first));
   advice.note(sizes.basis);
-  missing.rbegin()->second = fallbacks.gain + 1;  // the others could be padded to it
+  missing.rbegin()->second =
+      fallbacks.gain + 1;  // always name the largest size: the others can be padded to it
   advice.change = fmt::format("add {} to {}", sizes_text(missing), advisor.remedies.sizes);
 }
 
@@ -132,21 +134,21 @@ void advise_on_eager_regions(Advisor& advisor) {
       if (region.first > first_launch && region.end != step.requests.size()) continue;  // a graph break
       CaptureGain capture = gain_of_capturing(step, region);
       const bool falls_back = step.step->launches == 0 && graph_steps.could_run(step);
-      // The graphs that it would get leave the GPU idle too.
+      // Even with graphs, the step would leave the GPU idle as long as the other steps do.
       if (falls_back) capture.time = std::min(capture.time, step.idle() - graph_steps.idle());
       if (capture.time <= 0) continue;
       const std::tuple key(step.step->loop, step.step->launches == 0, region.first > first_launch);
       (falls_back ? fallbacks : others.try_emplace(key, advisor.process).first->second).add(step, capture);
     }
   }
-  if (fallbacks.weight > 0) tell_fallbacks(advisor, fallbacks, graph_steps);
+  if (fallbacks.weight > 0) add_fallback_advice(advisor, fallbacks, graph_steps);
   for (const auto& [key, regions] : others) {
     const auto [loop, is_whole, is_after] = key;
-    Advice& advice = regions.tell(advisor, "eager-region");
-    advice.message = is_whole
-                         ? "the step runs eagerly, and the GPU waits for its launches"
-                         : fmt::format("the GPU waits for the launches of eager work {} the step's graphs",
-                                       is_after ? "after" : "before");
+    Advice& advice = regions.add_advice(advisor, "eager-region");
+    advice.message =
+        is_whole ? "the step runs without graphs, and the GPU idles between kernel launches"
+                 : fmt::format("the GPU idles between the eager launches that come {} the step's graphs",
+                               is_after ? "after" : "before");
     for (std::string& line : regions.obstacles.lines()) advice.note(std::move(line));
     const bool is_generates =
         !is_whole && advice.place && contains(advice.place->file, "/transformers/generation/");

@@ -37,7 +37,7 @@ struct CandidateValues {
   std::unordered_map<const Step*, uint64_t> by_step;
   std::set<uint64_t> graphs;
   std::set<uint64_t> padded;  // the values that are no graph's size
-  bool fits = true;           // each value falls to the graph that was launched
+  bool fits = true;           // each value rounds up to the graph that was launched
 };
 
 std::unordered_map<Correlation, GraphStep> steps_by_launch(const Advisor& advisor, const BatchSizes& sizes) {
@@ -95,14 +95,14 @@ void read_sizes_from_frames(const Advisor& advisor, BatchSizes& sizes) {
   const auto best = std::ranges::max_element(all, {}, merit);
   if (best == all.end() || merit(*best) == 0) return;
   const auto& [candidate, values] = *best;
-  // The copies give every step's size, and the frames only a sample's.
+  // The copies give the size of every step, while the frames are read in only some steps.
   const bool agrees_with_copies = std::ranges::all_of(values.by_step, [&](const auto& one) {
     const auto inferred = sizes.real.find(one.first);
     return inferred != sizes.real.end() && inferred->second == one.second;
   });
-  sizes.basis =
-      fmt::format("a step's size is {} in {}, which was read in {}", candidate.text(advisor.process),
-                  advisor.process.strings.raw(candidate.function), count_text(values.by_step.size(), "step"));
+  sizes.basis = fmt::format("a step's size is {} in {}, as read from the Python frames of {}",
+                            candidate.text(advisor.process), advisor.process.strings.raw(candidate.function),
+                            count_text(values.by_step.size(), "step"));
   if (!agrees_with_copies) sizes.real = values.by_step;
 }
 

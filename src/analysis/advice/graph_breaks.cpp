@@ -13,11 +13,11 @@
 namespace ctrace {
 namespace {
 
-// The sums are weighed by the steps' shares.
+// The sums are weighted by UntracedStep::weight.
 struct Breaks {
   explicit Breaks(const Process& process) : obstacles(process) {}
 
-  WeighedOrigins origins;
+  WeightedOrigins origins;
   CaptureObstacles obstacles;
   double count = 0;
   double gain = 0;
@@ -42,12 +42,12 @@ class BreakFinder {
       : advisor_(advisor), process_(advisor.process), tiny_(process_), bare_(process_) {}
 
   void look_at(const UntracedStep& step);
-  void tell() const;
+  void add_advice() const;
 
  private:
   void look_between(const UntracedStep& step, size_t first, size_t launch, const Executable& executable);
   void look_before(const UntracedStep& step, size_t launch, const Executable& executable);
-  Advice& tell(std::string_view id, const Breaks& breaks, std::string_view change) const;
+  Advice& add_advice(std::string_view id, const Breaks& breaks, std::string_view change) const;
 
   Advisor& advisor_;
   const Process& process_;
@@ -70,7 +70,7 @@ void BreakFinder::look_at(const UntracedStep& step) {
   }
 }
 
-// What else the host does between two launches would remain, so only the launch itself counts.
+// Joining the graphs would not remove other host work between two launches, so only the launch call counts.
 void BreakFinder::look_before(const UntracedStep& step, size_t launch, const Executable& executable) {
   constexpr double kOnTheGpu = 1000;  // to start a graph, however early it was launched
   constexpr double kAroundTheCall = 3000;
@@ -87,7 +87,7 @@ void BreakFinder::look_before(const UntracedStep& step, size_t launch, const Exe
 
 void BreakFinder::look_between(const UntracedStep& step, size_t first, size_t launch,
                                const Executable& executable) {
-  // What follows a wait is the wait's doing, and input copies have advice of their own.
+  // Idle time after a wait belongs to idle-wait, and input copies belong to input-copies.
   const Region region{.first = first, .end = input_copies(process_, step, launch).first};
   double delay = 0;
   for (size_t at = first; at <= launch; ++at) {
@@ -107,29 +107,29 @@ void BreakFinder::look_between(const UntracedStep& step, size_t first, size_t la
   if (region.size() != 0) breaks.obstacles.add(step, region);
 }
 
-Advice& BreakFinder::tell(std::string_view id, const Breaks& breaks, std::string_view change) const {
+Advice& BreakFinder::add_advice(std::string_view id, const Breaks& breaks, std::string_view change) const {
   const std::optional<Frame> place = breaks.origins.heaviest(process_);
   Advice& advice = advisor_.add(id, place ? place : advisor_.origin_of(breaks.next->graph).frame);
   advice.time_gain = breaks.gain;
-  advice.note(fmt::format("it happens {:.1f} times a step, and the GPU idles for {} each time", breaks.count,
-                          time_text(breaks.gain / breaks.count)));
+  advice.note(fmt::format("this happens {:.1f} times per step, and the GPU idles for {} each time",
+                          breaks.count, time_text(breaks.gain / breaks.count)));
   advice.change = change;
   return advice;
 }
 
-void BreakFinder::tell() const {
+void BreakFinder::add_advice() const {
   if (tiny_.next != nullptr) {
-    Advice& advice = tell("tiny-graphs", tiny_, advisor_.remedies.tiny);
+    Advice& advice = add_advice("tiny-graphs", tiny_, advisor_.remedies.tiny);
     advice.message = "graphs of a few nodes take longer to launch than to run";
-    advice.note(fmt::format("one is {}, with {}", graph_phrase(process_, tiny_.next->graph),
+    advice.note(fmt::format("for example, {} has {}", graph_phrase(process_, tiny_.next->graph),
                             count_text(tiny_.next->layout.slots.size(), "node")));
   }
   if (bare_.next != nullptr)
-    tell("graph-break", bare_, advisor_.remedies.join).message =
-        "the GPU idles between graphs that follow one another";
+    add_advice("graph-break", bare_, advisor_.remedies.join).message =
+        "the GPU idles between consecutive graph launches";
   for (const auto& [line, breaks] : by_line_) {
-    Advice& advice = tell("graph-break", breaks, advisor_.remedies.join);
-    advice.message = fmt::format("{} between two graphs, and the GPU idles",
+    Advice& advice = add_advice("graph-break", breaks, advisor_.remedies.join);
+    advice.message = fmt::format("{} between two graphs, which leaves the GPU idle",
                                  count_text(std::llround(breaks.operations / breaks.count),
                                             "eager operation runs", "eager operations run"));
     for (std::string& obstacle : breaks.obstacles.lines()) advice.note(std::move(obstacle));
@@ -141,7 +141,7 @@ void BreakFinder::tell() const {
 void advise_on_graph_breaks(Advisor& advisor) {
   BreakFinder finder(advisor);
   for (const UntracedStep& step : advisor.untraced) finder.look_at(step);
-  finder.tell();
+  finder.add_advice();
 }
 
 }  // namespace ctrace

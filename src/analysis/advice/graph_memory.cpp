@@ -1,4 +1,4 @@
-// unused-graph and separate-pools: memory that graphs hold and need not.
+// unused-graph and separate-pools: memory that graphs hold unnecessarily.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -30,7 +30,7 @@ struct PoolReplay {
   const GraphPool* pool;
 };
 
-// By their start. A replay without a time could have overlapped any other, so there are none if one lacks it.
+// Sorted by start time. Empty if any replay has no time, since that replay could have overlapped any other.
 std::vector<PoolReplay> replays_in(const Advisor& advisor, const std::vector<GraphPool>& pools) {
   std::unordered_map<GraphId, const GraphPool*> pool_of;
   for (const GraphPool& pool : pools) {
@@ -49,8 +49,8 @@ std::vector<PoolReplay> replays_in(const Advisor& advisor, const std::vector<Gra
   return replays;
 }
 
-// Only one stream keeps replays apart whatever their timing, so pools are grouped by theirs. A pool that is
-// used on several streams, or that ever overlapped another, is in no group.
+// Replays are sure not to overlap only if they are on the same stream, so pools are grouped by stream. A pool
+// that is used on several streams, or that ever overlapped another, is in no group.
 std::vector<std::vector<const GraphPool*>> pools_kept_apart(const std::vector<PoolReplay>& replays) {
   std::map<const GraphPool*, std::set<std::pair<uint32_t, uint32_t>>> streams;
   std::set<const GraphPool*> overlapped;
@@ -85,7 +85,7 @@ std::vector<std::vector<GraphId>> orders_of_replay(const Advisor& advisor,
   return orders;
 }
 
-void tell_pools(Advisor& advisor, const std::vector<const GraphPool*>& pools) {
+void add_pool_advice(Advisor& advisor, const std::vector<const GraphPool*>& pools) {
   constexpr uint64_t kLeastBytes = 32U << 20U;
   constexpr uint64_t kLeastPart = 10;
   uint64_t sum = 0;
@@ -103,22 +103,25 @@ void tell_pools(Advisor& advisor, const std::vector<const GraphPool*>& pools) {
   advice.message =
       fmt::format("{} that never run at the same time hold {} in {}", count_text(graphs.size(), "graph"),
                   size_text(sum), count_text(pools.size(), "pool"));
-  advice.note("they are " + labels_of(advisor.process, graphs));
+  advice.note("the graphs: " + labels_of(advisor.process, graphs));
   advice.note(
-      fmt::format("all their replays ran on one stream; the largest pool holds {}, and a shared one would "
-                  "hold the others' outputs too",
+      fmt::format("all their replays ran on one stream; a shared pool would need the largest pool's {}, plus "
+                  "the other graphs' outputs",
                   size_text(largest.held)));
   advice.note(
-      "sharing corrupts results unless these hold, which a recording cannot show: no two ever run at the "
-      "same time, and "
-      "either they are replayed in the order of their capture, or each one's outputs are used or copied "
-      "before another is replayed");
+      "sharing a pool corrupts results unless two conditions hold; check both in your code, since a "
+      "recording cannot prove them:");
+  advice.note("  1. no two of these graphs ever run at the same time");
+  advice.note(
+      "  2. they are replayed in the order of their capture, or each graph's outputs are used or copied "
+      "before another graph is replayed");
   const std::vector<std::vector<GraphId>> orders = orders_of_replay(advisor, graphs);
   if (!std::ranges::all_of(orders, std::ranges::is_sorted))
-    advice.note("some steps here replay them in another order than that of their capture");
-  advice.change = std::string(advisor.remedies.pools) +
-                  (orders.empty() ? "; capture the largest first, so that the others fit into its memory"
-                                  : "; capture them in the order in which a step replays them");
+    advice.note("in this run, some steps replay the graphs in a different order than they were captured in");
+  advice.change =
+      std::string(advisor.remedies.pools) +
+      (orders.empty() ? "; capture the largest graph first, so that the others fit into its memory"
+                      : "; capture the graphs in the order in which a step replays them");
 }
 
 }  // namespace
@@ -149,11 +152,12 @@ void advise_on_unused_graphs(Advisor& advisor) {
                               [&](const GraphPool::Member& member) { return graphs.contains(member.graph); }))
         advice.memory_gain += pool.held;
     }
-    advice.message = count_text(graphs.size(), "graph is", "graphs are") + " built, and no step launches " +
+    advice.message = count_text(graphs.size(), "graph is", "graphs are") + " built, but no step launches " +
                      (graphs.size() == 1 ? "it" : "them");
     advice.note(labels_of(process, {graphs.begin(), graphs.end()}));
     advice.change =
-        "if this run's inputs are typical, do not capture these, or capture each when it is first needed";
+        "if this run's inputs are typical, skip these captures, or capture each graph when it is first "
+        "needed";
   }
 }
 
@@ -168,7 +172,7 @@ void advise_on_pools(Advisor& advisor) {
            });
   });
   for (const std::vector<const GraphPool*>& group : pools_kept_apart(replays_in(advisor, pools)))
-    tell_pools(advisor, group);
+    add_pool_advice(advisor, group);
 }
 
 }  // namespace ctrace

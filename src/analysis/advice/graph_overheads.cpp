@@ -22,11 +22,11 @@ struct HostCost {
 struct HostCosts {
   double count = 0;
   double time = 0;
-  double gain = 0;  // the part that running work does not hide
+  double gain = 0;  // the part that does not overlap GPU work
 };
 
-// `untraced` is the share of the recorded time that would remain without CUPTI; the step's time loses the
-// rest.
+// `untraced` is the share of the recorded time that would remain without CUPTI. The rest is tracer overhead,
+// and is subtracted from the step's time.
 HostCosts weigh(Advisor& advisor, std::vector<HostCost> costs, double untraced) {
   std::ranges::sort(costs, {}, &HostCost::ended);
   HostCosts mean;
@@ -83,7 +83,7 @@ std::string versus_saving(const Advisor& advisor, const std::map<ExecutableId, d
   }
   return cost > saving
              ? fmt::format(
-                   "that is more than the graph saves over eager launches, which is at most {} a step",
+                   "that is more than the graph saves over eager launches, which is at most {} per step",
                    time_text(saving))
              : "";
 }
@@ -105,9 +105,9 @@ void advise_on_rebuilds(Advisor& advisor) {
     if (mean.gain <= 0) continue;
     Advice& advice = advisor.add("rebuilds", advisor.process.origin(series.builds.back().began.origin).frame);
     advice.time_gain = mean.gain;
-    advice.message = "a graph is built again and again";
-    advice.note(fmt::format("it is built {:.2f} times a step, and a build takes about {}", mean.count,
-                            time_text(mean.time / mean.count)));
+    advice.message = "a graph is rebuilt throughout the run";
+    advice.note(fmt::format("the graph is built {:.2f} times per step, and each build takes about {}",
+                            mean.count, time_text(mean.time / mean.count)));
     const auto differences = recent_differences(advisor.process, series)
                                  .value_or(BuildDifferences{.kind = BuildDifferences::Kind::kSizes});
     for (const std::string& line : differences.lines) advice.note(line);
@@ -119,12 +119,12 @@ void advise_on_updates(Advisor& advisor) {
   constexpr double kUntraced = 0.55;
   const Process& process = advisor.process;
   std::vector<HostCost> costs;
-  WeighedOrigins origins;
+  WeightedOrigins origins;
   GraphId graph{};
   for (const UpdateCall& update : update_calls(process)) {
     const auto from = process.built.graphs.find(update.from);
     const Executable* executable = process.executable(update.executable);
-    // An update from a graph that was made for it is the end of a rebuild.
+    // An update from a newly built graph is part of a rebuild, which has its own advice.
     const bool is_rebuild = update.from != GraphId{} && (from == process.built.graphs.end() ||
                                                          from->second.created.time > advisor.steps.began());
     if (is_rebuild || executable == nullptr) continue;
@@ -137,13 +137,13 @@ void advise_on_updates(Advisor& advisor) {
   const std::optional<Frame> place = origins.heaviest(process);
   Advice& advice = advisor.add("updates", place ? place : advisor.origin_of(graph).frame);
   advice.time_gain = mean.gain;
-  advice.message = "the GPU waits while graphs are updated before their launches";
-  advice.note(fmt::format("{:.1f} updates a step take the host {}", mean.count, time_text(mean.time)));
+  advice.message = "the GPU idles while graphs are updated before each launch";
+  advice.note(fmt::format("{:.1f} updates per step take {} of host time", mean.count, time_text(mean.time)));
   advice.change = advisor.remedies.updates;
 }
 
 void advise_on_input_copies(Advisor& advisor) {
-  WeighedOrigins origins;
+  WeightedOrigins origins;
   std::map<ExecutableId, double> launches;
   HostCosts mean;
   double bytes = 0;
@@ -169,8 +169,8 @@ void advise_on_input_copies(Advisor& advisor) {
   advice.time_gain = mean.gain;
   advice.message = "inputs are copied on the GPU before each replay";
   advice.note(fmt::format(
-      "{:.1f} copies a step{} take {}", mean.count,
-      bytes > 0 ? ", of " + size_text(static_cast<uint64_t>(std::llround(bytes))) + " in all," : "",
+      "{:.1f} copies per step{} take {}", mean.count,
+      bytes > 0 ? " (" + size_text(static_cast<uint64_t>(std::llround(bytes))) + " in total)" : "",
       time_text(mean.gain)));
   advice.note(versus_saving(advisor, launches, mean.gain));
   advice.change = advisor.remedies.copies;

@@ -8,7 +8,7 @@
 namespace ctrace {
 namespace {
 
-// The sums are weighed by the steps' shares.
+// The sums are weighted by UntracedStep::weight.
 struct WaitsAtALine {
   const Call* first = nullptr;
   bool ends_steps = false;
@@ -41,13 +41,13 @@ void advise_on_waits(Advisor& advisor) {
   const Process& process = advisor.process;
   std::map<std::string, WaitsAtALine> by_line;
   for (const UntracedStep& step : advisor.untraced) {
-    // PyTorch waits around each capture, and the GPU then idles for the capture's sake.
+    // PyTorch waits around each capture, and the idle time that follows is caused by the capture.
     if (step.step->launches == 0 || process.has_capture_in(step.on_host())) continue;
     for (size_t at = 0; at < step.requests.size(); ++at) {
       const std::span<const Call* const> calls = step.waits_before(at);
       if (calls.empty() || (at == 0 && step.step == &advisor.steps.all().front())) continue;
       const Call* longest = *std::ranges::max_element(calls, {}, &Call::net_duration);
-      // A copy to pageable memory does the waiting for the call that follows it.
+      // A copy to pageable memory blocks, so the synchronisation after it seems short.
       auto waited = static_cast<double>(longest->net_duration());
       const GpuRequest* before =
           step.step->first + at == 0 ? nullptr : &advisor.steps.requests()[step.step->first + at - 1];
@@ -69,12 +69,12 @@ void advise_on_waits(Advisor& advisor) {
     advice.message =
         waits.ends_steps
             ? "the host waits for each step before it prepares the next, and the GPU idles meanwhile"
-            : "a wait in the middle of the step leaves the GPU idle";
+            : "a synchronisation in the middle of the step leaves the GPU idle";
     advice.note(
-        fmt::format("{:.1f} times a step, the host waits {} in {}, and the GPU then waits {} for more work",
+        fmt::format("{:.1f} times per step, the host waits {} in {}, and the GPU then waits {} for more work",
                     waits.count, time_text(waits.waited / waits.count),
                     process.strings.raw(waits.first->name), time_text(waits.idle / waits.count)));
-    advice.note("the gain holds only if what the host does next does not need the result");
+    advice.note("the gain applies only if the host's next work does not need the result");
     for (const auto& [other_line, other] : by_line) {
       if (other_line != line && !other_line.empty() && advice.evidence.size() < 4)
         advice.note("the step also waits at " + other_line);

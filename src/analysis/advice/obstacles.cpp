@@ -34,7 +34,7 @@ void CaptureObstacles::add(const UntracedStep& step, const Region& region) {
         note("the copy from pageable memory", wait->origin, "copy before the graph, or from pinned memory");
       } else {
         note("the wait for the GPU", wait->origin,
-             "keep the value on the GPU, or capture each side by itself");
+             "keep the value on the GPU, or capture the work before and after it separately");
       }
     }
     if (request.is_kernel()) variant = mix_hash(variant, number(request.work->shape()));
@@ -42,7 +42,7 @@ void CaptureObstacles::add(const UntracedStep& step, const Region& region) {
         call != nullptr && call->stream == kLegacyStream)
       note("the legacy default stream", OriginId{}, "launch into a stream from cudaStreamCreate");
   }
-  // Work that leads up to another graph is other work, though its line is the same.
+  // The same source line counts as different work when it precedes a different graph.
   auto launch = std::ranges::find_if(step.requests.subspan(region.end), &GpuRequest::launch);
   if (launch == step.requests.end()) launch = std::ranges::find_if(step.requests, &GpuRequest::launch);
   variants_[launch == step.requests.end() ? ExecutableId{} : launch->launch->executable].insert(variant);
@@ -62,17 +62,17 @@ std::vector<std::string> CaptureObstacles::lines() const {
   std::vector<std::string> lines = lines_;
   if (lines.size() > kMostLines) {
     lines.resize(kMostLines - 1);
-    lines.push_back(fmt::format("and on {} more", lines_.size() - lines.size()));
+    lines.push_back(fmt::format("a capture would fail in {} more places", lines_.size() - lines.size()));
   }
   size_t variants = 0;
   for (const auto& [executable, own] : variants_) variants = std::max(variants, own.size());
   if (variants > 1)
     lines.push_back(
-        fmt::format("its kernels or their grids differ, in {} ways over {}: each needs a graph, so pad to a "
-                    "few fixed shapes",
+        fmt::format("the kernels or their grid sizes vary, with {} variants in {}; each variant needs its "
+                    "own graph, so pad to a few fixed shapes",
                     count_text(variants), count_text(steps_, "run")));
   if (lines.empty())
-    lines.emplace_back("no call in it would break a capture, and its kernels and grids repeat");
+    lines.emplace_back("no call in this work would break a capture, and its kernels and grid sizes repeat");
   return lines;
 }
 

@@ -1,4 +1,4 @@
-// What in a stretch of eager work would break its capture, or make a replay of it wrong.
+// What in a region of eager work would break its capture, or make a replay of it wrong.
 #pragma once
 
 #include <set>
@@ -12,7 +12,7 @@ class CaptureObstacles {
   explicit CaptureObstacles(const Process& process);
 
   void add(const UntracedStep& step, const Region& region);
-  // One for each kind of obstacle and line, or one that says that there was none.
+  // A line of evidence for each kind of obstacle at each source line, or a line that says there are none.
   [[nodiscard]] std::vector<std::string> lines() const;
 
  private:
@@ -22,7 +22,8 @@ class CaptureObstacles {
   bool is_pytorch_;  // which captures on a stream of its own, and may allocate meanwhile
   std::set<std::pair<std::string_view, OriginId>> seen_;
   std::vector<std::string> lines_;
-  // Of the kernels and their grids, by the first graph of the step, which is for one size already.
+  // Hashes of the kernels and their grids. Kept by the step's graph, since each graph is for one size
+  // already.
   std::map<ExecutableId, std::set<uint64_t>> variants_;
   size_t steps_ = 0;
 };

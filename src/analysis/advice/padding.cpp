@@ -21,7 +21,8 @@ double slack_after_replays(const UntracedStep& step) {
   return slack;
 }
 
-// The steps whose real size is known stand for all that launch the same graphs. By the graphs' size.
+// For each graph size, the factor that scales the steps of known size up to all steps that launch those
+// graphs.
 std::map<uint64_t, double> scales_of_known_steps(const Advisor& advisor, const BatchSizes& sizes) {
   std::map<uint64_t, double> scales;
   for (const UntracedStep& step : advisor.untraced) {
@@ -71,15 +72,15 @@ void advise_on_padding(Advisor& advisor) {
     advice.time_gain += gain;
     weight += weights[size];
   }
-  advice.message = "a graph for a larger size than needed runs in " + advisor.steps_text(weight);
+  advice.message = "inputs are padded to a larger graph's size in " + advisor.steps_text(weight);
   advice.note(fmt::format(
-      "most is lost where {} is padded to {}={}, in {}: those graphs take {}, and those for {} take {}",
+      "the largest loss is from padding {} to {}={}, in {}: replays take {} at that size, and {} at size {}",
       worst, sizes.variable, above->first, advisor.steps_text(weights[worst]), time_text(above->second),
-      std::prev(above)->first, time_text(std::prev(above)->second)));
+      time_text(std::prev(above)->second), std::prev(above)->first));
   advice.note(sizes.basis);
   advice.note(
-      "the gain assumes that time grows evenly between two sizes; each new graph takes memory, and time to "
-      "capture");
+      "the gain assumes that time grows linearly between two sizes; each new graph costs memory and capture "
+      "time");
   advice.change =
       fmt::format("add {} to {}",
                   gains.size() <= kMostSizesNamed ? sizes_text(gains) : "sizes such as " + sizes_text(gains),

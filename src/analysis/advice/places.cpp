@@ -10,13 +10,13 @@
 namespace ctrace {
 namespace {
 
-struct WeighedStack {
+struct WeightedStack {
   std::vector<Frame> frames;  // the outermost first
   double weight;
 };
 
 // The frame at that depth with the most weight, and the weight.
-std::pair<std::optional<Frame>, double> heaviest_at(const std::vector<WeighedStack>& stacks, size_t depth) {
+std::pair<std::optional<Frame>, double> heaviest_at(const std::vector<WeightedStack>& stacks, size_t depth) {
   std::map<std::string, double> sums;
   std::pair<std::optional<Frame>, double> most(std::nullopt, -1);
   for (const auto& [frames, weight] : stacks) {
@@ -27,23 +27,23 @@ std::pair<std::optional<Frame>, double> heaviest_at(const std::vector<WeighedSta
   return most;
 }
 
-WeighedOrigins::Place lines_around(const std::vector<WeighedStack>& stacks, size_t depth, Frame first) {
+WeightedOrigins::Place lines_around(const std::vector<WeightedStack>& stacks, size_t depth, Frame first) {
   uint32_t last = first.line;
-  for (const WeighedStack& stack : stacks) {
+  for (const WeightedStack& stack : stacks) {
     if (depth >= stack.frames.size()) continue;
     const Frame& frame = stack.frames[depth];
     if (frame.file != first.file || frame.function != first.function) continue;
     last = std::max(last, frame.line);
     first.line = std::min(first.line, frame.line);
   }
-  return {first, last == first.line ? "" : fmt::format("it spans lines {} to {}", first.line, last)};
+  return {first, last == first.line ? "" : fmt::format("the work spans lines {} to {}", first.line, last)};
 }
 
 }  // namespace
 
-WeighedOrigins::Place WeighedOrigins::around(const Process& process) const {
+WeightedOrigins::Place WeightedOrigins::around(const Process& process) const {
   constexpr double kMost = 0.85;
-  std::vector<WeighedStack> stacks;
+  std::vector<WeightedStack> stacks;
   double total = 0;
   for (const auto& [id, weight] : weights_) {
     const OriginId backward_call = process.origin(id).backward_call;
@@ -61,20 +61,20 @@ WeighedOrigins::Place WeighedOrigins::around(const Process& process) const {
       return place;
     if (weight < kMost * total) {
       double in_function = 0;
-      for (const WeighedStack& stack : stacks)
+      for (const WeightedStack& stack : stacks)
         in_function +=
             depth < stack.frames.size() && stack.frames[depth].function == frame->function ? stack.weight : 0;
       return place.frame && in_function < kMost * total ? place : lines_around(stacks, depth, *frame);
     }
     place.frame = frame;
-    std::erase_if(stacks, [&, text = frame->text(/*whole_path=*/true)](const WeighedStack& stack) {
+    std::erase_if(stacks, [&, text = frame->text(/*whole_path=*/true)](const WeightedStack& stack) {
       return depth >= stack.frames.size() || stack.frames[depth].text(/*whole_path=*/true) != text;
     });
   }
 }
 
-std::optional<Frame> WeighedOrigins::heaviest(const Process& process) const {
-  std::vector<WeighedStack> lines;
+std::optional<Frame> WeightedOrigins::heaviest(const Process& process) const {
+  std::vector<WeightedStack> lines;
   for (const auto& [id, weight] : weights_) {
     if (const std::optional<Frame>& frame = process.origin(id).frame)
       lines.push_back({.frames = {*frame}, .weight = weight});

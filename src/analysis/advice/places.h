@@ -9,7 +9,7 @@
 
 namespace ctrace {
 
-class WeighedOrigins {
+class WeightedOrigins {
  public:
   void add(OriginId origin, double weight) {
     if (origin != OriginId{}) weights_[origin] += weight;
@@ -17,7 +17,7 @@ class WeighedOrigins {
 
   struct Place {
     std::optional<Frame> frame;
-    std::string extent;  // "it spans lines 50 to 52", if no one line asks for it all
+    std::string extent;  // "the work spans lines 50 to 52", unless one line launches it all
   };
   // The deepest call that most of the weight passes through, outside a model's forward().
   [[nodiscard]] Place around(const Process& process) const;

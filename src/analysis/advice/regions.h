@@ -1,4 +1,4 @@
-// The stretches of eager work in a step, and what capturing one would gain.
+// The regions of eager work in a step, and what capturing one would gain.
 #pragma once
 
 #include "analysis/advice/advisor.h"
@@ -13,7 +13,7 @@ struct Region {
   [[nodiscard]] size_t size() const { return end - first; }
 };
 
-// Between its launches, and before and after them. Each stops short of the next launch's input copies.
+// The eager work before, between and after a step's graph launches, without each launch's input copies.
 std::vector<Region> eager_regions(const Process& process, const UntracedStep& step);
 // The copies on the GPU that lead up to the launch at that position.
 Region input_copies(const Process& process, const UntracedStep& step, size_t launch);
@@ -22,8 +22,8 @@ struct CaptureGain {
   double time = 0;
   Region region;  // without the ends that gain nothing
 };
-// With one graph for each stretch between two waits. A node, with the gap before it, takes as long as the
-// eager kernel did.
+// Assumes one graph for the work between each two waits, and that a node with the gap before it takes as long
+// as the eager kernel did.
 CaptureGain gain_of_capturing(const UntracedStep& step, const Region& region);
 
 }  // namespace ctrace

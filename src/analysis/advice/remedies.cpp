@@ -28,11 +28,13 @@ class PythonFiles {
 Remedies pytorch_remedies(const Process& process, const PythonFiles& files) {
   Remedies remedies;
   remedies.capture =
-      "wrap it in torch.compile(mode=\"reduce-overhead\"), or capture it with torch.cuda.graph() and replay "
+      "wrap this code in torch.compile(mode=\"reduce-overhead\"), or capture it with torch.cuda.graph() and "
+      "replay "
       "it; "
       "a replay needs its inputs in the same tensors, and does not run the Python code again";
   remedies.copies =
-      "have the operation that makes the input write into the graph's own input tensor (out=, or in place)";
+      "have the operation that produces the input write into the graph's own input tensor (out=, or in "
+      "place)";
   remedies.wait =
       "keep the value on the GPU, or read it a step later: copy it to a pinned tensor with "
       "non_blocking=True, "
@@ -42,16 +44,17 @@ Remedies pytorch_remedies(const Process& process, const PythonFiles& files) {
       "reduction into two, "
       "or run independent work on a second stream in the capture";
   remedies.pools =
-      "make one pool = torch.cuda.graph_pool_handle(), and pass it to each torch.cuda.graph(graph, "
+      "create one pool with torch.cuda.graph_pool_handle(), and pass it to each torch.cuda.graph(graph, "
       "pool=pool)";
   if (std::ranges::any_of(process.built.graphs,
                           [](const auto& graph) { return graph.second.is_torch_compiles; })) {
     remedies.capture =
-        "move it into the function that has torch.compile(mode=\"reduce-overhead\"); if it is there already, "
+        "move this code into the function that has torch.compile(mode=\"reduce-overhead\"); if it is there "
+        "already, "
         "TORCH_LOGS=perf_hints says why it is skipped";
     remedies.join =
-        "put the graphs' functions and the work between them into one compiled function; if they are, "
-        "TORCH_LOGS=graph_breaks,perf_hints says what breaks its graph";
+        "put the graphs' functions and the work between them into one compiled function; if they are in one "
+        "already, TORCH_LOGS=graph_breaks,perf_hints says what splits the graph";
     remedies.tiny = remedies.join;
     remedies.copies =
         "keep the input in one tensor, and call torch._dynamo.mark_static_address() on it before the first "
@@ -78,7 +81,7 @@ Remedies pytorch_remedies(const Process& process, const PythonFiles& files) {
 Remedies jax_remedies() {
   Remedies remedies;
   remedies.capture =
-      "put it in one jax.jit function; XLA makes a graph of 5 operations or more, or of fewer with "
+      "put this code in one jax.jit function; XLA builds a graph for 5 operations or more, or for fewer with "
       "XLA_FLAGS=--xla_gpu_graph_min_graph_size=1";
   remedies.join = "put these calls in one jax.jit function";
   remedies.tiny = "put these calls in one jax.jit function, or run several steps in one with jax.lax.scan";
@@ -87,7 +90,7 @@ Remedies jax_remedies() {
       "XLA updates each node whose buffer has moved: keep buffers in place with jax.jit(donate_argnums=...), "
       "or "
       "run several steps in one call with jax.lax.scan";
-  remedies.wait = "leave out block_until_ready(), and turn results into Python numbers only every few steps";
+  remedies.wait = "remove block_until_ready(), and convert results to Python numbers only every few steps";
   return remedies;
 }
 

@@ -10,21 +10,24 @@ namespace ctrace {
 // The defaults are for a program that calls CUDA itself.
 struct Remedies {
   std::string_view capture =
-      "capture it once, between cudaStreamBeginCapture and cudaStreamEndCapture, and call cudaGraphLaunch in "
+      "capture this work once, between cudaStreamBeginCapture and cudaStreamEndCapture, and call "
+      "cudaGraphLaunch in "
       "each step; its addresses and kernel arguments must stay the same";
-  std::string_view sizes = "the sizes that graphs are captured for";
+  std::string_view sizes = "the sizes for which you capture graphs";
   std::string_view join = "capture the graphs and the work between them as one graph";
-  std::string_view tiny = "put this work and its neighbours', or several steps of it, into one graph";
-  std::string_view copies = "have the work that makes the input write it where the graph reads it";
+  std::string_view tiny =
+      "capture this work together with the work around it, or several steps at once, as one graph";
+  std::string_view copies =
+      "have the kernel that produces the input write directly into the buffer that the graph reads";
   std::string_view updates =
-      "keep the changing values in device memory and the buffers where they are, so that no node needs an "
+      "keep changing values in device memory, and keep buffers at fixed addresses, so that no node needs an "
       "update";
   std::string_view wait =
-      "ask for the next work before waiting: copy the result to pinned memory with cudaMemcpyAsync, and wait "
-      "for an event when it is needed";
+      "launch the next work before waiting: copy the result to pinned memory with cudaMemcpyAsync, and wait "
+      "for an event when the result is needed";
   std::string_view pools = "give the captures one memory pool";
   std::string_view small_grid =
-      "divide its work among more blocks, or put independent work on a branch beside it";
+      "divide the kernel's work among more blocks, or run independent work on a parallel branch of the graph";
 };
 
 // For the eager work that transformers does around a compiled model.

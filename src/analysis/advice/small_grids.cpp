@@ -10,7 +10,7 @@
 namespace ctrace {
 namespace {
 
-// Of one kernel at one line. The sums are for the mean step.
+// The nodes of one kernel at one source line. The sums are for the mean step.
 struct SmallGrids {
   const Node* node = nullptr;
   KernelOnGpu kernel{};
@@ -53,18 +53,20 @@ void add_advice(Advisor& advisor, const SmallGrids& found) {
   advice.message = fmt::format("{} takes {:.0f}% of a step, and can use only {} of the GPU's {} SMs",
                                node_label(process, *found.node->params), 100 * found.time / advisor.step_time,
                                found.kernel.shape->grid.volume(), found.kernel.sms);
-  advice.note(fmt::format(
-      "it runs {:.1f} times a step for {}, with {} of {}, and no other node runs beside it", found.count,
-      time_text(found.time / found.count), count_text(found.kernel.shape->grid.volume(), "block"),
-      count_text(found.kernel.shape->block.volume(), "thread")));
+  advice.note(
+      fmt::format("the kernel runs {:.1f} times per step, for {} each time, with {} of {}; no other node "
+                  "runs at the same time",
+                  found.count, time_text(found.time / found.count),
+                  count_text(found.kernel.shape->grid.volume(), "block"),
+                  count_text(found.kernel.shape->block.volume(), "thread")));
   if (const std::string module = module_text(process, origin); !module.empty())
-    advice.note("the first is in " + module);
+    advice.note("its first use is in " + module);
   if (const std::optional<Occupancy>& occupancy = found.kernel.occupancy)
     advice.note(fmt::format(
         "its theoretical occupancy is {:.0f}%, limited by {}, and the GPU holds {} such blocks at once",
         100 * occupancy->theoretical, occupancy->limited_by,
         count_text(uint64_t{occupancy->blocks_per_sm} * found.kernel.sms)));
-  advice.note("the gain holds only if its work can be divided evenly");
+  advice.note("the gain applies only if the kernel's work can be divided evenly");
   advice.change = advisor.remedies.small_grid;
 }
 

@@ -15,16 +15,18 @@ std::string mismatch_of(const Process& before, const Process& after) {
   const auto gpu_of = [](const Process& process) {
     return process.device.devices.empty() ? "an unknown GPU" : process.device.devices.begin()->second;
   };
-  const auto marks_of = [](const Process& process) {
+  const auto locate_of = [](const Process& process) {
     return process.identity.cuda ? process.identity.cuda->locate : 0;
   };
   if (gpu_of(before) != gpu_of(after))
-    return fmt::format("one ran on {} and the other on {}", gpu_of(before), gpu_of(after));
-  if (before.is_light() != after.is_light()) return "one has --engine=light and the other --engine=cupti";
-  if (marks_of(before) != marks_of(after)) return "they differ in --locate, whose marks slow a replay";
+    return fmt::format("one run used {} and the other used {}", gpu_of(before), gpu_of(after));
+  if (before.is_light() != after.is_light())
+    return "one run used --engine=light and the other used --engine=cupti";
+  if (locate_of(before) != locate_of(after))
+    return "the runs differ in --locate, whose marker kernels slow each replay";
   if (before.graph_trace() != after.graph_trace())
-    return fmt::format("one has --graph-trace={} and the other {}", before.graph_trace(),
-                       after.graph_trace());
+    return fmt::format("one run used --graph-trace={} and the other used --graph-trace={}",
+                       before.graph_trace(), after.graph_trace());
   return "";
 }
 
@@ -86,7 +88,7 @@ void judge_replays(GraphComparison& pair, double threshold) {
     for (const Profile* profile : pair.in_each_run[side]) times.add_replays(side, *profile);
   }
   pair.layers = times.changes(threshold);
-  // A whole run can sit at another level than the next one, through the GPU's clocks or its other users.
+  // A whole run can be faster or slower than the next, because of the GPU's clocks or its other users.
   const bool is_all_timed = std::ranges::all_of(
       pair.after->layout.slots, [](const Layout::Slot& slot) { return slot.node->is_timed(); });
   if (pair.replay.has_changed() && std::min(older.size(), newer.size()) == 1 && pair.diff.changed.empty() &&
@@ -94,11 +96,12 @@ void judge_replays(GraphComparison& pair, double threshold) {
       !pair.layers.explain(pair.replay.change()))
     pair.replay.doubt_up_to(
         kLargestShiftOfLevel,
-        "the graph is the same and no kernel changed more than the others, as when the GPU's "
-        "clocks or load differ; give several recordings a side with --before and --after");
+        "the graph is unchanged and all its kernels changed by the same factor, which suggests different GPU "
+        "clocks or load; pass several recordings to both --before and --after");
 }
 
-// With so few samples, noise is taken as their whole range. A node must also matter to its graph.
+// With so few samples, noise is taken as their whole range. A node's change must also be a noticeable part of
+// its graph's time.
 void find_changed_node_times(GraphComparison& pair, double threshold) {
   constexpr Nanoseconds kLeastChange = 1000;
   constexpr size_t kFewestSamples = 3;
@@ -126,8 +129,9 @@ double gpu_time_of(const Profile* profile) {
   return profile == nullptr ? 0 : static_cast<double>(profile->replays.typical().total);
 }
 
-// Graphs that ran only in warm-up need no verdict, and steps stand in where the graphs are not the same ones.
-std::vector<std::string> doubts_of(const Comparison& comparison) {
+// Graphs that ran only in warm-up need no verdict, and if the runs have different graphs, the steps give the
+// verdict.
+std::vector<std::string> reasons_for_no_verdict(const Comparison& comparison) {
   double judged = 0;
   double not_judged = 0;
   double unpaired = 0;
@@ -150,8 +154,9 @@ std::vector<std::string> doubts_of(const Comparison& comparison) {
     return {graph_label(*busiest->after->process, busiest->after->graph) + ": " + busiest->replay.doubt};
   if (!has_new_graphs && judged != 0) return {};
   if (comparison.steps.empty())
-    return {has_new_graphs ? "over a tenth of the newer run's time is in graphs that the older lacks"
-                           : "the runs have no graph in common"};
+    return {has_new_graphs
+                ? "over a tenth of the newer run's time is in graphs that the older run does not have"
+                : "the runs have no graph in common"};
   const auto unknown = std::ranges::find(comparison.steps, Pace::kUnknown,
                                          [](const StepComparison& one) { return one.step.pace; });
   return unknown == comparison.steps.end() ? std::vector<std::string>() : std::vector{unknown->step.doubt};
@@ -182,7 +187,7 @@ Comparison compare(const Runs& runs, const ComparisonChoice& choice) {
     find_changed_node_times(pair, choice.threshold);
   }
   if (mismatch.empty()) comparison.steps = compare_steps(runs, comparison.graphs, choice);
-  comparison.cannot_tell = mismatch.empty() ? doubts_of(comparison) : std::vector{mismatch};
+  comparison.cannot_tell = mismatch.empty() ? reasons_for_no_verdict(comparison) : std::vector{mismatch};
   return comparison;
 }
 

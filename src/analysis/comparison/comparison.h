@@ -16,7 +16,7 @@ struct RecordedRun {
   std::vector<Profile> profiles;
   std::span<const Process> processes{};  // whose steps are compared
 };
-// By Side. Each has at least one, and its first gives the graphs' structure.
+// Indexed by Side. Each side has at least one run, and its first gives the graphs' structure.
 using Runs = std::array<std::vector<RecordedRun>, 2>;
 
 struct ComparisonChoice {
@@ -66,7 +66,7 @@ struct Comparison {
 // The result points into `runs`.
 Comparison compare(const Runs& runs, const ComparisonChoice& choice);
 
-// The part of that for steps: one for each process that has some on both sides.
+// The step part of compare(): one result for each process that has steps on both sides.
 std::vector<StepComparison> compare_steps(const Runs& runs, std::span<const GraphComparison> graphs,
                                           const ComparisonChoice& choice);
 

@@ -10,7 +10,7 @@
 namespace ctrace {
 namespace {
 
-// Both are equal for the same graph in two runs, whatever the order of its nodes.
+// Both hashes are equal for the same graph in two runs, whatever the order of its nodes.
 uint64_t hash_of_fields(const Profile& profile) {
   FieldReader reader(*profile.process, Addresses::kIgnored);
   uint64_t sum = 0;
@@ -42,10 +42,10 @@ void pair_equal(std::vector<GraphPair>& pairs, std::vector<const Profile*>& newe
   for (size_t i = 0; i < newer.size(); ++i) alike[key_of(*newer[i])].push_back(i);
   for (GraphPair& pair : pairs) {
     if (pair.after != nullptr) continue;
-    std::deque<size_t>& twins = alike[key_of(*pair.before)];
-    if (twins.empty()) continue;
-    pair.after = std::exchange(newer[twins.front()], nullptr);
-    twins.pop_front();
+    std::deque<size_t>& candidates = alike[key_of(*pair.before)];
+    if (candidates.empty()) continue;
+    pair.after = std::exchange(newer[candidates.front()], nullptr);
+    candidates.pop_front();
   }
   std::erase(newer, nullptr);
 }

@@ -13,7 +13,7 @@ struct GraphPair {
   const Profile* after;
 };
 
-// In the order in which the older run made them, and then those that only the newer one has.
+// In the order in which the older run created them, and then those that only the newer one has.
 std::vector<GraphPair> pair_graphs(const std::vector<Profile>& before, const std::vector<Profile>& after);
 
 inline GraphView view_of(const Profile& profile) {

@@ -79,7 +79,7 @@ class ChangeFinder {
   // It must also matter to the whole, and show in the fastest measurements, which nothing disturbed.
   [[nodiscard]] bool has_changed(const Branch& branch) const {
     constexpr Nanoseconds kLeastChange = 1000;
-    constexpr size_t kFewestApart = 5;  // two sets of so many lie apart by chance once in 126 times
+    constexpr size_t kFewestApart = 5;  // two sets of this size are disjoint by chance once in 126 times
     const Distribution a = times_of(branch, kBefore);
     const Distribution b = times_of(branch, kAfter);
     const double change = change_of({.name = {}, .before = a.median, .after = b.median});
@@ -190,7 +190,7 @@ void LayerTimes::add_replays(Side side, const Profile& profile) {
   }
 }
 
-// Origins of native code are sampled, so there each kernel stands for itself.
+// Source locations in native code are only sampled, so there the kernel's name is used instead.
 void LayerTimes::add_eager_work(Side side, const Steps& steps, std::span<const Step* const> some) {
   const Process& process = steps.process();
   std::map<std::tuple<OriginId, WorkKind, uint64_t>, std::vector<Branch*>> known;

@@ -35,7 +35,7 @@ struct LayerChanges {
 
 class LayerTimes {
  public:
-  // Each replay that was timed by node, or each step, is one measurement.
+  // Each sampled replay, or each step, is one measurement.
   void add_replays(Side side, const Profile& profile);
   void add_eager_work(Side side, const Steps& steps, std::span<const Step* const> some);
 

@@ -21,7 +21,7 @@ struct Levels {
   Nanoseconds low = 0;  // of one run, the fastest and the slowest block; of several, the runs' quartiles
   Nanoseconds high = 0;
   Nanoseconds fastest = kNever;  // block, in any run
-  Nanoseconds doubt = 0;         // of the median, from the noise within blocks
+  Nanoseconds uncertainty = 0;   // of the median, from the noise within blocks
 
   explicit Levels(const TimesByRun& all) {
     constexpr size_t kMostBlocks = 10;
@@ -43,7 +43,7 @@ struct Levels {
     }
     runs = medians.size();
     median = distribution_of(medians).median;
-    doubt = distribution_of(std::move(residuals)).doubt;
+    uncertainty = distribution_of(std::move(residuals)).doubt;
     if (runs < 2) return;
     std::ranges::sort(medians);
     const size_t quartile = nearest_rank(runs, 75);
@@ -61,7 +61,7 @@ std::string unsteady_text(const Levels& before, const Levels& after, std::string
   const bool is_older = before.high - before.fastest >= after.high - after.fastest;
   const Levels& wider = is_older ? before : after;
   return fmt::format(
-      "{} moved between {} and {} {} the {} {}; give {} recordings a side with --before and --after", things,
+      "{} varied between {} and {} {} the {} {}; pass {} recordings to both --before and --after", things,
       duration_text(wider.fastest), duration_text(wider.high), wider.runs == 1 ? "within" : "among",
       is_older ? "older" : "newer", wider.runs == 1 ? "run" : "runs", wider.runs == 1 ? "several" : "more");
 }
@@ -86,12 +86,12 @@ PaceVerdict judge_pace(const TimesByRun& before, const TimesByRun& after, double
   const Levels b(after);
   PaceVerdict verdict{.before = a.median, .after = b.median};
   if (a.runs == 0 || b.runs == 0) {
-    return {.doubt = fmt::format("too few {}: {} in the older run and {} in the newer, where each needs {}",
-                                 things, count_text(most_times_in(before)), count_text(most_times_in(after)),
-                                 kFewestTimes)};
+    return {.doubt = fmt::format(
+                "too few {}: {} in the older run and {} in the newer, and each run needs at least {}", things,
+                count_text(most_times_in(before)), count_text(most_times_in(after)), kFewestTimes)};
   }
   // hypot needs glibc 2.35.
-  const Nanoseconds within = std::llround(std::sqrt(std::pow(a.doubt, 2) + std::pow(b.doubt, 2)));
+  const Nanoseconds within = std::llround(std::sqrt(std::pow(a.uncertainty, 2) + std::pow(b.uncertainty, 2)));
   const Nanoseconds between =
       b.median > a.median ? a.high - a.median + b.median - b.low : a.median - a.low + b.high - b.median;
   verdict.noise = std::max(within, between);
@@ -103,7 +103,7 @@ PaceVerdict judge_pace(const TimesByRun& before, const TimesByRun& after, double
     verdict.pace = b.median > a.median ? Pace::kSlower : Pace::kFaster;
   } else if (within > least && least != 0) {
     verdict.doubt = fmt::format(
-        "{} vary so much that their median is uncertain by {}, more than the threshold; record more of them, "
+        "{} vary so much that their median is uncertain by {}, more than the threshold; record a longer run, "
         "or raise --threshold",
         things, duration_text(within));
   } else if (least == 0 || (change <= least && (are_fastest_alike || change + between <= least))) {

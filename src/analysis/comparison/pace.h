@@ -13,7 +13,7 @@ enum class Pace : uint8_t { kUnknown, kSame, kSlower, kFaster };
 
 struct PaceVerdict {
   Pace pace = Pace::kUnknown;
-  Nanoseconds before = 0;  // the times that it is about
+  Nanoseconds before = 0;  // the times that were compared
   Nanoseconds after = 0;
   Nanoseconds noise = 0;           // of their difference
   bool are_fastest_alike = false;  // the two sides' fastest blocks
@@ -26,7 +26,7 @@ struct PaceVerdict {
   }
   // A change that is real, and too small to count.
   [[nodiscard]] bool is_under_threshold() const;
-  // Takes back a change that is no larger than a share.
+  // Turns a change of at most `share` into kUnknown, for that reason.
   void doubt_up_to(double share, std::string reason);
 };
 

@@ -61,7 +61,7 @@ struct SteppedRun {
   }
 
   // Each step's time, scaled from its own kind's median to the mean over `mix`, so that the order in which a
-  // server's requests came is no noise.
+  // server's requests arrived adds no noise.
   [[nodiscard]] std::vector<Nanoseconds> times(const KindShares& mix, bool untraced) const {
     std::vector<Nanoseconds> times;
     std::map<KindKey, std::vector<Nanoseconds>> of_kind;
@@ -108,7 +108,8 @@ KindShares common_mix(const SteppedRun& before, const SteppedRun& after) {
   return std::ranges::min(sums) >= 0.9 ? common : KindShares();
 }
 
-// In the kind of step that both have, and that has the most of it.
+// Compares the eager work of one kind of step: of those that both sides have, the one with the most eager
+// time.
 LayerChanges eager_changes(const SteppedRuns& runs, double threshold) {
   const KindKey* chosen = nullptr;
   double most = 0;
@@ -130,7 +131,7 @@ LayerChanges eager_changes(const SteppedRuns& runs, double threshold) {
 
 // The host's speed differs far more from run to run than within one, so a change that the GPU's work does not
 // account for must be larger.
-void doubt_the_host(StepComparison& compared, const SteppedRuns& runs) {
+void allow_for_host_speed(StepComparison& compared, const SteppedRuns& runs) {
   PaceVerdict& verdict = compared.step;
   double in_graphs = 0;
   for (const auto& [key, share] : runs[kAfter].front().shares()) {
@@ -143,18 +144,18 @@ void doubt_the_host(StepComparison& compared, const SteppedRuns& runs) {
   const bool has_several = std::min(runs[kBefore].size(), runs[kAfter].size()) > 1;
   if (has_several && verdict.are_fastest_alike)
     verdict.doubt_up_to(1,
-                        "no kernel accounts for the change in step time, and at their fastest the runs are "
-                        "alike; give more recordings a side");
+                        "no kernel accounts for the change in step time, and the runs are equally fast at "
+                        "their fastest; pass more recordings to --before and --after");
   if (has_several)
     return verdict.doubt_up_to(
         0.1, "no kernel accounts for the change in step time, and a host's speed varies by 10% between runs");
   verdict.doubt_up_to(
       compared.is_estimate ? 0.25 : 1,
       "no kernel accounts for the change in step time, and a host's speed varies between runs; "
-      "give several recordings a side with --before and --after");
+      "pass several recordings to both --before and --after");
 }
 
-void doubt_a_shared_gpu(PaceVerdict& verdict, const SteppedRuns& runs) {
+void allow_for_shared_gpu(PaceVerdict& verdict, const SteppedRuns& runs) {
   if (!verdict.has_changed()) return;
   std::vector<Nanoseconds> held_up;
   std::array<Nanoseconds, 2> medians{};
@@ -165,8 +166,8 @@ void doubt_a_shared_gpu(PaceVerdict& verdict, const SteppedRuns& runs) {
   if (static_cast<double>(medians[kAfter] - medians[kBefore]) / verdict.change() < 0.5) return;
   verdict.pace = Pace::kUnknown;
   verdict.doubt =
-      "most of the change is time in which the GPU left work waiting that it had been given; another process "
-      "may be using it";
+      "most of the change is time that launched work spent waiting for the GPU; another process may be using "
+      "the GPU";
 }
 
 StepComparison compare_process(const SteppedRuns& runs, double threshold) {
@@ -184,8 +185,8 @@ StepComparison compare_process(const SteppedRuns& runs, double threshold) {
   compared.step = judge_pace(times[kBefore], times[kAfter], threshold, "steps");
   if (std::ranges::equal(compared.graph_steps, std::array<size_t, 2>{}) || !mix.empty())
     compared.layers = eager_changes(runs, threshold);
-  doubt_a_shared_gpu(compared.step, runs);
-  doubt_the_host(compared, runs);
+  allow_for_shared_gpu(compared.step, runs);
+  allow_for_host_speed(compared, runs);
   return compared;
 }
 
