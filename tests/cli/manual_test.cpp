@@ -1,8 +1,10 @@
-// The manual's commands, the man page and the completions.
+// The manual's commands, examples and links, the man page and the completions.
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <cctype>
 #include <deque>
+#include <set>
 
 #include "recording/folder.h"
 #include "tests/support/expected.h"
@@ -18,7 +20,7 @@ std::vector<std::string> commands_in(const fs::path& page) {
   for (bool inside = false; const std::string& line : lines_of(read_file(page))) {
     if (line.starts_with("```")) {
       inside = line == "```sh";
-    } else if (inside && !line.starts_with("scripts/")) {  // those build these tests, and run them
+    } else if (inside && !line.starts_with("scripts/")) {  // the scripts build and run these tests
       commands.push_back(line);
     }
   }
@@ -102,13 +104,13 @@ TEST_P(Page, ItsCommandsWork) {
   const fs::path page = GetParam().stem();
   if (page == "reports" || page == "steps" || page == "tables")
     fs::copy(fixture("decode"), folder_ / "run.ctrace");
-  if (page == "diff") {
-    for (const std::string name : {"before", "old-2", "old-3"})
+  if (page == "diff" || page == "ci") {
+    for (const std::string name : {"before", "old-1", "old-2", "old-3"})
       fs::copy(fixture("decode-plain"), folder_ / (name + ".ctrace"));
-    for (const std::string name : {"after", "new-2", "new-3"})
+    for (const std::string name : {"after", "new-1", "new-2", "new-3"})
       fs::copy(fixture("decode-plain-again"), folder_ / (name + ".ctrace"));
   }
-  if (page == "light-engine") {
+  if (page == "light-engine" || page == "faults-and-hangs" || page == "production") {
     const fs::path wrappers = kBuildFolder / "tests/wrappers";
     add_program("bin/python3",
                 fmt::format("LD_LIBRARY_PATH='{0}' exec '{0}/graph_program' routes", wrappers.string()));
@@ -118,14 +120,19 @@ TEST_P(Page, ItsCommandsWork) {
   EXPECT_GT(commands_run_, 0);
 }
 
-std::vector<fs::path> pages_with(const std::string& fence) {
+std::vector<fs::path> all_pages() {
   std::vector<fs::path> pages = {kSourceFolder / "README.md"};
   for (const fs::directory_entry& entry : fs::directory_iterator(kSourceFolder / "docs")) {
     if (entry.path().extension() == ".md") pages.push_back(entry);
   }
+  std::ranges::sort(pages);
+  return pages;
+}
+
+std::vector<fs::path> pages_with(const std::string& fence) {
+  std::vector<fs::path> pages = all_pages();
   std::erase_if(
       pages, [&](const fs::path& page) { return read_file(page).find(fence + "\n") == std::string::npos; });
-  std::ranges::sort(pages);
   return pages;
 }
 
@@ -186,6 +193,73 @@ TEST_P(Examples, AreWhatTheirCommandsPrint) {
   fs::rename(part, GetParam());
 }
 INSTANTIATE_TEST_SUITE_P(Docs, Examples, testing::ValuesIn(pages_with("```console")), name_of_page);
+
+std::vector<std::string> lines_outside_code_blocks(const fs::path& page) {
+  std::vector<std::string> lines;
+  for (bool inside = false; const std::string& line : lines_of(read_file(page))) {
+    if (line.starts_with("```")) {
+      inside = !inside;
+    } else if (!inside) {
+      lines.push_back(line);
+    }
+  }
+  return lines;
+}
+
+// The anchors that GitHub gives a page's headings.
+std::set<std::string> anchors_in(const fs::path& page) {
+  std::set<std::string> anchors;
+  for (const std::string& line : lines_outside_code_blocks(page)) {
+    const size_t level = line.find_first_not_of('#');
+    if (level == 0 || level == std::string::npos || line[level] != ' ') continue;
+    std::string anchor;
+    for (const char letter : line.substr(level + 1)) {
+      const auto code = static_cast<unsigned char>(letter);
+      if (letter == ' ') {
+        anchor += '-';
+      } else if (std::isalnum(code) != 0 || letter == '-' || letter == '_') {
+        anchor += static_cast<char>(std::tolower(code));
+      }
+    }
+    anchors.insert(anchor);
+  }
+  return anchors;
+}
+
+// The targets of a page's links and images, without those on the web.
+std::vector<std::string> links_in(const fs::path& page) {
+  std::vector<std::string> links;
+  for (const std::string& line : lines_outside_code_blocks(page)) {
+    bool in_code = false;
+    for (size_t at = 0; at < line.size(); ++at) {
+      if (line[at] == '`') in_code = !in_code;
+      if (in_code || line.compare(at, 2, "](") != 0) continue;
+      const std::string link = line.substr(at + 2, line.find(')', at) - at - 2);
+      if (link.find("://") == std::string::npos) links.push_back(link);
+    }
+  }
+  return links;
+}
+
+TEST(Manual, EveryLinkLeadsToAFileAndHeadingThatExist) {
+  for (const fs::path& page : all_pages()) {
+    for (const std::string& link : links_in(page)) {
+      const size_t hash = link.find('#');
+      const fs::path target = hash == 0 ? page : page.parent_path() / link.substr(0, hash);
+      EXPECT_TRUE(fs::exists(target) &&
+                  (hash == std::string::npos || anchors_in(target).contains(link.substr(hash + 1))))
+          << page.filename().string() << " links to " << link;
+    }
+  }
+}
+
+TEST(Manual, ReadmeLinksToEveryPage) {
+  const std::vector<std::string> links = links_in(kSourceFolder / "README.md");
+  for (const fs::path& page : all_pages()) {
+    if (page.filename() == "README.md") continue;
+    EXPECT_THAT(links, testing::Contains("docs/" + page.filename().string()));
+  }
+}
 
 TEST_F(Docs, QuickStartWorksOnAGpu) {
   if (std::getenv("CTRACE_TEST_GPU") == nullptr || run_command({"doctor"}).status != 0)
