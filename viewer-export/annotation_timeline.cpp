@@ -6,8 +6,8 @@
 
 namespace ctrace {
 
-// A range stands on its thread's track if it nests there. One that overlaps another in part, or whose end
-// lies inside a call (it was ended by another thread), gets a track beside it.
+// A range is drawn on its thread's track if it nests there. A range that partly overlaps another, or whose
+// end lies inside a call (it was ended by another thread), gets a track beside it.
 void draw_annotations(const Canvas& canvas, const std::function<Track(ThreadId)>& track_of) {
   constexpr uint32_t kFirstSpareTid = 1U << 23U;  // above all of Linux's
   constexpr size_t kDeepest = 200;

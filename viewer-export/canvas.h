@@ -34,7 +34,8 @@ struct Canvas {
     return without == detail.without_nodes.end() || !without->second[launch];
   }
 
-  // A thread's Vulkan calls and labels stand beside its CUDA calls and ranges, with which they need not nest.
+  // A thread's Vulkan calls and labels get a track beside its CUDA calls and ranges, with which they need not
+  // nest.
   [[nodiscard]] Track host_track(uint32_t tid) const {
     return {.pid = pid, .tid = process.identity.vulkan ? tid + (1U << 24U) : tid};
   }

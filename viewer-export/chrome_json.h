@@ -9,7 +9,7 @@ namespace ctrace {
 
 void export_chrome_json(const Export& what, const std::filesystem::path& path);
 
-// Whether a file is there that is not one of these exports.
+// Whether the file exists and was not written by this exporter.
 bool is_foreign_json(const std::filesystem::path& path);
 
 }  // namespace ctrace

@@ -58,11 +58,12 @@ struct Sample {
   [[nodiscard]] size_t nodes() const { return process->device.launches[launch].work_count; }
 };
 
-// Each executable's slowest comes first, and the others by lot: every nth could miss a graph of each step.
+// Each executable's slowest comes first, and the others in random order: taking every Nth could always miss
+// one of a step's graphs.
 std::vector<Sample> samples_in(const Trace& trace, const Period& period) {
   const int64_t base = trace.base_time();
   std::vector<Sample> samples;
-  std::minstd_rand lot;  // NOLINT(bugprone-random-generator-seed): an export is the same every time
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): an export is the same every time
   for (const Process& process : trace.processes) {
     std::map<ExecutableId, size_t> slowest;
     for (uint32_t index = 0; index < process.device.launches.size(); ++index) {
@@ -71,7 +72,7 @@ std::vector<Sample> samples_in(const Trace& trace, const Period& period) {
           !period.touches(process.identity.epoch - base + launch.start, launch.duration))
         continue;
       size_t& known = slowest.try_emplace(launch.executable, samples.size()).first->second;
-      samples.push_back({.place = lot(), .process = &process, .launch = index});
+      samples.push_back({.place = random(), .process = &process, .launch = index});
       if (launch.duration > process.device.launches[samples[known].launch].duration)
         known = samples.size() - 1;
     }
@@ -97,7 +98,7 @@ Detail choose_detail(const Trace& trace, const DetailChoice& choice, uint64_t us
     const auto oldest = ends.end() - static_cast<ptrdiff_t>(detail.slices);
     std::ranges::nth_element(ends, oldest);
     detail.shown.start = std::min(*oldest, detail.asked.end);
-    cuts.push_back("all but failures before " + duration_text(detail.shown.start));
+    cuts.push_back("everything except failures before " + duration_text(detail.shown.start));
   }
 
   const std::vector<Sample> samples = samples_in(trace, detail.shown);

@@ -25,7 +25,7 @@ struct Detail {
   std::string left_out{};  // in words, if the limit cut anything
 };
 
-// The nodes of replays give way first, down to a quarter of the limit, and then the oldest of everything.
+// Drops the nodes of replays first, down to a quarter of the limit, and then the oldest slices of all kinds.
 // Throws if the period is empty.
 Detail choose_detail(const Trace& trace, const DetailChoice& choice, uint64_t usual_limit);
 

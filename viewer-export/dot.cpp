@@ -150,14 +150,15 @@ std::string run_graphviz(std::string_view dot) {
   posix_spawn_file_actions_destroy(&files);
   if (error != 0)
     throw std::runtime_error(
-        "cannot run Graphviz's `dot`, which draws .svg files; install Graphviz, or export .html, which needs "
-        "nothing");
+        "cannot run Graphviz's `dot`, which draws .svg files; install Graphviz, or export .html, which does "
+        "not need it");
   int status = 0;
   waitpid(child, &status, 0);
   std::string svg = to.read_at(0, to.size());
-  // A picture that is missing or cut short must not replace the file.
+  // A picture that is missing or truncated must not replace the file.
   if (status != 0 || svg.rfind("</svg>") == std::string::npos)
-    throw std::runtime_error("Graphviz could not draw this; pick one graph with --graph, or export .html");
+    throw std::runtime_error(
+        "Graphviz could not draw the graphs; pick one graph with --graph, or export .html");
   return svg;
 }
 

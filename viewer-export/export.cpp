@@ -32,7 +32,7 @@ const Format& format_of(const std::filesystem::path& path) {
   const auto* format = std::ranges::find_if(
       kFormats, [&](const Format& known) { return has_ending(path.native(), known.ending); });
   if (format != kFormats.end()) return *format;
-  throw std::runtime_error("cannot tell the format of " + path.string() + "; end its name in one of " +
+  throw std::runtime_error("cannot tell the format of " + path.string() + "; use one of the extensions " +
                            export_endings());
 }
 
@@ -48,10 +48,11 @@ void check_export(const ExportChoice& choice, const std::filesystem::path& path)
   const bool is_timeline = format_of(path).most_slices != 0;
   if (!is_timeline && (choice.detail.from || choice.detail.to || choice.detail.most_slices))
     throw std::runtime_error(
-        "a picture has no time axis; use --from, --to and --max-slices with a .json or .pftrace file");
+        "--from, --to and --max-slices do not apply to this format, which has no time axis; use them with a "
+        ".json or .pftrace file");
   if (is_timeline && (!choice.graph.empty() || choice.unfolded))
     throw std::runtime_error(
-        "a timeline shows all graphs and nodes; use --graph and --unfolded with a .html, .svg or .dot file");
+        "--graph and --unfolded do not apply to a timeline; use them with a .html, .svg or .dot file");
 }
 
 std::string export_trace(Export what, const std::filesystem::path& path) {
@@ -60,8 +61,8 @@ std::string export_trace(Export what, const std::filesystem::path& path) {
     what.detail = choose_detail(what.trace, what.choice.detail, format.most_slices);
   format.write(what, path);
   if (what.detail.left_out.empty()) return "";
-  return "  left out, so that a browser can open it: " + what.detail.left_out +
-         "; `cupti-trace export` takes --from, --to and --max-slices\n";
+  return "  left out so that a browser can open the timeline: " + what.detail.left_out +
+         "; to choose what is kept, use `cupti-trace export` with --from, --to or --max-slices\n";
 }
 
 }  // namespace ctrace

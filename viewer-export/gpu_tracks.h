@@ -1,7 +1,7 @@
 // Gives each launch and each piece of GPU work a track on which it overlaps nothing.
 //
 // Perfetto drops or misplaces slices that overlap in part, so a stream gets as many lanes as it needs.
-// A replay's work stands under the stream that it was launched into, whichever the driver ran it on.
+// A replay's work is drawn under the stream that it was launched into, whichever the driver ran it on.
 #pragma once
 
 #include <map>

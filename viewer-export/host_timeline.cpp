@@ -1,4 +1,4 @@
-// The host's threads: calls, the nodes that they made, and failures.
+// The host's threads: calls, the nodes that they created, and failures.
 #include <algorithm>
 #include <map>
 #include <set>

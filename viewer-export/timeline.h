@@ -7,7 +7,7 @@
 
 namespace ctrace {
 
-// What made each recording, and what it lost.
+// The tool, driver and options of each recording, and its loss counters.
 Json provenance(const Export& what);
 
 void draw_timeline(const Export& what, TimelineSink& sink, const Progress& progress);

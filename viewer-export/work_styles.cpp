@@ -59,8 +59,8 @@ Style WorkStyles::make(const Work& work, const Node* node, const Key& key) {
 
   const Executable* executable = process_.executable(work.executable());
   if (executable == nullptr || node == nullptr) {
-    arguments["unmatched"] =
-        "CUPTI calls it " + node_text(work.running_as) + ", which is no live node; its name may be wrong too";
+    arguments["unmatched"] = "CUPTI reported this work as " + node_text(work.running_as) +
+                             " (graph:node), but no such node existed at the time; the name may be wrong too";
     return style;
   }
   arguments["graph id"] = number(executable->graph);

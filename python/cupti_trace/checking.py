@@ -13,9 +13,9 @@ from cupti_trace.table import Row
 from cupti_trace.tracing import News, Tracing
 
 MARKER = "cupti_trace_expect"
-# These judge a whole program. A suite captures again and again, and need not launch what it captures.
+# These findings are about a whole program. A test suite captures often, and may not launch what it captures.
 OF_WHOLE_RUNS = {"capture-abandoned", "graph-cache-growth", "no-graph-launched", "recapture-churn"}
-# Even as warnings, these say that a replay may compute something else than the program means.
+# Even as warnings, these say that a replay may compute the wrong result.
 OF_WRONG_RESULTS = {
     "code-unloaded",
     "frozen-argument",
@@ -34,7 +34,7 @@ FAILS: dict[str, Callable[[Row], bool]] = {
 
 
 class FindingWarning(UserWarning):
-    """A finding that fails no test."""
+    """A finding that does not fail the test."""
 
 
 def expected_ids(item: pytest.Item) -> set[str]:
@@ -74,12 +74,12 @@ class Checker:
         unexpected = [one for one in news.findings if one["id"] not in expected | OF_WHOLE_RUNS]
         failures = [one["text"] for one in unexpected if FAILS[self._fail_on](one)]
         lesser = [one["text"] for one in unexpected if not FAILS[self._fail_on](one)]
-        gaps = [f"cannot be checked: {why}" for why in news.incomplete]
+        gaps = [f"cupti-trace cannot check this test: {why}" for why in news.incomplete]
         (lesser if self._fail_on == "never" else failures).extend(gaps)
         if call.when == "call" and call.excinfo is None and not self._is_in_call:
             got = ", ".join(sorted(self._found_in_test)) or "none"
             failures += [
-                f"expected the finding {one}, and got {got}" for one in expected - self._found_in_test
+                f"expected the finding {one}, but got {got}" for one in expected - self._found_in_test
             ]
         self._keep = self._keep or bool(failures)
         if call.excinfo is None and failures:
@@ -91,14 +91,14 @@ class Checker:
         for text in failures + lesser:
             warnings.warn_explicit(text.rstrip(), FindingWarning, file, (line or 0) + 1)
 
-    # A report that is made meanwhile is a subtest's.
+    # Any report that is made during the call belongs to a subtest.
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self) -> Iterator[None]:
         self._is_in_call = True
         yield
         self._is_in_call = False
 
-    # It runs before pytest's own, which makes the report from `call`. What it raised would end the session.
+    # Runs before pytest's own hook, which builds the report from `call`. Raising here would end the session.
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
         try:
             self._judge(item, call)
@@ -114,7 +114,7 @@ class Checker:
         try:
             for text in [one["text"] for one in news.findings if one["id"] not in OF_WHOLE_RUNS]:
                 warnings.warn(f"before the first test: {text.rstrip()}", FindingWarning, stacklevel=1)
-        except FindingWarning:  # warnings are errors, and the first test has to bear this one
+        except FindingWarning:  # warnings are errors, so charge this finding to the first test
             self._carried = news
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -131,7 +131,7 @@ class Checker:
         terminalreporter.write_line(
             f"cupti-trace: graphs checked: {graphs:,}, launches: {launches:,}"
             if processes
-            else "cupti-trace: nothing was checked: no test used CUDA, or it was started before pytest was"
+            else "cupti-trace: nothing was checked: no test used CUDA, or CUDA was initialised before pytest"
         )
         for summary in summaries:
             if summary["kept"]:

@@ -14,7 +14,7 @@ from typing import Any
 
 
 class Error(RuntimeError):
-    """The command refused, or could not be found. The message names the cause."""
+    """The cupti-trace command failed or was not found. The message gives the cause."""
 
 
 @functools.cache
@@ -45,7 +45,7 @@ def flags(**options: str | int | bool | Path | Iterable[str | Path] | None) -> l
 
 
 def run(*words: str | Path, command: Path | None = None) -> str:
-    """Returns its output. Raises Error if it fails without one; `check` has one whatever its status."""
+    """Returns the command's output. Raises Error if it fails without output; `check` always has output."""
     arguments = [command or program(), *words]
     with Popen(
         arguments, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, encoding="utf-8", errors="replace"

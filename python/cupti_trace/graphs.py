@@ -20,7 +20,7 @@ class CudaGraphs:
         self.reset()
 
     def reset(self) -> None:
-        """Leaves out all that has happened so far, such as the warm-up."""
+        """Forgets everything that has happened so far, such as the warm-up."""
         self._since = (self._tracing.position() or Position(0, 0)).time
 
     def sql(self, statement: str, *parameters: object, step: str | None = None) -> Table:
@@ -33,7 +33,8 @@ class CudaGraphs:
         run("export", *self._tracing.own_files(), *period)
         if query(self._file, "SELECT 1 FROM coverage WHERE missing LIKE '%period that the recording kept%'"):
             raise Error(
-                "the recording has not kept all of this test; raise CUPTI_TRACE_MAX_SIZE, and set no window"
+                "the recording has not kept all of this test; raise CUPTI_TRACE_MAX_SIZE, "
+                "and do not set a delay, duration or capture range"
             )
         return query(self._file, statement, parameters)
 
@@ -67,7 +68,7 @@ class CudaGraphs:
         return steps
 
     def eager_steps(self, nvtx_range: str | None = None) -> Table:
-        """Those of steps() that launch no graph."""
+        """The steps that launched no graph."""
         steps = self.steps(nvtx_range)
         eager = Table((step for step in steps if step["launches"] == 0), steps.columns)
         if not eager and nvtx_range is None:
@@ -75,7 +76,7 @@ class CudaGraphs:
         return eager
 
     def _refuse_hidden_steps(self, steps: Table) -> None:
-        """In a loop that never waits for the GPU, an eager step can pass for part of another."""
+        """In a loop that never waits for the GPU, an eager step can look like part of another step."""
         (totals,) = query(
             self._file,
             "SELECT eagerOperations + untimedOperations AS eager, "
@@ -84,7 +85,7 @@ class CudaGraphs:
         unusual = totals["eager"] - len(steps) * statistics.median(step["eagerOperations"] for step in steps)
         if unusual >= 0.75 * totals["replayed"] / len(steps):
             raise Error(
-                f"{unusual:.0f} eager operations ran beyond those of the usual step, which may be steps "
-                "that fell back. Call reset() just before the loop, and wait for the GPU in each step or "
-                "name its NVTX range"
+                f"{unusual:.0f} more eager operations ran than the typical step accounts for, so some "
+                "steps may have fallen back to eager execution. Call reset() just before the loop, and "
+                "either wait for the GPU in each step or pass the name of an NVTX range around each step"
             )

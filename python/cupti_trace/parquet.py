@@ -94,14 +94,14 @@ def write_all(request: argparse.Namespace) -> int:
     for file, error in failures.items():
         if not isinstance(error, (Error, OSError)):
             raise error
-        say(f"{file.name} is left out: {error}")
+        say(f"{file.name} was skipped: {error}")
     for missing in sorted(
         {task.result() or "" for file, task in tasks.items() if file not in failures} - {""}
     ):
         say(f"the tables lack {missing}. For totals, sum `weightedNs` in the table `work`")
     others = {folder.name for folder in output.glob("[!.]*")} - {file.stem for file in request.files}
     if others and not request.skip_existing:
-        say(f"{output} also holds other processes, such as {min(others)}; queries count them too")
+        say(f"{output} also holds other processes, such as {min(others)}; queries will include them too")
     return BAD_INPUT if failures else 0
 
 

@@ -18,27 +18,32 @@ CHECKER = "cupti-trace-checker"
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("cupti-trace")
     group.addoption(
-        "--cupti-trace", action="store_true", help="Fail the test during which a CUDA graph goes wrong"
+        "--cupti-trace",
+        action="store_true",
+        help="Trace CUDA graphs, and fail any test in which one goes wrong",
     )
     group.addoption(
         "--cupti-trace-fail-on",
         type=str.lower,
         choices=list(FAILS),
         default="wrong-results",
-        help="Which findings fail a test [wrong-results: errors, and warnings that results may be wrong]",
+        help="Which findings fail a test. The default, wrong-results, means all errors "
+        "and the warnings that a replay may compute the wrong result",
     )
     group.addoption(
         "--cupti-trace-ignore",
         action="append",
         default=[],
-        metavar="ID[@ORIGIN]",
-        help="Leave out a finding, everywhere or at one place such as model.py:41; may be repeated",
+        metavar="ID[@LOCATION]",
+        help="Ignore the finding with this id, everywhere or only at one source location, "
+        "as in stale-pointer@model.py:41; may be repeated",
     )
     group.addoption(
         "--cupti-trace-keep",
         type=Path,
         metavar="FOLDER",
-        help="Keep the recordings here [in a temporary folder, and only if a finding fails a test]",
+        help="Keep the recordings in this folder. By default they go to a temporary folder, "
+        "which is kept only if a finding fails a test",
     )
 
 
@@ -49,7 +54,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if not options.cupti_trace:
         return
     try:
-        # Each of xdist's workers records apart, so that a child process is blamed on the right test.
+        # Each of xdist's workers records separately, so that a child process is blamed on the right test.
         may_join = "PYTEST_XDIST_WORKER" not in os.environ
         tracing = Tracing(options.cupti_trace_keep, options.cupti_trace_ignore, may_join=may_join)
     except (Error, OSError) as error:
@@ -61,7 +66,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
-        "markers", f"{MARKER}(id, ...): under --cupti-trace, the test must have these findings"
+        "markers", f"{MARKER}(id, ...): under --cupti-trace, the test fails unless it produces these findings"
     )
 
 

@@ -21,11 +21,11 @@ ADVICE_COLUMNS = ("id", "message", "file", "line", "evidence", "change", "gain")
 
 
 class IncompleteWarning(UserWarning):
-    """The result covers less than all that the program did."""
+    """The result does not cover everything that the program did."""
 
 
 class Recording:
-    """Made by load()."""
+    """A loaded recording. Use load() to get one."""
 
     def __init__(self, paths: Iterable[Path], user_code: str | Iterable[str], step: str | None) -> None:
         self.paths = list(paths)
@@ -37,7 +37,7 @@ class Recording:
         return f"cupti_trace.load({', '.join(repr(str(path)) for path in self.paths)})"
 
     def findings(self) -> Table:
-        """As `cupti-trace check` found them when this was loaded. `notes` says what was not checked."""
+        """The findings of `cupti-trace check` at load time. The table's `notes` say what was not checked."""
         for reason in self._check["incomplete"]:
             warnings.warn(f"findings may be missing: {reason}", IncompleteWarning, stacklevel=2)
         return Table(
@@ -48,7 +48,7 @@ class Recording:
         )
 
     def advice(self) -> Table:
-        """As `cupti-trace advise`: the largest gain first."""
+        """The suggestions of `cupti-trace advise`, the largest gain first."""
         result = run_for_json("advise", *self._arguments, *self._step)
         return Table(result.pop("advice"), ADVICE_COLUMNS, notes=result.pop("not judged"), totals=result)
 
@@ -63,7 +63,7 @@ class Recording:
         top: int | None = None,
         setup: bool = False,
     ) -> Table:
-        """As `cupti-trace report`: its last table, or the one named."""
+        """A table of `cupti-trace report`: the one named by `table`, or else the report's last."""
         options = flags(report=name, by=by, graph=graph, sort=sort, top=top, setup=setup)
         result = run_for_json("report", *self._arguments, *options, *self._step)
         notes = result.pop("notes")
@@ -78,14 +78,14 @@ class Recording:
         return query(self._database, statement, parameters)
 
     def table(self, name: str) -> Table:
-        """One of those tables, whole."""
+        """All rows of one of the tables of docs/tables.md."""
         names = table_names(self._database)
         if name.lower() not in map(str.lower, names):
             raise Error(f"there is no table {name}; there are {', '.join(names)}")
         return self.sql(f"SELECT * FROM {name}")
 
     def export(self, file: str | os.PathLike[str]) -> Path:
-        """As `cupti-trace export`: the format goes by the ending."""
+        """Runs `cupti-trace export`. The file's extension selects the format."""
         path = Path(file).expanduser()
         run("export", *self._arguments, f"--output={path}", *self._step)
         return path
@@ -121,5 +121,5 @@ def load(
     user_code: str | Iterable[str] = (),
     step: str | None = None,
 ) -> Recording:
-    """Reads NAME.ctrace, given its NAME or any path that the command takes. Several are merged."""
+    """Reads NAME.ctrace, given its NAME or any path that the command accepts. Merges several recordings."""
     return Recording((Path(one).expanduser().absolute() for one in (path, *more)), user_code, step)

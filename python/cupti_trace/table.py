@@ -15,7 +15,7 @@ Row = dict[str, Any]
 
 
 class Table(list[Row]):
-    """A list of rows, each a dict. What is not known is None."""
+    """A list of rows, each a dict. Unknown values are None."""
 
     def __init__(
         self,
@@ -30,11 +30,11 @@ class Table(list[Row]):
         self.totals = dict(totals or {})
 
     def frame(self) -> pandas.DataFrame:
-        """As a pandas frame. Whole numbers stay exact where some are missing."""
+        """Returns a pandas DataFrame. Integer columns stay exact even if some values are missing."""
         try:
             import pandas
         except ImportError as error:
-            raise ImportError("frames need pandas; pip install 'cupti-trace[pandas]'") from error
+            raise ImportError("frame() needs pandas; pip install 'cupti-trace[pandas]'") from error
 
         def column(name: str) -> pandas.Series[Any]:
             values = [row[name] for row in self]

@@ -15,7 +15,7 @@ from pathlib import Path
 from cupti_trace.command import Error, flags, program, run_for_json
 from cupti_trace.table import Row
 
-# Bounds the time of each check. A graph's structure outlasts the limit.
+# Bounds the time of each check. The structure of graphs is kept even after the limit is reached.
 MAX_SIZE = "32MB"
 
 
@@ -48,7 +48,7 @@ def pid_of(file: Path) -> int:
 
 
 def loaded_library(name: str) -> ctypes.CDLL | None:
-    """Under the wrapper of another installation, it is not the one beside our command."""
+    """The copy that this process has loaded, which may belong to another installation of cupti-trace."""
     for line in os.fsdecode(Path("/proc/self/maps").read_bytes()).split("\n"):
         if line.endswith("/" + name):
             return ctypes.CDLL(line.split(maxsplit=5)[5], mode=os.RTLD_NOLOAD)
@@ -63,7 +63,7 @@ def wrappers_folder() -> Path | None:
 
 
 class Tracing:
-    """Must be made before CUDA starts."""
+    """Must be created before CUDA is initialised."""
 
     def __init__(self, parent: Path | None, ignore: Sequence[str], *, may_join: bool) -> None:
         self._library = program().parent.parent / "lib" / "libcupti_trace.so"
@@ -84,8 +84,8 @@ class Tracing:
             injected = Path(os.environ.get("CUDA_INJECTION64_PATH") or self._library)
             if injected.name != self._library.name:
                 raise Error(
-                    f"CUDA_INJECTION64_PATH is {injected}, and CUDA loads one tool only; "
-                    "unset it, or run `cupti-trace --engine=light pytest --cupti-trace`"
+                    f"CUDA_INJECTION64_PATH is set to {injected}, and CUDA can load only one tool; "
+                    "unset the variable, or run `cupti-trace --engine=light pytest --cupti-trace`"
                 )
             variables["CUDA_INJECTION64_PATH"] = str(self._library)
         if parent is not None:
@@ -114,7 +114,7 @@ class Tracing:
         os.close(ended)
 
     def position(self) -> Position | None:
-        """Has the records of finished GPU work written. None until this process is traced."""
+        """Flushes the records of finished GPU work. Returns None until this process is traced."""
         self._loaded = self._loaded or loaded_library(self._library.name)
         ask = getattr(self._loaded, "CuptiTracePosition", None)
         if ask is None:
@@ -145,7 +145,7 @@ class Tracing:
                 if counts[key] > seen.counts.get(key, 0):
                     if key in seen.counts:
                         finding["text"] += (
-                            "  it has happened again in this test; the above is of an earlier one\n"
+                            "  this happened again in this test; the details above are from an earlier occurrence\n"
                         )
                     news.findings.append(finding)
             news.incomplete += [reason for reason in result["incomplete"] if reason not in seen.incomplete]

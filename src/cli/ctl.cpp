@@ -20,10 +20,11 @@ using namespace std::chrono_literals;
 
 ControlRequest parse_control_request(const CtlRequest& request) {
   if (request.action != "nodes") {
-    if (!request.time.empty()) throw std::runtime_error(request.action + " takes no time; only nodes does");
+    if (!request.time.empty())
+      throw std::runtime_error(request.action + " does not accept a duration; only `nodes` does");
     return {.kind = request.action == "start" ? ControlRequest::Kind::kStart : ControlRequest::Kind::kStop};
   }
-  if (request.time.empty()) throw std::runtime_error("nodes needs a time, such as 2s");
+  if (request.time.empty()) throw std::runtime_error("`nodes` needs a duration, such as 2s");
   try {
     const Nanoseconds duration = parse_time(request.time).count();
     if (duration == 0) throw std::invalid_argument("expected a time above 0");
@@ -56,7 +57,7 @@ int ctl(const CtlRequest& request) {
   const ControlRequest control = parse_control_request(request);
   const fs::path folder = resolve_recording(request.recording);
   if (!fs::exists(folder / kRunFile))
-    throw std::runtime_error(folder.string() + " is not a run's folder; give a .ctrace folder");
+    throw std::runtime_error(folder.string() + " is not the folder of a recording; pass a .ctrace folder");
   const std::vector<fs::path> files = files_in(folder);
   std::vector<fs::path> running;
   std::ranges::copy_if(files, std::back_inserter(running), is_being_written);
@@ -67,11 +68,11 @@ int ctl(const CtlRequest& request) {
   const std::vector<fs::path> silent = await_answers(running, append_request(folder, control));
   if (!silent.empty()) {
     throw std::runtime_error(fmt::format(
-        "{} of {} did not answer, such as that of {}; it may be stopped, or no longer traced. The order "
-        "stands",
+        "{} of {} did not answer, including the one that writes {}; it may be suspended, or no longer "
+        "traced. The request remains in effect",
         silent.size(), count_text(running.size(), "process", "processes"), silent.front().string()));
   }
-  say(running.empty() ? "no process is recording now; the order holds for those that start"
+  say(running.empty() ? "no process is recording now; the request will apply to processes that start later"
                       : fmt::format("{}: done in {}", request.action,
                                     count_text(running.size(), "process", "processes")));
   return 0;

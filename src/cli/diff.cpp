@@ -21,7 +21,7 @@ double parse_threshold(const std::string& text) {
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), percent);
   if (error != std::errc() || std::string_view(stop) != "%" || !std::isfinite(percent) || percent < 0)
     throw std::runtime_error("--threshold " + text +
-                             ": expected a percentage with its sign, such as 5% or 0.5%");
+                             ": expected a number with a percent sign, such as 5% or 0.5%");
   return percent / 100;
 }
 
@@ -53,14 +53,14 @@ std::array<Paths, 2> sides_of(const DiffRequest& request) {
       (plain.size() == 2 || (plain.size() == 1 && graphs == 2)))
     return {Paths{plain.front()}, Paths{plain.back()}};
   throw std::runtime_error(
-      "give two recordings, several a side, or one and two graphs: diff A B, diff --before A1 A2 --after B1 "
-      "B2, or "
-      "diff A --graph 1 --graph 4");
+      "expected two recordings (diff A B), several on each side (diff --before A1 A2 --after B1 B2), or one "
+      "recording and two graphs (diff A --graph 1 --graph 4)");
 }
 
 using Traces = std::vector<const Trace*>;
 
-// Tells each recording's gaps. A pattern such as `old*` names a recording and its export, which are one run.
+// Warns of the gaps in each recording. A pattern such as `old*` names a recording and its export, which are
+// one run.
 std::array<Traces, 2> load_sides(const std::array<Paths, 2>& sides,
                                  const std::vector<std::string>& user_code) {
   std::map<std::filesystem::path, Recordings*> by_path;
@@ -96,7 +96,7 @@ int diff(const DiffRequest& request) {
   const std::array<Paths, 2> sides = sides_of(request);
   const std::vector<std::string>& graphs = request.graphs;
   if (!graphs.empty() && !request.step.empty())
-    throw std::runtime_error("a step takes in all graphs; leave --graph out");
+    throw std::runtime_error("--step cannot be combined with --graph, because a step includes all graphs");
   const auto traces = load_sides(sides, request.user_code);
   Runs runs;
   for (const Side side : {kBefore, kAfter}) {
@@ -117,7 +117,8 @@ int diff(const DiffRequest& request) {
         return lacks_graph_building(*one);
       }))
     throw std::runtime_error(
-        "no verdict: a recording has lost records, so graphs can seem to differ; record it again");
+        "no verdict: a recording has lost records, so identical graphs may appear to differ; record that run "
+        "again");
   const auto fails_on = [&](const std::string& what) {
     return request.fail_on == "any" || request.fail_on == what;
   };

@@ -23,13 +23,16 @@ int doctor() {
   if (const std::string other = other_injected_tool(library); !other.empty()) {
     facts.push_back(
         {.topic = "options",
-         .text = fmt::format("{} is {}, and CUDA loads one tool only; unset it", kInjectionVariable, other)});
+         .text = fmt::format("{} is set to {}, and CUDA can load only one tool; unset the variable",
+                             kInjectionVariable, other)});
   }
   for (const SetupFact& fact : facts)
     print(fmt::format("{:8} {:8} {}\n", fact.usable ? "ok" : "PROBLEM", fact.topic, printable(fact.text)));
   const bool ready = std::ranges::all_of(facts, &SetupFact::usable);
   if (ready)
-    print("Ready to trace. A program that brings its own CUPTI, as PyTorch does, is traced with that one.\n");
+    print(
+        "Ready to trace. A program that brings its own CUPTI, as PyTorch does, is traced with its own "
+        "copy.\n");
   return ready ? 0 : kDetected;
 }
 

@@ -59,7 +59,7 @@ std::string export_sqlite(Recordings& recordings, const TableChoice& choice,
 std::vector<std::string> parquet_options(const ExportRequest& request) {
   if (!request.from.empty() || !request.to.empty())
     throw std::runtime_error(
-        "Parquet files hold all of each process; use --from and --to with a .sqlite file");
+        "--from and --to do not apply to a .parquet export; export a .sqlite file to select a period");
   std::vector<std::string> options = {"--max-memory=" + std::to_string(request.memory)};
   if (!request.step.empty()) options.push_back("--step=" + request.step);
   for (const std::string& pattern : request.user_code) options.push_back("--user-code=" + pattern);
@@ -70,7 +70,7 @@ void export_tables(const ExportRequest& request, const ExportChoice& choice,
                    const std::filesystem::path& path) {
   if (!choice.graph.empty() || choice.unfolded || choice.detail.most_slices)
     throw std::runtime_error(
-        "tables hold all graphs and rows; leave out --graph, --unfolded and --max-slices");
+        "--graph, --unfolded and --max-slices do not apply to a .sqlite or .parquet export");
   Recordings& recordings = open_recordings(request.recordings, request.user_code, request.memory);
   if (has_ending(path.native(), kParquetEnding)) {
     export_parquet(recordings, path, parquet_options(request));
@@ -104,7 +104,7 @@ int export_recordings(const ExportRequest& request) {
     export_tables(request, choice, named);
     return 0;
   }
-  if (!request.step.empty()) throw std::runtime_error("--step belongs to a .sqlite or .parquet export");
+  if (!request.step.empty()) throw std::runtime_error("--step applies only to a .sqlite or .parquet export");
   check_export(choice, request.output);
   const Trace& trace = load(request.recordings, request.user_code);
   const std::string left_out =

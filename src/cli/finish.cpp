@@ -39,15 +39,16 @@ bool keep_original(const fs::path& damaged) {
   fs::remove(kept, error);
   fs::create_hard_link(damaged, kept, error);
   if (error) fs::copy_file(damaged, kept, error);  // not every file system has links
-  say("parts of " + damaged.string() + " cannot be read; it is kept as it was" +
-      (error ? ", unfinished, for it cannot be copied: " + error.message() : " in " + kept.string()));
+  say("parts of " + damaged.string() + " cannot be read; " +
+      (error ? "the file is left unfinished, because a backup copy could not be made: " + error.message()
+             : "the original is kept as " + kept.string()));
   return !error;
 }
 
 void finish_file(const Process& process, const Additions& additions) {
   const fs::path& file = process.identity.file;
   const Reader reader(file);
-  // One that was running when it was loaded may have stacks by now that have no symbols.
+  // A process that was running when we loaded it may since have added stacks, which would lack symbols.
   if (reader.header().is_finished() || process.status.running) return;
   const File lock(file, O_RDONLY);
   // Where the file system has no locks, only a clean end shows that the writer is gone.
@@ -76,7 +77,7 @@ std::string short_path(const fs::path& path) {
 
 void finish_files(Recordings& recordings, const FinishRequest& request, TraceDiagnosis* diagnosis,
                   Overview* overview) {
-  // A finding goes by the signal.
+  // Record the signal, which some findings depend on.
   const auto is_killed = [&](const record::Process& info) {
     return request.signal != 0 && info.pid == request.pid && info.host == host_name();
   };
@@ -108,7 +109,8 @@ bool leave_job(const FinishRequest& request, const fs::path& folder) {
     if (request.export_format == "parquet") export_parquet_beside(folder, recordings);
   }
   if (request.export_format == "parquet") return false;
-  say("the last rank to end writes the trace; if that is killed, run `cupti-trace finish --export=json " +
+  say("the last rank to exit will write the trace; if that rank is killed, run `cupti-trace finish "
+      "--export=json " +
       shell_word(short_path(folder)) + "`");
   return false;
 }
@@ -118,7 +120,7 @@ void export_beside(const fs::path& recording, const std::string& format, Recordi
   const Trace& trace = recordings.trace();
   if (format == "none" || !trace.was_traced()) {
     say_verbatim("  the recording is " + short_path(recording) +
-                 "; `cupti-trace export` makes a trace of it\n");
+                 "; `cupti-trace export` converts it to a timeline\n");
     return;
   }
   if (format == "parquet") return export_parquet_beside(recording, recordings);

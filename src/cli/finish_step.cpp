@@ -47,12 +47,13 @@ int finish_step(const FinishStepRequest& request) {
 
   for (const fs::path& file : fresh) finish({.recording = file});
   if (request.export_format == "none") return 0;
-  // It lacks the later programs.
+  // The existing export lacks the later programs.
   if (request.export_format != "parquet")
     fs::remove(trace_beside(request.folder, "." + request.export_format));
   if (await_in_background(request)) return finish(whole);
-  say("the trace is written once pid " + std::to_string(request.script) +
-      " has ended; to have it sooner, or if all is killed then, run `cupti-trace finish --export=" +
+  say("the trace will be written when process " + std::to_string(request.script) +
+      " exits; to write it sooner, or if background processes are killed at that point, run `cupti-trace "
+      "finish --export=" +
       request.export_format + " " + shell_word(request.folder) + "`");
   return 0;
 }

@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <functional>
+#include <sstream>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -17,6 +18,26 @@ namespace ctrace::cli {
 namespace {
 
 using Action = std::function<int()>;
+
+// Older versions of CLI11 print the help of an option as one line, however long.
+class WrappingFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_desc(const CLI::Option* option) const override {
+    constexpr size_t kWidth = 64;
+    std::string wrapped;
+    for (const std::string& paragraph : CLI::detail::split(option->get_description(), '\n')) {
+      std::istringstream words(paragraph);
+      size_t column = kWidth;
+      for (std::string word; words >> word; column += word.size()) {
+        const bool fits = ++column + word.size() <= kWidth;
+        if (!wrapped.empty()) wrapped += fits ? ' ' : '\n';
+        if (!fits) column = 0;
+        wrapped += word;
+      }
+    }
+    return wrapped;
+  }
+};
 
 // Adds a subcommand, and returns it with the request that its options fill in.
 template <class Request>
@@ -56,7 +77,8 @@ CLI::Validator whole_number() {
 void add_user_code(CLI::App& command, std::vector<std::string>& patterns) {
   command
       .add_option("--user-code", patterns,
-                  "Take origins from the files whose path holds this shell pattern; may be repeated")
+                  "When choosing the source line to show, prefer files whose path contains this shell "
+                  "pattern; may be repeated")
       ->type_name("PATTERN")
       ->allow_extra_args(false);
 }
@@ -66,7 +88,7 @@ void add_max_memory(CLI::App& command, uint64_t& memory, const std::string& when
       [](std::string& value) -> std::string {
         try {
           const uint64_t bytes = parse_size(value);
-          if (bytes < 100'000) return value + ": that is too little; give a size such as 500MB";
+          if (bytes < 100'000) return value + ": too small; use a size such as 500MB";
           value = std::to_string(bytes);
           return "";
         } catch (const std::invalid_argument& error) {
@@ -75,8 +97,9 @@ void add_max_memory(CLI::App& command, uint64_t& memory, const std::string& when
       },
       "");
   command
-      .add_option("--max-memory", memory,
-                  "Read large recordings in parts, so as to stay within this" + when + " [500MB]")
+      .add_option(
+          "--max-memory", memory,
+          "Use at most this much memory" + when + ", by reading large recordings in parts [default: 500MB]")
       ->type_name("SIZE")
       ->transform(size);
 }
@@ -88,12 +111,15 @@ void add_top(CLI::App& command, auto& top, const std::string& help) {
 void add_step(CLI::App& command, std::string& range) {
   command
       .add_option("--step", range,
-                  "The NVTX range around a step, as a shell pattern [the iterations of the program's loops]")
+                  "Treat each NVTX range that matches this shell pattern as one step [default: detect the "
+                  "iterations of the program's main loop]")
       ->type_name("RANGE");
 }
 
 CLI::Option* add_recordings(CLI::App& command, auto& paths) {
-  return command.add_option("RECORDING", paths, "NAME.ctrace, its NAME, or a file in it")
+  return command
+      .add_option("RECORDING", paths,
+                  "A recording: the folder NAME.ctrace, just NAME, or a file in that folder")
       ->required()
       ->type_name("");
 }
@@ -101,21 +127,23 @@ CLI::Option* add_recordings(CLI::App& command, auto& paths) {
 // `value` holds the default.
 void add_choice(CLI::App& command, const std::string& flag, std::string& value,
                 const std::vector<std::string>& choices, const std::string& help) {
-  command.add_option(flag, value, value.empty() ? help : help + " [" + value + "]")
+  command.add_option(flag, value, value.empty() ? help : help + " [default: " + value + "]")
       ->type_name(CLI::detail::join(choices, "|"))
       ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""));
 }
 
 RunRequest& add_run(CLI::App& app, Action& action) {
   const auto [command, request] =
-      add_command(app, action, "run", "Trace a program; the word `run` may be left out", run);
+      add_command(app, action, "run", "Run a program and trace it (the word `run` is optional)", run);
   std::string footer =
-      "PROGRAM [ARGS...] follows the options; put -- before it if its name is a subcommand's.\nVariables "
-      "without a flag:";
+      "Put the program and its arguments after the options:\n"
+      "  cupti-trace -o run python3 model.py\n"
+      "Put -- before a program that has the same name as a subcommand.\n\n"
+      "Environment variables that have no flag:";
   for (const Option& option : recording_options()) {
     if (option.flags.empty()) {
-      footer +=
-          "\n  " + option.variable() + "=" + std::string(option.value_name) + "  " + std::string(option.help);
+      footer += "\n  " + option.variable() + "=" + std::string(option.value_name) + "\n      " +
+                std::string(option.help);
       continue;
     }
     const auto store = [variables = &request->variables, &option](const std::string& value) {
@@ -144,7 +172,8 @@ RunRequest& add_run(CLI::App& app, Action& action) {
         ->check(validator_of(option));
   }
   command->add_flag("--vulkan", request->vulkan, "Also trace CUDA kernels that are launched through Vulkan");
-  command->add_flag("-f,--force", request->force, "Replace an older run of the same name");
+  command->add_flag("-f,--force", request->force,
+                    "Overwrite an existing recording and trace of the same name");
   add_user_code(*command, request->user_code);
   command->footer(footer);
   return *request;
@@ -152,112 +181,155 @@ RunRequest& add_run(CLI::App& app, Action& action) {
 
 void add_export(CLI::App& app, Action& action) {
   const auto [command, request] = add_command(
-      app, action, "export", "Write recordings as a timeline, a picture or tables", export_recordings);
+      app, action, "export", "Convert a recording to a timeline, an HTML page, a drawing or SQL tables",
+      export_recordings);
   add_recordings(*command, request->recordings);
-  command->add_option("-o,--output", request->output, "The format goes by the ending: " + export_endings())
+  command
+      ->add_option("-o,--output", request->output,
+                   "The file to write. Its extension selects the format: " + export_endings())
       ->required()
       ->type_name("FILE");
   command
       ->add_option("--graph", request->graph,
-                   "Draw only these graphs: ID, RANK[.PID]:ID, or a pattern in their label")
+                   "In .html, .svg and .dot, draw only these graphs: ID, RANK[.PID]:ID, or a shell pattern "
+                   "that matches part of the label")
       ->type_name("GRAPH");
-  command->add_flag("--unfolded", request->unfolded, "Draw every node, not each repeated block once");
-  command->add_option("--from", request->from, "Begin the timeline here: 10s, or -10s before the end")
+  command->add_flag("--unfolded", request->unfolded,
+                    "Draw every node; by default, a repeated block of nodes is drawn once");
+  command
+      ->add_option("--from", request->from,
+                   "Export from this time on: 10s counts from the start of the run, and -10s from its end")
       ->type_name("TIME");
-  command->add_option("--to", request->to, "End it here")->type_name("TIME");
+  command->add_option("--to", request->to, "Export up to this time, written as for --from")
+      ->type_name("TIME");
   command
       ->add_option("--max-slices", request->most_slices,
-                   "Leave out detail beyond this; 0 for no limit [1,000,000, in .pftrace 5,000,000]")
+                   "Limit a timeline to this many slices, so that a browser can open it; 0 for no limit "
+                   "[default: 1,000,000, or 5,000,000 for .pftrace]")
       ->type_name("N")
       ->transform(whole_number());
   add_step(*command, request->step);
-  add_max_memory(*command, request->memory, "; for tables");
+  add_max_memory(*command, request->memory, " for a .sqlite or .parquet export");
   add_user_code(*command, request->user_code);
+  command->footer(
+      "Examples:\n"
+      "  cupti-trace export run -o run.html      one page, with each graph drawn\n"
+      "  cupti-trace export run -o run.pftrace   a compact timeline for Perfetto\n"
+      "  cupti-trace export run -o run.sqlite    tables to query with SQL");
 }
 
 void add_check(CLI::App& app, Action& action) {
-  const auto [command, request] =
-      add_command(app, action, "check", "Say why a graph broke, and where", check);
+  const auto [command, request] = add_command(
+      app, action, "check", "Find failed captures, faults, hangs and causes of wrong results", check);
   add_recordings(*command, request->recordings);
-  add_choice(*command, "--format", request->format, {"text", "json"}, "How to write the findings");
+  add_choice(*command, "--format", request->format, {"text", "json"}, "Output format");
   add_choice(*command, "--fail-on", request->fail_on, {"error", "warning", "never"},
-             "Exit 1 for a finding of at least this level");
+             "Exit with status 1 if there is a finding of at least this severity");
   command
       ->add_option("--ignore", request->ignore,
-                   "Leave out a finding, everywhere or at one place such as model.py:41; may be repeated")
-      ->type_name("ID[@ORIGIN]")
+                   "Ignore the finding with this id, everywhere or only at one source location, as in "
+                   "stale-pointer@model.py:41; may be repeated")
+      ->type_name("ID[@LOCATION]")
       ->allow_extra_args(false);
+  command->footer(
+      "Exits with status 1 if it found a problem, 2 if the recording is too incomplete to tell,\nand 0 "
+      "otherwise. The traced program may have crashed, or may still be running.");
   add_max_memory(*command, request->memory);
   add_user_code(*command, request->user_code);
 }
 
 void add_report(CLI::App& app, Action& action) {
   const auto [command, request] =
-      add_command(app, action, "report", "Say where the time of graphs goes", report);
+      add_command(app, action, "report",
+                  "Show where the time goes: by graph, kernel, source line, layer or step", report);
   add_recordings(*command, request->recordings);
-  add_choice(*command, "-r,--report", request->report, report_names(), "Which report");
-  add_choice(*command, "--format", request->format, {"text", "csv", "json"}, "How to write it");
+  add_choice(*command, "-r,--report", request->report, report_names(), "The report to print");
+  add_choice(*command, "--format", request->format, {"text", "csv", "json"}, "Output format");
   command
-      ->add_option("--graph", request->graph,
-                   "Only these graphs: ID, RANK[.PID]:ID, or a pattern in their label")
+      ->add_option(
+          "--graph", request->graph,
+          "Report only on these graphs: ID, RANK[.PID]:ID, or a shell pattern that matches part of the label")
       ->type_name("GRAPH");
   command->add_option("--sort", request->sort, "Sort the rows by this column")->type_name("COLUMN");
-  add_top(*command, request->top, "Only this many rows; 0 for all [20 in text, otherwise all]");
+  add_top(*command, request->top,
+          "Print only the first N rows; 0 for all [default: 20 in text, all in CSV and JSON]");
   add_choice(*command, "--by", request->by, {"line", "function", "range", "module", "class", "phase"},
-             "What `origins` sums by [line]");
+             "How the `origins` report groups GPU time [default: line]");
   command->add_flag("--setup", request->setup,
-                    "In `origins` and `kernels`, also count building and loading the model, and autotuning");
+                    "In the `origins` and `kernels` reports, include the GPU time spent on building and "
+                    "loading the model and on autotuning");
   add_step(*command, request->step);
-  add_max_memory(*command, request->memory, "; for the summary");
+  add_max_memory(*command, request->memory, " for the summary report");
   add_user_code(*command, request->user_code);
+  command->footer(
+      "Examples:\n"
+      "  cupti-trace report run                          launches and replay time of each graph\n"
+      "  cupti-trace report run -r kernels               GPU time by kernel\n"
+      "  cupti-trace report run -r origins               GPU time by source line\n"
+      "  cupti-trace report run -r origins --by module   GPU time by layer of the model\n"
+      "  cupti-trace report run -r critical-path         the chain of nodes that sets a replay's time\n"
+      "  cupti-trace report run -r coverage              how much of the work runs in graphs");
 }
 
 void add_advise(CLI::App& app, Action& action) {
   const auto [command, request] =
-      add_command(app, action, "advise", "Say what to change, and what it would gain", advise);
+      add_command(app, action, "advise", "Suggest optimisations, with the time that each would save", advise);
   add_recordings(*command, request->recordings);
-  add_choice(*command, "--format", request->format, {"text", "json"}, "How to write the advice");
-  add_top(*command, request->top, "In text, only this many items; 0 for all [5]");
+  add_choice(*command, "--format", request->format, {"text", "json"}, "Output format");
+  add_top(*command, request->top,
+          "In text output, print only the first N suggestions; 0 for all [default: 5]");
   add_step(*command, request->step);
   add_user_code(*command, request->user_code);
 }
 
 void add_diff(CLI::App& app, Action& action) {
   const auto [command, request] =
-      add_command(app, action, "diff", "Compare two recordings, or two graphs of one", diff);
+      add_command(app, action, "diff", "Compare two recordings, or two graphs in one recording", diff);
   add_recordings(*command, request->recordings)->required(false);
   command
       ->add_option("--before", request->before,
-                   "Several runs of the older program, which tell noise from change")
+                   "Recordings from before the change. Several runs on each side help to separate a real "
+                   "change from noise")
       ->type_name("RECORDING");
-  command->add_option("--after", request->after, "Several runs of the newer one")->type_name("RECORDING");
+  command->add_option("--after", request->after, "Recordings from after the change")->type_name("RECORDING");
   command
       ->add_option("--graph", request->graphs,
-                   "Compare only these graphs; given twice, the older and then the newer")
+                   "Compare only these graphs. If given twice, the first selects the old graph and the "
+                   "second the new one")
       ->type_name("GRAPH")
       ->allow_extra_args(false);
-  add_choice(*command, "--format", request->format, {"text", "json"}, "How to write the differences");
+  add_choice(*command, "--format", request->format, {"text", "json"}, "Output format");
   add_choice(*command, "--fail-on", request->fail_on, {"any", "structure", "slowdown", "never"},
-             "What makes it exit 1");
-  command->add_option("--threshold", request->threshold, "The least change of time that counts [5%]")
+             "The kind of difference that gives exit status 1");
+  command
+      ->add_option("--threshold", request->threshold,
+                   "Ignore changes in time that are smaller than this [default: 5%]")
       ->type_name("PERCENT");
-  add_top(*command, request->top, "In text, only this many graphs, and differences of each; 0 for all [20]");
+  add_top(*command, request->top,
+          "In text output, print at most N graphs, and N differences for each; 0 for all [default: 20]");
+  command->footer(
+      "Examples:\n"
+      "  cupti-trace diff old new\n"
+      "  cupti-trace diff --before old-1 old-2 --after new-1 new-2\n"
+      "  cupti-trace diff run --graph 1 --graph 4");
   add_step(*command, request->step);
   add_user_code(*command, request->user_code);
 }
 
 void add_finish(CLI::App& app, Action& action) {
   const auto [command, request] = add_command(
-      app, action, "finish",
-      "Resolve symbols into a recording, compress it and print its summary; safe to repeat", finish);
+      app, action, "finish", "Add symbols to a recording, compress it and print its summary", finish);
+  command->footer(
+      "`run` does this when the program exits, so you need it only if `run` was killed or interrupted,\nor "
+      "with CUPTI_TRACE_FINISH=off. Use the machine that ran the program. It is safe to repeat.");
   add_recordings(*command, request->recording);
   add_choice(*command, "--export", request->export_format, {kExportFormats.begin(), kExportFormats.end()},
-             "Also write the trace beside it");
+             "Also export the recording in this format, next to its folder");
   add_max_memory(*command, request->memory);
   add_user_code(*command, request->user_code);
 }
 
-// For the library.
+// A hidden subcommand, which the injected library runs.
 void add_finish_step(CLI::App& app, Action& action) {
   const auto [command, request] = add_command(app, action, "finish-step", "", finish_step);
   command->group("");
@@ -267,30 +339,32 @@ void add_finish_step(CLI::App& app, Action& action) {
 }
 
 void add_ctl(CLI::App& app, Action& action) {
-  const auto [command, request] =
-      add_command(app, action, "ctl", "Steer the recording of a running program", ctl);
+  const auto [command, request] = add_command(
+      app, action, "ctl", "Start or stop recording in a running program, or sample its replays", ctl);
   add_recordings(*command, request->recording);
-  add_choice(*command, "ORDER", request->action, {"start", "stop", "nodes"},
-             "Keep launches, keep none, or time the nodes of all for TIME");
-  command->get_option("ORDER")->required();
-  command->add_option("TIME", request->time, "Such as 2s")->type_name("");
+  add_choice(*command, "ACTION", request->action, {"start", "stop", "nodes"},
+             "start or stop recording launches, or record per-node times of every replay for TIME");
+  command->get_option("ACTION")->required();
+  command->add_option("TIME", request->time, "The duration for `nodes`, such as 2s")->type_name("");
 }
 
 void add_open(CLI::App& app, Action& action) {
-  const auto [command, request] =
-      add_command(app, action, "open", "Show a trace in the Perfetto UI", open_in_perfetto);
+  const auto [command, request] = add_command(
+      app, action, "open", "Open the timeline in your browser, in the Perfetto UI", open_in_perfetto);
   command
-      ->add_option("FILE", request->trace, "A .json, .json.gz or .pftrace file, or the recording beside one")
+      ->add_option("FILE", request->trace,
+                   "A .json, .json.gz or .pftrace timeline, or a recording that has one next to it")
       ->required()
       ->type_name("");
   command
       ->add_option("--port", request->port,
-                   "Listen here, for a tunnel to forward; 0 for any that is free [9001]")
+                   "Serve the timeline on this local port, for an SSH tunnel to forward; 0 picks a free port "
+                   "[default: 9001]")
       ->type_name("N")
       ->transform(whole_number());
 }
 
-// For the build, which installs what it prints.
+// A hidden subcommand, with which the build generates the man page and the completions.
 void add_manual(CLI::App& app, Action& action) {
   CLI::App* command = app.add_subcommand("print-manual")->group("");
   command
@@ -307,7 +381,7 @@ void add_manual(CLI::App& app, Action& action) {
 
 void add_dump(CLI::App& app, Action& action) {
   const auto [command, recording] =
-      add_command(app, action, "dump", "Print the raw records, one JSON object a line", dump);
+      add_command(app, action, "dump", "Print a recording's raw records, one JSON object per line", dump);
   add_recordings(*command, *recording);
 }
 
@@ -343,9 +417,14 @@ std::vector<std::string> first_words(const CLI::App& app) {
 
 int perform(std::vector<std::string> words) {
   CLI::App app(
-      "Shows what a program's CUDA graphs hold and what each launch ran.\n\n  cupti-trace [OPTIONS] PROGRAM "
-      "[ARGS...]\n",
+      "Traces the CUDA graphs of an unchanged program: what is in them, where their time goes,\nand why they "
+      "fail.\n\n"
+      "To get started:\n"
+      "  cupti-trace -o run python3 model.py   trace any command, into the recording `run`\n"
+      "  cupti-trace check run                 find what went wrong, and on which source line\n"
+      "  cupti-trace report run                see where the time goes\n",
       "cupti-trace");
+  app.formatter(std::make_shared<WrappingFormatter>());
   app.set_version_flag("--version", "cupti-trace " CTRACE_VERSION);
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
@@ -353,20 +432,21 @@ int perform(std::vector<std::string> words) {
   });
   Action action;
   RunRequest& run = add_run(app, action);
-  add_export(app, action);
   add_check(app, action);
   add_report(app, action);
   add_advise(app, action);
   add_diff(app, action);
+  add_open(app, action);
+  add_export(app, action);
+  add_ctl(app, action);
   add_finish(app, action);
   add_finish_step(app, action);
-  add_open(app, action);
-  add_ctl(app, action);
   add_manual(app, action);
   add_dump(app, action);
-  app.add_subcommand("doctor", "Say which driver, CUPTI and GPU would be used, and what is wrong")
+  app.add_subcommand("doctor", "Check that this machine's driver, CUPTI and GPUs are ready for tracing")
       ->callback([&] { action = doctor; });
-  app.footer("`cupti-trace run --help` lists the options for tracing.");  // last, or subcommands inherit it
+  // Set last, or the subcommands would inherit it.
+  app.footer("`cupti-trace run --help` lists the options for tracing. Every subcommand has its own --help.");
   if (const auto known = first_words(app);
       !words.empty() && std::ranges::find(known, words[0]) == known.end()) {
     const std::string meant = words[0].starts_with('-') ? "" : nearest(words[0], known);

@@ -23,7 +23,7 @@ std::vector<std::string> flags_of(const CLI::Option& option) {
 
 bool takes_value(const CLI::Option& option) { return option.get_expected_max() != 0; }
 
-// The alternatives of its value that are words to be typed as they stand.
+// The option's literal choices, without placeholders such as SIZE.
 std::string choices_of(const CLI::Option& option) {
   std::vector<std::string> words = CLI::detail::split(option.get_type_name(), '|');
   for (std::string& word : words) word.resize(std::min(word.size(), word.find_first_of(":[")));
@@ -47,7 +47,7 @@ std::string man_page(const CLI::App& app) {
   std::string page =
       ".TH CUPTI-TRACE 1 \"\" \"cupti-trace " CTRACE_VERSION
       "\"\n.nh\n.ad l\n.SH NAME\n"
-      "cupti-trace \\- show what CUDA graphs hold, where their time goes and why they fail\n.SH SYNOPSIS\n" +
+      "cupti-trace \\- show what is in CUDA graphs, where their time goes and why they fail\n.SH SYNOPSIS\n" +
       roff("cupti-trace [OPTIONS] [--] PROGRAM [ARGS...]\ncupti-trace COMMAND [OPTIONS] ARGUMENTS") +
       ".SH COMMANDS\n";
   for (const CLI::App* command : commands_of(app)) {
@@ -63,8 +63,9 @@ std::string man_page(const CLI::App& app) {
   }
   return page + ".SH EXIT STATUS\n" +
          roff(
-             "That of run is the program's. The others exit 0, 1 for what they were asked to detect, and 2 "
-             "for bad usage, unreadable input or too little to judge by.") +
+             "run exits with the status of the traced program. The other commands exit with 0 on success, "
+             "with 1 if check, diff or doctor found a problem or a difference, and with 2 for bad usage, "
+             "unreadable input or a recording that is too incomplete for a verdict.") +
          ".SH SEE ALSO\n" + roff("The manual in share/doc/cupti-trace, under the same prefix as this page.");
 }
 

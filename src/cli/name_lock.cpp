@@ -21,11 +21,12 @@ bool NameLock::try_lock() {
   if (errno != EEXIST) throw_file_error("create", path_, errno);
   std::error_code gone;
   const auto made = std::filesystem::last_write_time(path_, gone);
-  // Its time is by the file server's clock, which may differ from ours.
+  // That timestamp comes from the file server's clock, which may differ from ours.
   const bool is_old = !gone && std::chrono::file_clock::now() - made > 1h;
   if (is_old || std::chrono::steady_clock::now() - first_try_ > 1min)
     throw std::runtime_error(path_.string() +
-                             " was left by a run that was killed, so nothing is replaced; remove it");
+                             " was left behind by a run that was killed, so nothing was replaced; remove "
+                             "that folder and try again");
   return false;
 }
 

@@ -17,7 +17,7 @@ namespace {
 std::string secret_path(std::string name) {
   std::array<uint64_t, 2> secret{};
   if (getentropy(secret.data(), sizeof secret) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot make up an address");
+    throw std::system_error(errno, std::generic_category(), "cannot generate a random URL");
   std::ranges::replace_if(
       name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; }, '_');
   return fmt::format("/{:016x}{:016x}/{}", secret[0], secret[1], name);
@@ -72,9 +72,10 @@ OneTimeServer::OneTimeServer(const std::filesystem::path& file, uint16_t port)
       getsockname(socket_, generic, &size) != 0) {
     const std::error_code error(errno, std::generic_category());
     close(socket_);
-    throw std::runtime_error(fmt::format(
-        "cannot listen on 127.0.0.1:{}: {}; end what uses it, or over SSH choose another with --port", port,
-        error.message()));
+    throw std::runtime_error(
+        fmt::format("cannot listen on 127.0.0.1:{}: {}; stop the program that uses this port or, over SSH, "
+                    "choose another port with --port",
+                    port, error.message()));
   }
   port_ = ntohs(address.sin_port);
 }

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uint16_t kPerfettoPort = 9001;  // the only one that its page may fetch from
+constexpr uint16_t kPerfettoPort = 9001;  // the only local port that the Perfetto UI may fetch from
 constexpr std::array<std::string_view, 3> kEndings = {".json", ".json.gz", ".pftrace"};
 
 // The file itself, or the trace beside a recording.
@@ -30,9 +30,10 @@ fs::path trace_for(const fs::path& argument) {
   for (const std::string_view ending : kEndings) {
     if (fs::path trace = trace_beside(recording, ending); fs::exists(trace)) return trace;
   }
-  throw std::runtime_error(fmt::format(
-      "{0} is not a timeline, and has none beside it; make one with `cupti-trace export {1} -o {2}`",
-      argument.string(), shell_word(argument), shell_word(trace_beside(recording, ".json"))));
+  throw std::runtime_error(
+      fmt::format("{0} is not a timeline, and there is no timeline next to it; create one with `cupti-trace "
+                  "export {1} -o {2}`",
+                  argument.string(), shell_word(argument), shell_word(trace_beside(recording, ".json"))));
 }
 
 bool start_browser(std::string address) {
@@ -60,7 +61,7 @@ int open_in_perfetto(const OpenRequest& request) {
   }
   print(address + "\n");
   flush_output();
-  say("waiting until it has fetched " + trace.string() + "; or copy that file, and drop it on " +
+  say("waiting for the browser to fetch " + trace.string() + "; you can also copy that file and drop it on " +
       std::string(kPerfettoOrigin));
   server.serve();
   return 0;

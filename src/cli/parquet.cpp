@@ -31,9 +31,10 @@ void export_parquet(const Recordings& recordings, const fs::path& folder,
   if (status == 0) return;
   const bool has_said_why = WIFEXITED(status) && WEXITSTATUS(status) == kBadInput;
   throw std::runtime_error("cannot write " + folder.string() +
-                           (has_said_why ? ""
-                                         : ": that takes the Python package, and " + words.front() +
-                                               " could not run it; pip install 'cupti-trace[parquet]'"));
+                           (has_said_why
+                                ? ""
+                                : ": Parquet export needs the Python package, which " + words.front() +
+                                      " could not run; pip install 'cupti-trace[parquet]'"));
 }
 
 }  // namespace ctrace::cli

@@ -72,7 +72,7 @@ int error_of_executing(const std::filesystem::path& file) {
   return std::filesystem::is_directory(file) ? EISDIR : 0;
 }
 
-// As the program has, so that a shell sees the job stop.
+// Stops this process as the program was stopped, so that a shell sees the job stop.
 void stop_with(int signal) {
   sigset_t one;
   sigemptyset(&one);
@@ -85,7 +85,7 @@ void stop_with(int signal) {
 }  // namespace
 
 // A signal does not say whether it was sent to us or to our whole group, in which case the program has it
-// already. So an idle process stands in the group, and is asked whether it got the signal too.
+// already. So an idle process waits in the group, and is asked whether it got the signal too.
 class Program::Witness {
  public:
   Witness() : process_(fork_with_channel()) {

@@ -13,12 +13,13 @@ int report(const ReportRequest& request) {
   const std::string& name = request.report;
   const bool is_of_steps = name == "steps" || name == "coverage";
   if (!request.step.empty() && !is_of_steps)
-    throw std::runtime_error("--step belongs to --report steps and --report coverage");
-  if (!request.by.empty() && name != "origins") throw std::runtime_error("--by belongs to --report origins");
+    throw std::runtime_error("--step applies only to --report steps and --report coverage");
+  if (!request.by.empty() && name != "origins")
+    throw std::runtime_error("--by applies only to --report origins");
   if (request.setup && name != "origins" && name != "kernels")
-    throw std::runtime_error("--setup belongs to --report origins and --report kernels");
+    throw std::runtime_error("--setup applies only to --report origins and --report kernels");
   if (!request.graph.empty() && is_of_steps)
-    throw std::runtime_error("a step takes in all graphs; leave --graph out");
+    throw std::runtime_error("--graph does not apply to this report, because a step includes all graphs");
   Recordings& recordings = open_recordings(request.recordings, request.user_code, request.memory);
   Overview overview;
   if (name == "summary") read_into(recordings, nullptr, &overview);

@@ -56,8 +56,8 @@ bool say_what_is_missing(const fs::path& library, EngineKind engine) {
     has_driver &= fact.topic == "cupti";
   }
   if (const std::string other = other_injected_tool(library); !other.empty() && engine == EngineKind::kCupti)
-    say(std::string(kInjectionVariable) + " was " + other +
-        "; CUDA loads one tool only, so that one is left out. --engine=light runs beside it");
+    say(std::string(kInjectionVariable) + " was set to " + other +
+        "; CUDA can load only one tool, so that tool will not be loaded. To run both, use --engine=light");
   return has_driver;
 }
 
@@ -65,9 +65,9 @@ void say_why_empty(const RunRequest& request, bool has_driver) {
   if (request.vulkan)
     return say(
         "nothing was recorded: the program used neither CUDA nor a Vulkan device with VK_NVX_binary_import");
-  say(has_driver
-          ? "nothing was recorded: the program did not initialise CUDA, or cleared its environment first"
-          : "nothing was recorded, as there is no driver");
+  say(has_driver ? "nothing was recorded: the program did not initialise CUDA, or cleared its environment "
+                   "variables first"
+                 : "nothing was recorded, because there is no CUDA driver");
 }
 
 // In a process of its own, so that the exit status stays the program's whatever becomes of it.
@@ -76,8 +76,10 @@ bool finish_apart(const FinishRequest& request) {
   if (WIFSIGNALED(status)) {
     discard_parts(request.recording, pid);
     say(WTERMSIG(status) == SIGKILL
-            ? "finishing was killed, perhaps for lack of memory; " + std::string(kLessMemory)
-            : std::string("finishing was ended by a signal: ") + strsignal(WTERMSIG(status)));
+            ? "the process that finishes the recording was killed, perhaps for lack of memory; " +
+                  std::string(kLessMemory)
+            : std::string("the process that finishes the recording was ended by a signal: ") +
+                  strsignal(WTERMSIG(status)));
   }
   return status == 0;
 }
@@ -95,7 +97,8 @@ void conclude(const FinishRequest& finishing, const RunRequest& request, const R
     say_error(error);
   }
   if (std::error_code ignored; fs::exists(folder, ignored))
-    say("to finish: cupti-trace finish --export=" + options.export_format + " " + shell_word(folder));
+    say("to finish the recording, run: cupti-trace finish --export=" + options.export_format + " " +
+        shell_word(folder));
 }
 
 }  // namespace

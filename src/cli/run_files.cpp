@@ -33,10 +33,10 @@ void add_parquet_files(const fs::path& folder, std::vector<fs::path>& files, con
   if (!fs::is_directory(fs::symlink_status(folder))) refuse(folder, "is not a folder");
   for (const fs::directory_entry& process : fs::directory_iterator(folder)) {
     if (process.is_symlink() || !fs::exists(process.path() / "coverage.parquet"))
-      refuse(process, "is not a folder of ours");
+      refuse(process, "was not created by cupti-trace");
     for (const fs::directory_entry& table : fs::directory_iterator(process)) {
       if (table.is_directory() || table.path().extension() != kParquetEnding)
-        refuse(table, "is not a file of ours");
+        refuse(table, "was not written by cupti-trace");
       files.push_back(table);
     }
     files.push_back(process);
@@ -48,11 +48,11 @@ void add_parquet_files(const fs::path& folder, std::vector<fs::path>& files, con
 void remove_older_run(const std::string& name) {
   const auto refuse = [](const fs::path& path, const std::string& why) {
     throw std::runtime_error(path.string() + " " + why +
-                             ", so nothing is replaced; choose another name with -o");
+                             ", so nothing was replaced; choose another name with -o");
   };
   std::vector<fs::path> files = exports_of(name);
   for (const fs::path& trace : files) {
-    if (is_foreign_json(trace)) refuse(trace, "is not a trace of ours");
+    if (is_foreign_json(trace)) refuse(trace, "was not written by cupti-trace");
   }
   add_parquet_files(name + std::string(kParquetEnding), files, refuse);
   const fs::path folder = folder_for(name);
@@ -62,7 +62,7 @@ void remove_older_run(const std::string& name) {
       refuse(folder, "is being written by a running program");
     files.push_back(folder / kRunFile);  // first, so that no rank joins what is half removed
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-      if (entry.is_directory() || !is_left_by_a_run(entry)) refuse(entry, "is not a file of ours");
+      if (entry.is_directory() || !is_left_by_a_run(entry)) refuse(entry, "was not written by cupti-trace");
       files.push_back(entry);
     }
     files.push_back(folder);
@@ -111,11 +111,12 @@ std::string claim_output(const RunRequest& request, const RecordingOptions& opti
     if (request.force && replace_older_run(name, job)) return name;
     const bool is_rank = options.run_id.empty() && launcher_rank().has_value();
     throw std::runtime_error(
-        name + " is taken by another run; replace it with -f, or choose another name with -o" +
-        (is_rank ? ". If that is this job, give all its ranks one CUPTI_TRACE_RUN_ID" : ""));
+        name + " is already used by another run; overwrite it with -f, or choose another name with -o" +
+        (is_rank ? ". If that run is another rank of this job, set the same CUPTI_TRACE_RUN_ID for all ranks"
+                 : ""));
   } catch (const std::system_error& error) {
-    if (error.code() == std::errc::file_too_large) throw;  // it would be anywhere
-    throw std::runtime_error(std::string(error.what()) + "; choose another place with -o");
+    if (error.code() == std::errc::file_too_large) throw;  // another location would not help
+    throw std::runtime_error(std::string(error.what()) + "; choose another location with -o");
   }
 }
 
@@ -139,8 +140,9 @@ fs::path trace_beside(const fs::path& recording, std::string_view ending) {
   if (!ending.starts_with(".json") || !is_foreign_json(trace)) return trace;
   trace = folder_for(name) += ending;
   if (is_foreign_json(trace))
-    throw std::runtime_error(trace.string() +
-                             " is not a trace of ours; name another with `cupti-trace export -o`");
+    throw std::runtime_error(
+        trace.string() +
+        " exists and was not written by cupti-trace; choose another name with `cupti-trace export -o`");
   return trace;
 }
 

@@ -68,7 +68,7 @@ std::vector<std::string> loading_variables(const fs::path& library, const Record
     throw std::runtime_error("cannot find " + wrappers.string() +
                              "; install the command and its libraries together");
   if (wrappers.string().find_first_of(": ") != std::string::npos)
-    throw std::runtime_error("LD_PRELOAD cannot name " + wrappers.string() +
+    throw std::runtime_error("LD_PRELOAD cannot hold the path " + wrappers.string() +
                              "; install cupti-trace under a path without a space or a colon");
   const std::string others = variable("LD_PRELOAD");
   variables.push_back("LD_PRELOAD=" + others + (others.empty() ? "" : ":") + wrappers.string());

@@ -97,14 +97,14 @@ void leave_out_copies(std::vector<Survey>& surveys) {
     const record::Process& info = survey.identity.info;
     const auto [entry, added] =
         positions.try_emplace({survey.identity.epoch, info.host, info.pid, info.rank}, kept.size());
-    // Without an epoch, too little is left of a file to tell.
+    // A file without an epoch is too damaged to recognise as a copy.
     if (added || survey.identity.epoch == 0) {
       kept.push_back(std::move(survey));
       continue;
     }
     Survey& best = kept[entry->second];
     if (completeness_of(survey) > completeness_of(best)) std::swap(survey, best);
-    best.notices.push_back(survey.identity.file.string() + " is left out: it is a copy of " +
+    best.notices.push_back(survey.identity.file.string() + " was skipped: it is a copy of " +
                            best.identity.file.string());
   }
   surveys = std::move(kept);
@@ -134,7 +134,7 @@ Survey survey_file(const std::filesystem::path& file) {
 
 void arrange(std::vector<Survey>& surveys) {
   leave_out_copies(surveys);
-  // One that has lost its epoch would put the timeline's start in 1970.
+  // A file that has lost its epoch would put the timeline's start in 1970.
   const int64_t latest =
       std::ranges::max(surveys | std::views::transform([](const Survey& one) { return one.identity.epoch; }));
   for (Survey& survey : surveys) {

@@ -15,7 +15,7 @@ struct SharedVariable {
   Kind kind;
   std::vector<std::string> values{};  // by sibling
 
-  // As enumerate() gives it, beside the size that the user has in mind.
+  // Probably an index from enumerate(), next to the size that the user cares about.
   [[nodiscard]] bool is_counter() const {
     for (size_t i = 0; i < values.size(); ++i) {
       if (values[i] != std::to_string(i)) return false;

@@ -27,7 +27,7 @@ std::optional<Verdict> parse_verdict(std::string_view text) {
   return verdict;
 }
 
-// Healthy programs ask these, and take the error as the answer.
+// Correct programs use these calls as queries, and treat the error as the answer.
 bool is_question(const Verdict& verdict) {
   constexpr auto kQuestions =
       std::to_array<std::string_view>({"cuCtxGetDevice", "cuFuncGetParamInfo", "cuKernelGetParamInfo",
@@ -44,7 +44,7 @@ void append_sentence(std::string& text, const std::string& sentence) {
 
 void find_failures(Process& process) {
   std::unordered_map<Correlation, size_t> recorded;
-  std::set<std::string> reported;  // the log has its say on a driver call after that call's exit
+  std::set<std::string> reported;  // the driver logs a call's error after the call has exited
   for (const Call& call : process.host.calls) {
     if (!is_failure(call.result)) continue;
     recorded[call.correlation] = process.host.failures.size();

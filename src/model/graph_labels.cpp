@@ -58,7 +58,8 @@ uint64_t grid_at(const Graph& graph, size_t position) {
   return kernel == nullptr ? 0 : kernel->grid.volume();
 }
 
-// The grid of the first kernel that tells the most siblings apart or, if that does better, their node counts.
+// The grid of the first kernel that distinguishes the most siblings, or their node counts if those
+// distinguish more.
 std::vector<std::string> telling_sizes(const Siblings& siblings) {
   constexpr size_t kFirstNodes = 64;
   std::vector<std::string> best(siblings.size());
@@ -78,7 +79,7 @@ std::vector<std::string> telling_sizes(const Siblings& siblings) {
   return best;
 }
 
-// Appends what tells more of them apart than they are.
+// Appends a suffix only if it distinguishes more of the graphs than their labels already do.
 void extend_if_telling(std::vector<std::string>& labels, const auto& suffix_of) {
   const auto distinct = [](const std::vector<std::string>& all) {
     return std::set(all.begin(), all.end()).size();

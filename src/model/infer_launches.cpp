@@ -55,8 +55,8 @@ class Inference {
     const std::vector<Window>& windows = windows_of(executable_.layout.conditional_around(work.slot));
     const auto opened = std::ranges::upper_bound(windows, work.start, {}, &Window::opens);
     if (windows.empty()) return;
-    // The clocks of GPU and host differ a little, so work may lie just outside every window: the nearer one
-    // has it.
+    // The clocks of GPU and host differ a little, so work may lie just outside every window: it is assigned
+    // to the nearer window.
     auto chosen = opened == windows.begin() ? opened : std::prev(opened);
     if (opened != windows.end() && chosen->closes < work.start &&
         opened->opens - work.start < work.start - chosen->closes)

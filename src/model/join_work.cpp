@@ -55,7 +55,7 @@ void time_by_node(Process& process) {
 }
 
 // CUPTI names the launching executable, not its launch. That is the last one to have started. It names
-// none if the launcher was timed by node, so such launches are listed under 0 as well.
+// none if the launcher had node-level timing, so such launches are listed under 0 as well.
 void add_device_launches(Process& process, std::vector<record::DeviceGraphRan> ran) {
   if (ran.empty()) return;
   std::ranges::sort(ran, {}, [](const record::DeviceGraphRan& one) { return one.span.start; });
@@ -82,7 +82,7 @@ void add_device_launches(Process& process, std::vector<record::DeviceGraphRan> r
   }
 }
 
-// Timed by node, a graph gives no record if it has only host nodes, or skips all its bodies.
+// With node-level timing, a graph produces no record if it has only host nodes, or skips all its bodies.
 bool must_give_records(const Executable& executable, const Launch& launch) {
   for (uint32_t slot = 0; slot < executable.layout.slots.size(); ++slot) {
     if (executable.is_sure_to_give_work(slot, launch.moment.sequence)) return true;

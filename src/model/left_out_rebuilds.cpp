@@ -1,5 +1,5 @@
-// A Recaptured record takes a few bytes, and the nodes that it stands for a megabyte. So only some are
-// spelled out: all in a short run, and otherwise those that reports and findings need most.
+// A Recaptured record takes a few bytes, but its nodes can take a megabyte. So only some are expanded: all in
+// a short run, and otherwise those that reports and findings need most.
 #include <algorithm>
 #include <map>
 #include <ranges>
@@ -104,7 +104,8 @@ class Candidates {
       }
     }
     for (auto& [graph, one] : by_graph_) {
-      if (one.rebuild.executable == ExecutableId{}) one.need = Need::kHasNoUpdate;  // yet: the process runs
+      if (one.rebuild.executable == ExecutableId{})
+        one.need = Need::kHasNoUpdate;  // the process is still running
     }
   }
 

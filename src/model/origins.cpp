@@ -169,7 +169,7 @@ class OriginParts {
   }
 
  private:
-  // Compiled code stands for its main operation's frames.
+  // Compiled code is replaced by the frames of its main operation.
   [[nodiscard]] std::vector<Frame> frames_with_source() const {
     std::vector<Frame> frames = own_;
     if (sources_.empty()) return frames;

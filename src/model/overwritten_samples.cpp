@@ -1,6 +1,6 @@
-// A whole replay writes its kernels' times over those of the executable's last launch by node, if CUPTI has
-// not read them yet (injection/replay_timing.h). Replays of one executable never overlap, so times that
-// reach into the next replay give it away. Only the first start is out of harm's way.
+// A replay timed at graph level overwrites the kernel times of the executable's last sampled replay, if CUPTI
+// has not read them yet (injection/replay_timing.h). Replays of one executable never overlap, so times that
+// extend into the next replay reveal the overwrite. Only the first start time is never overwritten.
 #include <algorithm>
 #include <map>
 
@@ -16,7 +16,7 @@ struct Extent {
   uint32_t device = 0;
 };
 
-// By launch: the start of the next whole replay of its executable, for each launch that was overwritten.
+// By launch: the start of its executable's next graph-level replay, for each launch that was overwritten.
 std::map<uint32_t, Nanoseconds> find_overwritten(const Process& process, const Replays& replays,
                                                  const std::vector<Extent>& extents) {
   std::map<uint32_t, Nanoseconds> overwritten;
@@ -53,7 +53,7 @@ void bound_overwritten_samples(Process& process, Replays& replays) {
   if (overwritten.empty()) return;
   std::erase_if(process.device.work, [&](const Work& work) { return overwritten.contains(work.launch); });
 
-  // Such a launch was still running when the next was made, so it ended as the next thing in its stream
+  // Such a launch was still running when the next was issued, so it ended as the next thing in its stream
   // began.
   std::map<uint32_t, std::vector<Nanoseconds>> starts;
   for (const Work& work : process.device.work) {

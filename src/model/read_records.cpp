@@ -18,7 +18,7 @@ class RecordSorter {
     std::visit([this](auto& alternative) { this->take(alternative); }, record);
   }
 
-  // NVTX names a stream by its handle, and GPU records by an id: a call has the one and its work the other.
+  // NVTX names a stream by its handle, and GPU records by an id: a call and its work link the two.
   void apply_names() {
     for (auto& [thread, name] : thread_names_) process_.host.threads[thread] = std::move(name);
     if (stream_names_.empty()) return;
@@ -281,7 +281,7 @@ void sort_calls(Process& process) {
   }
 }
 
-// Of one that was written twice, the copy that is kept for good counts.
+// If a record was written twice, the permanent copy is used.
 void sort_changes(std::deque<Change>& changes) {
   const auto order = [](const Change& one) {
     return std::tuple(one.moment.sequence, one.record.index(), one.is_evictable);

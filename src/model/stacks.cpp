@@ -100,7 +100,7 @@ std::vector<Frame> thread_stack(const Stacks& stacks, const Strings& strings, co
   hide_launch_stubs(frames);
   const auto python = stacks.python.find(origin.python_stack);
   if (python == stacks.python.end()) return frames;
-  // Python's frames stand together, where the native stack first enters the interpreter.
+  // The Python frames are inserted as one block, where the native stack first enters the interpreter.
   auto place = std::ranges::find_if(frames, is_interpreter);
   for (const record::PythonFrame& raw : python->second)
     place = std::next(frames.insert(place, python_frame(strings, raw)));

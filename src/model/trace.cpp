@@ -64,7 +64,7 @@ static void refuse_archive(const std::string& file) {
   for (const auto& [ending, tool] : kTools) {
     if (has_ending(file, ending) && !has_ending(file, ".json.gz"))
       throw std::runtime_error(file + " is an archive; unpack it with `" + std::string(tool) +
-                               "`, and give the .ctrace folder or .rec file that it holds");
+                               "`, and pass the .ctrace folder or .rec file inside");
   }
 }
 
@@ -85,7 +85,7 @@ fs::path resolve_recording(const fs::path& argument) {
   if (!ending.empty())
     throw std::runtime_error(
         argument.string() +
-        " is an export, with no recording of the same name beside it; give a .ctrace folder");
+        " is an exported file, and there is no recording of the same name next to it; pass a .ctrace folder");
   return argument;
 }
 
@@ -99,10 +99,10 @@ std::vector<fs::path> recording_files(std::span<const fs::path> arguments) {
     if (fs::is_directory(path))
       std::erase_if(found, [](const fs::path& file) { return fs::file_size(file) == 0; });
     if (found.empty()) {
-      throw std::runtime_error(
-          path.string() + (fs::exists(path / kRunFile) || !files_in(path).empty()
-                               ? " holds no recording: no process of that run has used CUDA and written to it"
-                               : " is not a recording; give a .ctrace folder"));
+      throw std::runtime_error(path.string() +
+                               (fs::exists(path / kRunFile) || !files_in(path).empty()
+                                    ? " is empty: no process of that run has recorded any use of CUDA"
+                                    : " is not a recording; pass a .ctrace folder"));
     }
     std::ranges::copy_if(found, std::back_inserter(files), [&](const fs::path& file) {
       return seen.insert(fs::weakly_canonical(file)).second;

@@ -1,4 +1,4 @@
-// A twin's marks give times alone. What ran is known from the executable's nodes.
+// The marker kernels of an instrumented copy give only times. What ran is known from the executable's nodes.
 #include "model/load_stages.h"
 
 namespace ctrace {

@@ -1,4 +1,5 @@
-// The light engine has no records of eager work. What is known of it is in the calls that asked for it.
+// The light engine has no records of eager work. All that is known of it comes from the calls that launched
+// it.
 #include <optional>
 
 #include "model/load_stages.h"
@@ -17,7 +18,7 @@ std::optional<Work> work_called(std::string_view name) {
   return copy;
 }
 
-// A Part without nodes cannot tell by them which calls were captured.
+// A Part without nodes cannot use them to find which calls were captured.
 bool may_be_captured(const Process& process, const Call& call) {
   if (process.part.has_nodes) return false;
   const auto next = std::ranges::upper_bound(process.built.captures, call.start, {},

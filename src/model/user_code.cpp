@@ -1,4 +1,4 @@
-// Tells the user's frames from those of frameworks, the system and generated code.
+// Distinguishes the user's frames from those of frameworks, the system and generated code.
 #include <fnmatch.h>
 
 #include <algorithm>

@@ -28,7 +28,7 @@ pid_t first_process_of_rank(std::string_view setting) {
   return first;
 }
 
-// For a launcher that tells nothing of itself.
+// For a launcher that does not identify itself.
 Job job_by_rank(std::string id, pid_t first_process) {
   return {.id = std::move(id),
           .starter = unique_name_of(first_process),

@@ -22,7 +22,8 @@ OriginKinds parse_origins(std::string_view list) {
     given[choose(list.substr(start, comma - start), kWords)] = true;
   }
   const auto [nvtx, native, python, all, none] = given;
-  if (none && (nvtx || native || python || all)) throw std::invalid_argument("expected none to stand alone");
+  if (none && (nvtx || native || python || all))
+    throw std::invalid_argument("none cannot be combined with other values");
   return {.nvtx = nvtx || all, .native = native || all, .python = python || all};
 }
 
@@ -71,60 +72,68 @@ std::chrono::nanoseconds parse_counters(std::string_view value) {
 
 constexpr auto kOptions = std::to_array<Option>({
     {"OUTPUT", "-o,--output", "NAME",
-     "Write NAME.json and NAME.ctrace/. %p is the process id, %h the host, %q{VAR} a variable, %% a percent "
-     "sign "
-     "[the program's name and the next free number]",
+     "Write the recording to NAME.ctrace/ and the timeline to NAME.json. In NAME, %p is the process id, %h "
+     "the host name, %q{VAR} an environment variable and %% a percent sign [default: the program's name and "
+     "the next free number]",
      [](std::string_view value, RecordingOptions& options) {
        expand_output_name(value, 0);
        options.output = value;
      }},
     {"ENGINE", "--engine", "cupti|light",
-     "light loads no CUPTI, costs less and runs beside other profilers, but times no eager work [cupti]",
+     "How to trace. The light engine does not use CUPTI, so it has less overhead and works alongside other "
+     "profilers, but it does not time kernels, copies and memsets launched outside graphs [default: cupti]",
      [](std::string_view value, RecordingOptions& options) {
        options.engine = static_cast<EngineKind>(choose(value, kEngineNames));
      }},
     {"LOCATE", "--locate", "N",
-     "Mark every node in every replay, to name the one that faults or hangs; --locate=N marks every Nth",
+     "Find the node that faults or hangs, by adding a marker kernel for each node in every replay; "
+     "--locate=N adds one for every Nth node",
      [](std::string_view value, RecordingOptions& options) { options.locate = parse_locate(value); }, "1",
      true},
     {"COUNTERS", "--counters", "INTERVAL",
-     "Sample DRAM throughput and SM and tensor activity over the replays that are timed by node [2us]",
+     "Measure DRAM throughput and SM and tensor core activity during the replays that get per-node times "
+     "[default interval: 2us]",
      [](std::string_view value, RecordingOptions& options) { options.counters = parse_counters(value); },
      "on", true},
     {"METRICS", "--metrics", "FILE",
-     "Keep launches, replay times and failures in FILE, in Prometheus's text format",
+     "Keep FILE updated with launch counts, replay times and failures, in the Prometheus text format",
      [](std::string_view value, RecordingOptions& options) { options.metrics = value; }},
     {"GRAPH_TRACE", "--graph-trace,--cuda-graph-trace", "sampled|node|graph",
-     "Time the nodes of some replays, of all, or of none; every replay is timed as a whole [sampled]",
+     "Which replays get per-node times: a sample of them (sampled), all (node) or none (graph). The total "
+     "time of every replay is recorded in each mode [default: sampled]",
      [](std::string_view value, RecordingOptions& options) {
        options.graph_trace = static_cast<GraphTrace>(choose(value, kGraphTraceNames));
      }},
     {"SAMPLE_EVERY", "--sample-every", "N",
-     "Time the nodes of every Nth launch of each executable [ever more rarely, down to 1 in 1000]",
+     "Record per-node times for every Nth launch of each executable graph [default: often at first, then "
+     "less often, down to 1 launch in 1000]",
      [](std::string_view value, RecordingOptions& options) { options.sample_every = parse_count(value); }},
     {"DELAY", "-y,--delay", "TIME",
-     "Keep no launches until this long into the run; construction is always kept [0]",
+     "Wait this long before recording launches. Graph building is always recorded [default: 0]",
      [](std::string_view value, RecordingOptions& options) { options.window.delay = parse_time(value); }},
-    {"DURATION", "-d,--duration", "TIME", "Keep launches for this long; the program runs on [to its end]",
+    {"DURATION", "-d,--duration", "TIME",
+     "Stop recording launches after this long. The program keeps running [default: record until it exits]",
      [](std::string_view value, RecordingOptions& options) { options.window.duration = parse_time(value); }},
     {"CAPTURE_RANGE", "-c,--capture-range", "cudaProfilerApi|nvtx:NAME[@DOMAIN]|ctl",
-     "Keep launches only from cudaProfilerStart to cudaProfilerStop, in an NVTX range, or after `ctl start` "
-     "[none]",
+     "Record launches only between cudaProfilerStart and cudaProfilerStop, inside an NVTX range, or after "
+     "`cupti-trace ctl RECORDING start` [default: none, which records the whole run]",
      [](std::string_view value, RecordingOptions& options) { parse_capture_range(value, options.window); }},
     {"NVTX_CAPTURE", "-p,--nvtx-capture", "NAME[@DOMAIN]",
-     "The range for --capture-range=nvtx, as Nsight Systems takes it",
+     "The NVTX range for --capture-range=nvtx, written as for Nsight Systems",
      [](std::string_view value, RecordingOptions& options) { options.window.nvtx_range = value; }},
     {"CAPTURE_RANGE_END", "--capture-range-end", "stop|repeat[:N]|none",
-     "Keep the first capture range, each one or the first N, or all from the first one's start [stop]",
+     "What to do when a capture range ends: stop recording (stop), record every later range too (repeat), "
+     "record N ranges in all (repeat:N), or keep recording (none) [default: stop]",
      [](std::string_view value, RecordingOptions& options) {
        parse_capture_range_end(value, options.window);
      }},
     {"MAX_SIZE", "--max-size", "SIZE|none",
-     "The most disk space for each process; the oldest launches give way [2GiB]",
+     "Limit each process's recording to this size. At the limit, the oldest launches are overwritten "
+     "[default: 2GiB]",
      [](std::string_view value, RecordingOptions& options) { options.max_size = parse_max_size(value); }},
     {"TWIN_MEMORY", "--twin-memory", "SIZE",
-     "The most GPU memory for the copies of graphs by which light times nodes and --locate marks them "
-     "[256MiB]",
+     "Limit the GPU memory for the instrumented copies of graphs that --engine=light and --locate create "
+     "[default: 256MiB]",
      [](std::string_view value, RecordingOptions& options) {
        constexpr uint64_t kMost = uint64_t{64} << 30U;
        if (parse_size(value) < 1'000'000 || parse_size(value) > kMost)
@@ -132,35 +141,42 @@ constexpr auto kOptions = std::to_array<Option>({
        options.twin_memory = parse_size(value);
      }},
     {"ORIGINS", "--origins", "nvtx,native,python|none",
-     "What to record of where each node, capture, allocation and failure came from [all]",
+     "What to record as the source location of each node, capture, allocation and failure: NVTX ranges, the "
+     "native stack, the Python stack [default: all three]",
      [](std::string_view value, RecordingOptions& options) { options.origins = parse_origins(value); }},
     {"RECOMPILE", "--recompile", "on|off",
-     "Have torch.compile work in an empty, private cache, so that every kernel has its exact line and module",
+     "Make torch.compile recompile into an empty, private cache, so that every compiled kernel gets its "
+     "exact source line and module",
      [](std::string_view value, RecordingOptions& options) { options.recompile = parse_switch(value); },
      "on"},
     {"ALLOCATION_LINES", "--allocation-lines", "on|off",
-     "Take the line of every PyTorch or CuPy allocation, also of those that repeat at each step",
+     "Record the source line of every PyTorch or CuPy allocation, including those that repeat at each step",
      [](std::string_view value, RecordingOptions& options) {
        options.allocation_lines = parse_switch(value);
      },
      "on"},
     {"EXPORT", "--export", "json|json.gz|parquet|none",
-     "What to write beside the recording [json, unless NAME ends in .json.gz]",
+     "The format to export next to the recording when the program exits [default: json, or json.gz if NAME "
+     "ends in .json.gz]",
      [](std::string_view value, RecordingOptions& options) {
        options.export_format = kExportFormats[choose(value, kExportFormats)];
      }},
     {"DRIVER_QUERIES", "--driver-queries", "on|off",
-     "Ask the driver for what a call does not say: kernel names, argument sizes, inherited attributes [on]",
+     "Query the driver for details that a CUDA call's arguments lack: kernel names, argument sizes and "
+     "inherited attributes [default: on]",
      [](std::string_view value, RecordingOptions& options) { options.driver_queries = parse_switch(value); }},
     {"ARGUMENTS", "--no-arguments", "on|off",
-     "Leave out kernels' arguments, those of the command line, and the Python variables that name graphs",
+     "Do not record kernel arguments, command-line arguments, or the Python variables that are used to label "
+     "graphs",
      [](std::string_view value, RecordingOptions& options) { options.arguments = parse_switch(value); },
      "off"},
-    {"CUPTI", "--cupti", "FILE", "The libcupti to load, if the program has none [searched for]",
+    {"CUPTI", "--cupti", "FILE",
+     "The libcupti to load if the program has not loaded one itself [default: search for it]",
      [](std::string_view value, RecordingOptions& options) { options.cupti = value; }},
     {"RUN_ID", "", "TEXT", "Processes with the same id share a recording",
      [](std::string_view value, RecordingOptions& options) { options.run_id = value; }},
-    {"FINISH", "", "on|off", "Whether the last process to exit finishes and exports the recording [on]",
+    {"FINISH", "", "on|off",
+     "Whether the last process to exit finishes and exports the recording [default: on]",
      [](std::string_view value, RecordingOptions& options) { options.finish = parse_switch(value); }},
 });
 
@@ -169,12 +185,12 @@ std::string unknown_variable_text(std::string_view variable) {
   std::ranges::transform(kOptions, names.begin(), &Option::name);
   const std::string meant = nearest(variable.substr(kPrefix.size()), names);
   return std::string(variable) + " is not an option, and is ignored; " +
-         (meant.empty() ? "`cupti-trace run --help` lists them"
+         (meant.empty() ? "`cupti-trace run --help` lists the options"
                         : "did you mean " + std::string(kPrefix) + meant + "?");
 }
 
 void reconcile(EnvironmentOptions& read) {
-  // CUPTI would time the marks as if they were the program's nodes.
+  // CUPTI would time the marker kernels as if they were the program's nodes.
   if (read.options.locate != 0 && read.options.engine == EngineKind::kCupti)
     read.options.graph_trace = GraphTrace::kGraph;
   WindowOptions& window = read.options.window;

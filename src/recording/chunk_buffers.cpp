@@ -45,7 +45,7 @@ void ChunkBuffers::map_beside(const std::filesystem::path& file) {
   if (!is_safe_to_map(file)) return;
   try {
     file_.emplace(buffer_file_of(file), file);
-    // Read-only, against a shell's `>`.
+    // Read-only, so that a shell's `>` cannot truncate it.
     std::filesystem::permissions(file_->path(), std::filesystem::perms{0222},
                                  std::filesystem::perm_options::remove);
     add_buffer(static_cast<size_t>(sysconf(_SC_PAGESIZE)));

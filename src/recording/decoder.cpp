@@ -118,7 +118,7 @@ class Input {
     if (!inner.ok_) fail();
   }
 
-  // The first alternative stands for those that are newer than this reader.
+  // Alternatives that are newer than this reader decode as the first one.
   template <class Variant, size_t... Index>
   void get_alternative(Variant& value, std::index_sequence<Index...> /*unused*/) {
     static constexpr std::array<void (*)(Input&, Variant&), sizeof...(Index)> kReaders = {

@@ -30,7 +30,7 @@ std::optional<FileSpace::Grant> FileSpace::reuse(ChunkClass chunk_class, uint64_
     evicted_ = {.until = std::max(evicted_.until, closed_at), .bytes = evicted_.bytes + oldest.size};
   }
   const auto piece = free_.extract(free_.lower_bound(std::min(wanted, free_.rbegin()->first)));
-  // An evictable chunk comes back, so it takes the whole piece and large pieces do not run out.
+  // An evictable chunk's space is reused later, so it takes the whole extent: large extents must not run out.
   const uint64_t size = chunk_class == ChunkClass::kEvictable ? piece.key() : std::min(piece.key(), wanted);
   if (size < piece.key()) free_.emplace(piece.key() - size, piece.mapped() + size);
   return Grant{.extent = {.offset = piece.mapped(), .size = size}, .replaces = piece.key()};

@@ -55,7 +55,7 @@ bool is_in_a_recording(const std::filesystem::path& file) {
          (exists(folder / kRunFile) && std::ranges::any_of(files_in(folder), has_header));
 }
 
-// Returns as much as a frame that was cut short still holds, and nothing of one that is corrupt.
+// Returns what can be recovered from a truncated frame, and nothing from a corrupt one.
 std::string decompress(std::string_view frame, size_t expected) {
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
   if (!context) throw std::bad_alloc();
@@ -89,14 +89,14 @@ Reader::Reader(const std::filesystem::path& path, Progress progress)
   header_ = header.value_or(FileHeader{});
   lacks_header_ = !header;
   if (lacks_header_ && !is_in_a_recording(path)) {
-    throw std::runtime_error(path.string() + " is not a cupti-trace recording; give a " +
+    throw std::runtime_error(path.string() + " is not a cupti-trace recording; pass a " +
                              std::string(kFolderSuffix) + " folder or a " + std::string(kFileSuffix) +
                              " file in it");
   }
   if (header_.version > kFormatVersion) {
     throw std::runtime_error(path.string() + " has format version " + std::to_string(header_.version) +
-                             ", and this cupti-trace reads up to " + std::to_string(kFormatVersion) +
-                             "; use a newer release");
+                             ", but this cupti-trace reads only up to version " +
+                             std::to_string(kFormatVersion) + "; use a newer release");
   }
 }
 
@@ -109,7 +109,7 @@ std::optional<LiveState> Reader::live_state() const {
   return loaded && state.checksum == checksum_of(state, header_.epoch) ? std::optional(state) : std::nullopt;
 }
 
-// A writer adds to a chunk, and at its size limit gives its place to another, while we read it.
+// While we read a chunk, its writer may append to it or, at the size limit, overwrite it with another.
 ChunkHeader Reader::header_now(uint64_t offset, ChunkHeader before) const {
   if (!header_.is_finished()) load(file_.read_at(offset, sizeof before), before);
   return before;
@@ -150,7 +150,7 @@ void Reader::for_each_chunk(const ChunkVisitor& visit) const {
     note_damage();
     visit(ChunkHeader{}, encoder.encode(record::Notice{
                              .text = file_.path().filename().string() +
-                                     " has no header: it is cut short, damaged, or not a recording"}));
+                                     " has no header: it is truncated, damaged, or not a recording"}));
   }
   const uint64_t first = next_chunk_after(sizeof header_ - 1, size);
   if (first < std::min<uint64_t>(header_.first_chunk, size)) note_damage();

@@ -45,7 +45,7 @@ Writer::Writer(const std::filesystem::path& path, int64_t epoch, Storage storage
       file_(path, path),
       space_(whole_pages(sizeof(FileHeader)), limit.bytes) {
   try {
-    // Where the file system has no locks, `finish` cannot get one either, and goes by the End record.
+    // Where the file system has no locks, `finish` cannot get one either, and relies on the End record.
     flock(file_.descriptor(), LOCK_EX);
     const FileHeader header{.first_chunk = static_cast<uint32_t>(whole_pages(sizeof header)), .epoch = epoch};
     state_.checksum = checksum_of(state_, epoch);
@@ -68,11 +68,13 @@ Writer::ChunkHandle Writer::open_chunk(ChunkClass chunk_class, ThreadId thread, 
 
   const std::scoped_lock lock(mutex_);
   if (closed_bytes_ > kMostBytesBehind && !is_mapped())
-    throw std::runtime_error("the file system of " + file_.path().string() + " does not keep up");
+    throw std::runtime_error("the file system of " + file_.path().string() +
+                             " is too slow to keep up with the recording");
   const auto grant = space_.take(chunk_class, least_size,
                                  std::max(least_size, std::min(whole_pages(wanted), space_.usual_size())));
   if (!grant)
-    throw std::runtime_error(file_.path().string() + " has reached --max-size, with nothing left to drop");
+    throw std::runtime_error(file_.path().string() +
+                             " has reached --max-size, and has no old launches left to overwrite");
   fullness_ = space_.fullness();
   bytes_begun_ += grant->extent.size;
   ChunkHeader* header =
@@ -106,7 +108,7 @@ void Writer::write_state() {
     file_.write_at(sizeof(FileHeader), bytes_of(state_));
 }
 
-// In an order that leaves a whole chain of chunks wherever a kill comes.
+// Writes in an order that leaves the chain of chunks intact if the process is killed at any point.
 void Writer::clear_for_reuse(const Chunk& chunk) {
   state_.evicted_until = chunk.evicted.until;
   state_.evicted_bytes = chunk.evicted.bytes;

@@ -45,7 +45,7 @@ Additions Symbolizer::symbols_for(const std::filesystem::path& recording_file) {
       }
     } catch (const std::runtime_error& error) {
       records.emplace_back(
-          record::Notice{.text = std::string(error.what()) + ", so its frames have no names"});
+          record::Notice{.text = std::string(error.what()) + ", so its stack frames have no function names"});
     }
   }
   return records;

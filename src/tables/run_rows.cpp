@@ -98,15 +98,16 @@ std::vector<std::string> write_coverage(const Process& outline, const ProcessRow
   const auto note = [&](bool applies, std::string_view what) {
     if (applies) missing.emplace_back(what);
   };
-  note(samples < launches, "the kernels of replays that were timed as a whole");
+  note(samples < launches, "the kernels of replays that were timed only at graph level");
   note(rows.untimed != 0, "eager work, which the light engine does not time");
   const Nanoseconds from = rows.asked.start;
   note(!outline.has_all_launches() && (outline.coverage.windowed || !outline.covers(from, from)),
        "what happened outside the period that the recording kept");
   note(rows.asked.start != -kNever || rows.asked.end != kNever, "what happened outside --from and --to");
-  note(outline.part.is_outline(), "exact steps, since --max-memory had the recording read in parts");
-  note(!outline.was_traced(), "all of a process that was not traced");
-  note(!outline.status.ended, "the end of a process that is running or was cut short");
+  note(outline.part.is_outline(),
+       "exact steps, because the recording was read in parts to stay within --max-memory");
+  note(!outline.was_traced(), "all data of a process that was not traced");
+  note(!outline.status.ended, "the end of a process that is still running, crashed or was killed");
   for (const Counter counter : outline.status.counters | std::views::keys)
     note(counter != Counter::kWorkBeforeItsCall, meaning(counter));
   TableWriter(rows.database, "coverage")

@@ -103,7 +103,7 @@ CREATE TABLE findings (
   globalPid INTEGER, id TEXT, severity TEXT, start INTEGER, count INTEGER, message TEXT, evidence TEXT, help TEXT,
   call TEXT, originId INTEGER);
 
--- All GPU time once, in the program's terms. A sample stands for its executable's other replays.
+-- All GPU time once, in the program's terms. Sampled replays are weighted to represent the unsampled ones.
 CREATE VIEW work AS
 WITH operations AS (
   SELECT 'kernel' AS kind, start, end, deviceId, streamId, correlationId, globalPid, graphNodeId, graphId,

@@ -24,7 +24,7 @@ def test_exactly_the_tests_with_a_wrong_graph_fail(run_suite, workers):
     assert "pytest_pyfunc_call" not in run.failed["test_child"] + run.failed["test_capture[first]"]
     assert "the test's own" in run.failed["test_own_failure"]
     assert re.search(r"Captured cupti-trace call -+\nerror\[capture-broken\]", run.output)
-    assert "expected the finding stale-pointer, and got none" in run.failed["test_expected_in_vain"]
+    assert "expected the finding stale-pointer, but got none" in run.failed["test_expected_in_vain"]
     assert "FindingWarning: warning[update-failed]" in run.output
     kept = re.findall("the recording is (.*)", run.output)
     assert "capture-broken" in command("check", *kept).stdout
@@ -82,7 +82,7 @@ def test_a_run_that_checked_nothing_says_so(run_suite):
 def test_another_injected_tool_is_refused(run_suite):
     run = run_suite("mistakes.py", "--cupti-trace", CUDA_INJECTION64_PATH="/opt/other.so", **STANDIN)
     assert run.status == pytest.ExitCode.USAGE_ERROR
-    assert "CUDA_INJECTION64_PATH is /opt/other.so" in run.output
+    assert "CUDA_INJECTION64_PATH is set to /opt/other.so" in run.output
 
 
 def test_skips_mocks_subtests_and_a_full_recording(run_suite):

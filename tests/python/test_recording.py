@@ -48,7 +48,7 @@ def test_an_empty_table_keeps_its_columns():
 
 def test_only_sampled_tables_warn_and_only_once():
     sampled = cupti_trace.load(RECORDINGS / "example")
-    with pytest.warns(cupti_trace.IncompleteWarning, match="replays that were timed as a whole"):
+    with pytest.warns(cupti_trace.IncompleteWarning, match="replays that were timed only at graph level"):
         sampled.table("nodes")
     with warnings.catch_warnings():
         warnings.simplefilter("error")

@@ -13,9 +13,9 @@ namespace ctrace {
 namespace {
 
 [[noreturn]] void throw_with_remedy(const std::exception& error) {
-  throw std::runtime_error(
-      std::string(error.what()) +
-      "; a large recording is read through a temporary file, so set TMPDIR to a folder with room for it");
+  throw std::runtime_error(std::string(error.what()) +
+                           "; a large recording is read through a temporary file, so set TMPDIR to a folder "
+                           "with enough free space");
 }
 
 File open_temporary() try {

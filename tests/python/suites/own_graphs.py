@@ -50,5 +50,5 @@ def test_fallbacks_in_a_loop_that_never_waits_are_no_pass(cuda_graphs, plan):
     for kind in plan:
         driver.model() if kind == "e" else replay()
     driver.synchronize()
-    with pytest.raises((cupti_trace.Error, AssertionError), match="fell back|step"):
+    with pytest.raises((cupti_trace.Error, AssertionError), match="fallen back|step"):
         assert not cuda_graphs.eager_steps()
