@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
 install_build_packages
-install_dagre
+install_page_libraries
 install_clang
 
 say "building the fuzzer"

@@ -7,7 +7,7 @@ cd "$root"
 
 install_build_packages
 install_packages binutils
-install_dagre
+install_page_libraries
 install_package_toolchain
 find_cuda
 conda_environment packaging python=3.12 pip scikit-build-core wheel

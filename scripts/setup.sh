@@ -104,19 +104,24 @@ install_pytest() {
   conda_environment python-package python=3.12 mypy pytest pytest-xdist pandas pandas-stubs pyarrow python-duckdb
 }
 
-# The layout library that the HTML export carries, with its licence in front.
-install_dagre() {
-  local version=1.1.5 sum=072c8b304372ca2ea7e30e4811f071ddec36557e2f13758650c98a723acca420 work
-  [[ -f $cache/dagre/dagre.min.js ]] && return
+# install_page_library NAME PACKAGE@VERSION SHA256: a library that the HTML export carries, with its licence in front.
+install_page_library() {
+  local name=$1 package=$2 sum=$3 work
+  [[ -f $cache/$name/$name.min.js ]] && return
   use_node
-  say "installing dagre $version with npm into $cache/dagre"
+  say "installing $package with npm into $cache/$name"
   work=$(mktemp -d)
-  (cd "$work" && tar xzf "$(npm pack --silent "@dagrejs/dagre@$version")")
-  sha256sum --check --status <<<"$sum  $work/package/dist/dagre.min.js" || fail "dagre $version is not the file that was expected"
-  mkdir -p "$cache/dagre"
-  { echo "/* dagre $version" && cat "$work/package/LICENSE" && echo "*/" && cat "$work/package/dist/dagre.min.js"; } >"$work/whole.js"
-  mv "$work/whole.js" "$cache/dagre/dagre.min.js"
+  (cd "$work" && tar xzf "$(npm pack --silent "$package")")
+  sha256sum --check --status <<<"$sum  $work/package/dist/$name.min.js" || fail "$package is not the file that was expected"
+  mkdir -p "$cache/$name"
+  { echo "/* $package" && cat "$work/package/LICENSE" && echo "*/" && cat "$work/package/dist/$name.min.js"; } >"$work/whole.js"
+  mv "$work/whole.js" "$cache/$name/$name.min.js"
   rm -r "$work"
+}
+
+install_page_libraries() {
+  install_page_library dagre @dagrejs/dagre@1.1.5 072c8b304372ca2ea7e30e4811f071ddec36557e2f13758650c98a723acca420
+  install_page_library d3 d3@7.9.0 f2094bbf6141b359722c4fe454eb6c4b0f0e42cc10cc7af921fc158fceb86539
 }
 
 # Unpacked and not installed, because Debian 12 has it in the package of the server, which would then be started.
@@ -166,7 +171,7 @@ find_cuda() {
 # configure PRESET: into build/PRESET.
 configure() {
   install_build_packages
-  install_dagre
+  install_page_libraries
   find_cuda
   cmake -S "$root" --preset "$1" -DCTRACE_CUDA_ROOT="$CUDA_HOME" --log-level=WARNING >/dev/null
 }

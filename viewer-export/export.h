@@ -14,6 +14,7 @@ namespace ctrace {
 struct ExportChoice {
   std::string graph;  // for select_graphs(); only pictures take it
   bool unfolded = false;
+  std::string step{};     // as for Steps; only the page takes it
   DetailChoice detail{};  // only timelines take it
 };
 

@@ -6,6 +6,15 @@
 
 namespace ctrace {
 
+TimedPart timed_part(const Process& process, const Node& node) {
+  const Origin& origin = process.origin(node.created.origin);
+  return {.process = process,
+          .origin = origin,
+          .name = node.as<KernelNode>() != nullptr ? node_label(process, *node.params)
+                                                   : std::string(type_name(*node.params)),
+          .range = origin.ranges.empty() ? nullptr : &process.range_name(origin.ranges.back())};
+}
+
 std::vector<TimeSum*> TimeSums::sums_for(const TimedPart& part, double time, double bytes) {
   std::vector<TimeSum*> sums = {&whole};
   for (const std::string& key : keys_of_(part)) sums.push_back(&by_key[key]);
@@ -28,15 +37,9 @@ void TimeSums::add(const Profile& profile) {
   for (uint32_t slot = 0; slot < sums_of.size(); ++slot) {
     const NodeTime& time = profile.nodes[slot];
     if (!time.is_timed()) continue;
-    const Node& node = profile.node(slot);
-    const Origin& origin = process.origin(node.created.origin);
     sums_of[slot] =
-        sums_for({.process = process,
-                  .origin = origin,
-                  .name = node.as<KernelNode>() != nullptr ? node_label(process, *node.params)
-                                                           : std::string(type_name(*node.params)),
-                  .range = origin.ranges.empty() ? nullptr : &process.range_name(origin.ranges.back())},
-                 static_cast<double>(time.time) * launches, static_cast<double>(time.bytes) * launches);
+        sums_for(timed_part(process, profile.node(slot)), static_cast<double>(time.time) * launches,
+                 static_cast<double>(time.bytes) * launches);
     for (TimeSum* sum : sums_of[slot]) {
       by_sample[sum].resize(profile.samples.size());
       ++sum->nodes;

@@ -18,6 +18,7 @@ struct TimedPart {
   std::string name;          // the kernel's, or "memcpy" or "memset"
   const std::string* range;  // the innermost
 };
+TimedPart timed_part(const Process& process, const Node& node);
 
 struct TimeSum {
   double replayed = 0;  // over all launches

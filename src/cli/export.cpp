@@ -94,6 +94,7 @@ std::string export_with_progress(Export what, const std::filesystem::path& path)
 int export_recordings(const ExportRequest& request) {
   const ExportChoice choice{.graph = request.graph,
                             .unfolded = request.unfolded,
+                            .step = request.step,
                             .detail = {.from = parse_moment("--from", request.from),
                                        .to = parse_moment("--to", request.to),
                                        .most_slices = request.most_slices}};
@@ -104,7 +105,8 @@ int export_recordings(const ExportRequest& request) {
     export_tables(request, choice, named);
     return 0;
   }
-  if (!request.step.empty()) throw std::runtime_error("--step applies only to a .sqlite or .parquet export");
+  if (!request.step.empty() && !has_ending(request.output.native(), ".html"))
+    throw std::runtime_error("--step applies only to a .html, .sqlite or .parquet export");
   check_export(choice, request.output);
   const Trace& trace = load(request.recordings, request.user_code);
   const std::string left_out =

@@ -13,7 +13,6 @@
 #include "report/text.h"
 
 namespace ctrace {
-namespace {
 
 std::string gain_text(const Advice& advice) {
   std::vector<std::string> parts;
@@ -27,6 +26,8 @@ std::string gain_text(const Advice& advice) {
     parts.push_back("up to " + duration_text(std::llround(advice.start_gain)) + " at start-up");
   return fmt::to_string(fmt::join(parts, ", and "));
 }
+
+namespace {
 
 std::string item_text(const Advice& advice, bool coloured) {
   std::string text = painted(fmt::format("advice[{}]", advice.id), Paint::kAdvice, coloured) +

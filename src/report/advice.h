@@ -12,4 +12,7 @@ namespace ctrace {
 std::string advice_text(const AdviceList& list, bool coloured, size_t most);
 Json advice_json(const AdviceList& list);
 
+// "about 393 us of the mean step's 1.71 ms (23%)"
+std::string gain_text(const Advice& advice);
+
 }  // namespace ctrace

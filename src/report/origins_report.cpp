@@ -10,14 +10,13 @@
 #include "report/columns.h"
 #include "report/counter_columns.h"
 #include "report/light_notes.h"
+#include "report/origin_keys.h"
 #include "report/reports.h"
 
 namespace ctrace {
 namespace {
 
 using Keys = std::set<std::string>;
-
-const std::string kNoModule = "(no module)";
 
 // "layers.*.mlp" if the paths differ only in numbers; otherwise the slowest, as in "layers.2.mlp.up and 20
 // more".
@@ -205,45 +204,19 @@ void add_counters(const ReportInput& input, const TimeSums& sums, Report& report
                       table, report);
 }
 
-std::string origin_key(const TimedPart& part, const std::string& by) {
-  const Origin& origin = part.origin;
-  if (by == "range") return part.range == nullptr ? "(no range)" : *part.range;
-  if (by == "phase" && origin.phase == Phase::kForward && origin.module == ModuleId{} &&
-      part.name == CopyNode::kName)
-    return "(copies outside the model)";
-  if (by == "phase")
-    return origin.phase == Phase::kUnknown ? "(unknown)" : std::string(name_of(origin.phase));
-  if (!origin.frame) return origin.text.empty() ? "(unknown)" : origin.text;
-  return by == "function" ? origin.frame->function_text() : origin.frame->text();
-}
-
-// A ModuleList or ModuleDict is never called, so it gets no row.
-Keys class_keys(const TimedPart& part) {
-  const ModuleTree& modules = part.process.source.modules;
-  Keys classes;
-  for (const ModuleId id : modules.lineage(part.origin.module)) {
-    const std::string& name = modules[id].class_name;
-    if (name != "ModuleList" && name != "ModuleDict") classes.insert(name);
-  }
-  return classes.empty() ? Keys{kNoModule} : classes;
-}
-
 // The modules of all processes, by their paths.
 class PathTree {
  public:
-  Keys add(const TimedPart& part) {
+  void add(const TimedPart& part, const Keys& keys) {
     const ModuleTree& modules = part.process.source.modules;
-    Keys paths;
     std::string parent;
     const auto add_below_parent = [&](const std::string& path, const std::string& class_name) {
       if (!path.empty() && classes_.try_emplace(path, class_name).second) children_[parent].push_back(path);
-      paths.insert(parent = path);
+      parent = path;
     };
     for (const ModuleId id : modules.lineage(part.origin.module))
       add_below_parent(modules[id].path, modules[id].class_name);
-    if (paths.empty())
-      add_below_parent(part.origin.phase == Phase::kOptimizer ? "(optimizer)" : kNoModule, "");
-    return paths;
+    if (part.origin.module == ModuleId{}) add_below_parent(*keys.begin(), "");
   }
 
   Table table_of(const TimeSums& sums, Table table) {
@@ -316,8 +289,9 @@ Report origins_report(const ReportInput& input) {
   Report report;
   PathTree tree;
   TimeSums sums = sum_up(input, report, /*needs_origins=*/true, [&](const TimedPart& part) {
-    if (by == "module") return tree.add(part);
-    return by == "class" ? class_keys(part) : Keys{origin_key(part, by)};
+    Keys keys = origin_keys(part, by);
+    if (by == "module") tree.add(part, keys);
+    return keys;
   });
   if (by == "module" || by == "class" || by == "phase") sums.make_additive();
   Table table = empty_table(sums, "origins", origin_column(by));

@@ -1,206 +1,308 @@
-// The picture of one graph: pan, zoom, search and selection.
-import { byId, durationText, svg } from "./common.js";
-import { detailsView } from "./details.js";
-import { layOut } from "./layout.js";
+// The picture of one graph. It is as tall as it needs to be, so the wheel scrolls the page.
+import { go, toggledIn } from "./address.js";
+import { classes, countText, durationText, html, note, shareText, svg } from "./elements.js";
+import { findingsAbout } from "./findings.js";
+import { topParts } from "./folding.js";
+import { CARD, FRAME_TITLE, layOut } from "./layout.js";
+import { shareOf } from "./node_table.js";
 
-const cut = (text) => (text.length > 64 ? `${text.slice(0, 61)}...` : text);
+const MARGIN = 12;
+const CHARACTER_WIDTH = 7.25;
 
-function frameOf({ x, y, width, height }) {
-  return { x: x - width / 2, y: y - height / 2, width, height, rx: 4 };
+function fitted(text, width) {
+  const most = Math.floor((width - 16) / CHARACTER_WIDTH);
+  return text.length > most ? `${text.slice(0, most - 1)}…` : text;
 }
 
-function edgeView(edge) {
-  return svg(
-    "polyline",
-    {
-      class: `edge${edge.critical ? " critical" : ""}${edge.label === "" ? "" : " special"}`,
-      points: edge.points.map(({ x, y }) => `${x},${y}`).join(" "),
-    },
-    svg("title", {}, edge.label),
-  );
+// The innermost layer that holds all the nodes, with a * for each number that differs; or the first and the last.
+function layersText(nodes) {
+  const inOrder = d3.sort(nodes, (node) => node.slot);
+  const paths = [...new Set(inOrder.flatMap((node) => node.origin.module ?? []))];
+  if (paths.length <= 1) return paths[0] ?? "";
+  const names = paths.map((path) => path.split("."));
+  const common = [];
+  for (const [depth, name] of names[0].entries()) {
+    if (names.every((path) => path[depth] === name)) common.push(name);
+    else if (names.every((path) => path.length === names[0].length && /^\d+$/.test(path[depth])))
+      common.push("*");
+    else break;
+  }
+  const isTelling = common.length === names[0].length || common.some((name) => /^\d+$/.test(name));
+  return isTelling ? common.join(".") : `${paths[0]} to ${paths.at(-1)}`;
 }
 
-function boxView(box) {
-  const frame = frameOf(box);
-  return svg(
-    "g",
-    { class: "box" },
-    svg("rect", frame),
-    svg("text", { x: frame.x + frame.width + 6, y: frame.y + 16 }, box.label),
-  );
+const timeOf = (nodes) => d3.sum(nodes, (node) => node.time);
+
+function timeText(nodes, count = 1) {
+  const time = timeOf(nodes);
+  if (!nodes.some((node) => node.time !== undefined)) return nodes[0]?.graph.samples > 0 ? "not timed" : "";
+  const each = count > 1 ? `${count} x ${durationText(time / count)} = ` : "";
+  return `${each}${durationText(time)} (${shareText(shareOf(time, nodes[0].graph))})`;
 }
+
+function slackText(nodes) {
+  const slack = d3.min(nodes, (node) => node.slack);
+  if (nodes.some((node) => node.critical)) return "critical path";
+  return slack === undefined ? "" : `slack ${durationText(slack)}`;
+}
+
+const joined = (...texts) => texts.filter(Boolean).join(" · ");
+
+function titleOf(part) {
+  if (part.kind === "body") return part.title;
+  if (part.kind === "block") return `x${part.repeats}`;
+  return part.kind === "repeat"
+    ? `repeat ${part.number + 1} of ${part.repeats}`
+    : countText(part.nodes.length, "node");
+}
+
+function cardLines(part) {
+  const { kind, nodes, members } = part;
+  if (kind === "node") {
+    const { name, id, origin } = members[0];
+    const where = joined(members.length === 1 && `node ${id}`, origin.place, layersText(members));
+    return [name, where, joined(timeText(nodes, members.length), slackText(members))];
+  }
+  const slowest = d3.greatest(nodes, (node) => node.time ?? 0);
+  return [
+    joined(`▸ ${titleOf(part)}`, layersText(nodes)),
+    `${slowest.time === undefined ? "with" : "slowest:"} ${slowest.name}`,
+    joined(timeText(nodes), slackText(nodes)),
+  ];
+}
+
+function edgeView({ points, critical, label }) {
+  const path = d3
+    .line(
+      ({ x }) => x,
+      ({ y }) => y,
+    )
+    .curve(d3.curveBasis);
+  const kind = classes("edge", critical && "critical", label !== "" && "special");
+  return svg("path", { class: kind, d: path(points) }, label !== "" && svg("title", {}, label));
+}
+
+const cardsIn = (layout) => layout.parts.flatMap((one) => (one.inner ? cardsIn(one.inner) : [one.part]));
 
 export class Drawing {
-  #canvas = byId("drawing");
-  #scene = svg("g", {});
-  #view = { x: 0, y: 0, scale: 1 };
   #graph;
-  #layout;
-  #views = [];
-  #selected = -1;
-  #query = "";
-  #dragged = 0;
+  #open;
+  #hottest;
+  #controls = []; // in reading order, each { element, nodes } with the nodes that it stands for
+  #canvas;
+  #zoom;
+  #fit;
+  view;
 
-  constructor() {
-    const head = svg(
+  constructor(graph, open, width) {
+    this.#graph = graph;
+    this.#open = open;
+    const layout = layOut(topParts(graph), open, width - 2 * MARGIN);
+    this.#hottest = d3.max(cardsIn(layout), (part) => timeOf(part.nodes)) || 1;
+    const scale = Math.min(1, (width - 2 * MARGIN) / layout.width);
+    const scene = svg("g", { class: "scene" }, this.#layoutView(layout));
+    const arrow = svg(
       "marker",
       {
         id: "arrow",
         viewBox: "0 0 8 8",
         refX: 7,
         refY: 4,
-        markerWidth: 7,
-        markerHeight: 7,
+        markerWidth: 8,
+        markerHeight: 8,
         markerUnits: "userSpaceOnUse",
         orient: "auto",
       },
       svg("path", { d: "M0 0L8 4L0 8z", fill: "context-stroke" }),
     );
-    this.#canvas.append(head, this.#scene);
-    this.#canvas.addEventListener("pointerdown", () => {
-      this.#dragged = 0;
-    });
-    this.#canvas.addEventListener("pointermove", (event) => {
-      if (event.buttons !== 1) return;
-      this.#dragged += Math.abs(event.movementX) + Math.abs(event.movementY);
-      this.#move(event.movementX, event.movementY);
-    });
-    this.#canvas.addEventListener(
-      "wheel",
-      (event) => {
-        event.preventDefault();
-        const { left, top } = this.#canvas.getBoundingClientRect();
-        if (event.ctrlKey || event.metaKey)
-          this.zoom(Math.exp(-event.deltaY / 300), event.clientX - left, event.clientY - top);
-        else this.#move(-event.deltaX, -event.deltaY);
-      },
-      { passive: false },
+    const height = Math.max(layout.height * scale + 2 * MARGIN, 240);
+    const onkeydown = (event) => this.#moveFocus(event);
+    this.#canvas = d3.select(
+      svg(
+        "svg",
+        { id: "drawing", width, height, role: "group", "aria-label": "The graph", onkeydown },
+        arrow,
+        scene,
+      ),
     );
-  }
-
-  show(graph) {
-    this.#graph = graph;
-    this.#selected = -1;
-    this.#draw(-1);
-    this.fit();
-    // A tall graph starts readable, at its top.
-    if (this.#view.scale < 0.6 && this.#layout.parts.length > 0) this.#centre(this.#layout.parts[0], 50);
-  }
-
-  fit() {
-    const { width, height } = this.#canvas.getBoundingClientRect();
-    const scale = Math.min(width / this.#layout.width, height / this.#layout.height, 1);
-    this.#view = { x: (width - scale * this.#layout.width) / 2, y: 0, scale };
-    this.#move(0, 0);
-  }
-
-  zoom(factor, x = this.#canvas.clientWidth / 2, y = this.#canvas.clientHeight / 2) {
-    const scale = Math.min(Math.max(this.#view.scale * factor, 0.005), 4);
-    const growth = scale / this.#view.scale - 1;
-    this.#view.scale = scale;
-    this.#move((this.#view.x - x) * growth, (this.#view.y - y) * growth);
-  }
-
-  // Dims what does not match, and returns how many nodes do.
-  search(query) {
-    this.#query = query.trim().toLowerCase();
-    this.#mark();
-    return this.#graph.items.reduce((sum, item) => sum + (this.#matches(item) ? item.members.length : 0), 0);
-  }
-
-  goToNextMatch() {
-    const found = [...this.#graph.items.keys()].filter((index) => this.#matches(this.#graph.items[index]));
-    if (found.length > 0) this.#goTo(found.find((index) => index > this.#selected) ?? found[0]);
-  }
-
-  #matches(item) {
-    const texts = [
-      item.name,
-      this.#graph.origins[item.origin].origin ?? "",
-      ...item.members.flatMap(([node, , , ranges, module]) => [node, ranges, module]),
+    this.#fit = d3.zoomIdentity.translate((width - scale * layout.width) / 2, MARGIN).scale(scale);
+    this.#zoom = d3
+      .zoom()
+      .extent([
+        [0, 0],
+        [width, height],
+      ])
+      .scaleExtent([scale / 2, 3])
+      .clickDistance(4)
+      .wheelDelta((event) => -Math.sign(event.deltaY) * Math.min(Math.abs(event.deltaY) / 50, 0.4))
+      .filter((event) =>
+        event.type === "wheel"
+          ? event.ctrlKey || event.metaKey
+          : !event.button && event.touches?.length !== 1,
+      )
+      .on("zoom", ({ transform }) => scene.setAttribute("transform", transform));
+    this.#canvas.call(this.#zoom).on("dblclick.zoom", null).call(this.#zoom.transform, this.#fit);
+    this.view = [
+      this.#toolbar(),
+      this.#canvas.node(),
+      layout.edgesLeftOut > 0 &&
+        note(`Not drawn: ${countText(layout.edgesLeftOut, "edge")} that other edges imply.`),
     ];
-    return texts.some((text) => text.toLowerCase().includes(this.#query));
   }
 
-  #move(x, y) {
-    this.#view.x += x;
-    this.#view.y += y;
-    this.#scene.setAttribute(
-      "transform",
-      `translate(${this.#view.x} ${this.#view.y}) scale(${this.#view.scale})`,
+  // Marks the part that holds the selected node, and the parts with a node that `matches`.
+  mark(selected, matches) {
+    for (const { element, nodes } of this.#controls) {
+      element.classList.toggle("selected", nodes.includes(selected));
+      element.classList.toggle("match", nodes.some(matches));
+    }
+    this.#setTabStop(
+      (this.#controls.find(({ nodes }) => nodes.includes(selected)) ?? this.#controls[0])?.element,
     );
   }
 
-  #centre(part, y = this.#canvas.clientHeight / 2) {
-    this.#view = { x: this.#canvas.clientWidth / 2 - part.x, y: y - part.y, scale: 1 };
-    this.#move(0, 0);
+  // The drawing is one stop for the Tab key, and the arrow keys move within it.
+  #setTabStop(stop) {
+    for (const { element } of this.#controls) element.setAttribute("tabindex", element === stop ? 0 : -1);
   }
 
-  #goTo(index) {
-    const find = () => this.#layout.parts.find((part) => part.first === index && part.end === index + 1);
-    this.#selected = index;
-    if (find() === undefined) this.#draw(index);
-    this.#mark();
-    this.#centre(find());
+  #moveFocus(event) {
+    const position = this.#controls.findIndex(({ element }) => element === document.activeElement);
+    const [before, after] = [position - 1, position + 1];
+    const next = {
+      ArrowUp: before,
+      ArrowLeft: before,
+      ArrowDown: after,
+      ArrowRight: after,
+      Home: 0,
+      End: this.#controls.length - 1,
+    }[event.key];
+    if (next === undefined) return;
+    event.preventDefault();
+    this.#controls[next]?.element.focus({ preventScroll: true });
   }
 
-  #draw(focus) {
-    const layout = layOut(this.#graph, focus);
-    this.#layout = layout;
-    this.#views = layout.parts.map((part) => this.#partView(part));
-    this.#scene.replaceChildren(...layout.boxes.map(boxView), ...layout.edges.map(edgeView), ...this.#views);
-    const implied =
-      layout.edgesLeftOut === 0 ? "" : `. ${layout.edgesLeftOut} edges that others imply are not drawn`;
-    byId("about").textContent = this.#graph.about + implied;
-    this.#mark();
+  // Pans a zoomed drawing, and then scrolls the page.
+  #bringIntoView(element) {
+    const [box, frame] = [element, this.#canvas.node()].map((one) => one.getBoundingClientRect());
+    const into = (low, high, least, most) => Math.max(least - low, Math.min(most - high, 0));
+    const { k } = d3.zoomTransform(this.#canvas.node());
+    this.#canvas.call(
+      this.#zoom.translateBy,
+      into(box.left, box.right, frame.left, frame.right) / k,
+      into(box.top, box.bottom, frame.top, frame.bottom) / k,
+    );
+    element.scrollIntoView({ block: "nearest" });
   }
 
-  #mark() {
-    for (const [index, part] of this.#layout.parts.entries()) {
-      const items = this.#graph.items.slice(part.first, part.end);
-      this.#views[index].classList.toggle(
-        "dimmed",
-        this.#query !== "" && !items.some((item) => this.#matches(item)),
-      );
-      this.#views[index].classList.toggle("selected", items.length === 1 && part.first === this.#selected);
-    }
-    byId("details").replaceChildren(...detailsView(this.#graph, this.#graph.items[this.#selected]));
+  #toolbar() {
+    const canvas = this.#canvas;
+    const middle = () => {
+      const { top, width, height } = canvas.node().getBoundingClientRect();
+      return [width / 2, Math.max(0, Math.min(innerHeight / 2 - top, height))];
+    };
+    const button = (text, label, onclick) =>
+      html("button", { "aria-label": label, "data-key": label, onclick }, text);
+    const key = (kind, text) => html("span", {}, html("i", { class: kind }), text);
+    return html(
+      "div",
+      { class: "toolbar" },
+      button("+", "Zoom in", () => canvas.call(this.#zoom.scaleBy, 1.4, middle())),
+      button("−", "Zoom out", () => canvas.call(this.#zoom.scaleBy, 1 / 1.4, middle())),
+      button("Fit", "Fit", () => canvas.call(this.#zoom.transform, this.#fit)),
+      this.#open.length > 0 && button("Close all", "Close all", () => go({ open: "" })),
+      this.#graph.samples > 0 && [key("heat", "more time"), key("path", "critical path")],
+    );
   }
 
-  #partView(part) {
-    const items = this.#graph.items.slice(part.first, part.end);
-    const hottest = items.reduce((a, b) => (b.time > a.time ? b : a));
-    const sum = (of) => items.reduce((total, item) => total + of(item), 0);
-    const time = sum((item) => item.time);
-    const lines =
-      items.length === 1
-        ? [hottest.name, this.#graph.origins[hottest.origin].origin ?? "", hottest.timeText]
-        : [
-            `${sum((item) => item.members.length)} nodes: click to open`,
-            `longest: ${hottest.name}`,
-            time === 0 ? "" : `${durationText(time)}, ${((100 * time) / this.#graph.nodeTime).toFixed(1)}%`,
-          ];
-    const frame = frameOf(part);
-    const classes = `item${items.some((item) => item.critical) ? " critical" : ""}${items.length > 1 ? " stretch" : ""}`;
-    const view = svg(
+  #layoutView({ parts, edges }) {
+    return [edges.map(edgeView), parts.map((placed) => this.#partView(placed))];
+  }
+
+  #partView({ part, isOpen, inner, x, y, width, height }) {
+    const header =
+      inner && part.kind !== "node" ? this.#frameTitle(part, isOpen, width) : this.#card(part, width);
+    return svg(
       "g",
-      { class: classes, tabindex: 0, role: "button" },
-      svg("rect", { ...frame, fill: hottest.colour }),
+      { transform: `translate(${x} ${y})` },
+      inner && svg("rect", { class: `frame ${part.kind}`, width, height, rx: 6 }),
+      header,
+      inner && svg("g", { transform: `translate(${inner.x} ${inner.y})` }, this.#layoutView(inner)),
+    );
+  }
+
+  #frameTitle(part, isOpen, width) {
+    const text = (content) => svg("text", { class: "name", x: 8, y: 18 }, fitted(content, width));
+    if (part.kind === "body")
+      return svg(
+        "g",
+        { class: "body-title" },
+        text(part.nodes.length === 0 ? `${part.title} (empty)` : part.title),
+      );
+    const title = isOpen
+      ? joined(`▾ ${titleOf(part)}`, part.kind !== "block" && layersText(part.nodes), timeText(part.nodes))
+      : joined(`▸ ${titleOf(part)}, folded`, timeText(part.nodes));
+    const shapes = [
+      svg("rect", { width, height: FRAME_TITLE, rx: 6 }),
+      text(title),
+      svg("title", {}, isOpen ? "Close" : "Show each repeat"),
+    ];
+    return this.#control(part, [], { class: `title ${part.kind}`, "aria-expanded": String(isOpen) }, shapes);
+  }
+
+  #card(part, width) {
+    const nodes = part.members ?? part.nodes;
+    const lines = cardLines(part);
+    const isAtFault = nodes.some((node) => findingsAbout(node).length > 0);
+    const heat = Math.round(55 * (timeOf(nodes) / this.#hottest) ** 0.8);
+    const attributes = {
+      class: classes(
+        "part",
+        part.kind,
+        nodes.some((node) => node.critical) && "critical",
+        isAtFault && "at-fault",
+      ),
+      style: `--heat: ${heat}%`,
+      "aria-expanded": part.kind !== "node" && "false",
+    };
+    return this.#control(part, nodes, attributes, [
+      svg("title", {}, lines.join("\n")),
+      svg("rect", { width, height: CARD.height, rx: 6 }),
       lines.map((line, row) =>
         svg(
           "text",
-          { class: row === 0 ? "name" : "", x: frame.x + 8, y: frame.y + 14 + 13 * row },
-          cut(line),
+          { class: row === 0 && "name", x: 8, y: 16 + 15 * row },
+          fitted(line, row === 0 && isAtFault ? width - 70 : width),
         ),
       ),
-    );
-    const choose = () => {
-      if (items.length > 1) return this.#goTo(part.first);
-      this.#selected = part.first;
-      this.#mark();
+      isAtFault && [
+        svg("rect", { class: "flag", x: width - 68, y: 4, width: 64, height: 16, rx: 8 }),
+        svg("text", { class: "flag", x: width - 36, y: 16 }, "finding"),
+      ],
+    ]);
+  }
+
+  #control(part, nodes, attributes, shapes) {
+    const change =
+      part.kind === "node"
+        ? { node: part.members[0].slot, open: this.#open.join("\n") }
+        : { open: toggledIn(this.#open, part.id) };
+    const onclick = () => go({ at: "graph", graph: this.#graph.key, ...change });
+    const onkeydown = (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      onclick();
     };
-    view.addEventListener("click", () => this.#dragged < 5 && choose());
-    view.addEventListener("keydown", (event) => event.key === "Enter" && choose());
-    return view;
+    const element = svg(
+      "g",
+      { ...attributes, role: "button", "data-key": `part ${part.id}`, onclick, onkeydown },
+      shapes,
+    );
+    element.addEventListener("focusin", () => {
+      this.#setTabStop(element);
+      if (element.matches(":focus-visible")) this.#bringIntoView(element);
+    });
+    this.#controls.push({ element, nodes });
+    return element;
   }
 }

@@ -1,34 +1,8 @@
-// Chooses what of a graph is drawn, and has dagre place it.
+// Places the parts of a graph. Each frame's inside is laid out by dagre on its own, so no edge crosses a title.
 
-const MOST_ITEMS = 300;
-const MOST_STRETCHES = 60;
-const ITEM_SIZE = { width: 440, height: 46 };
-
-const boxesAround = (graph, box) =>
-  box === null ? [] : [box, ...boxesAround(graph, graph.boxes[box].parent)];
-
-// Laying out thousands of nodes takes too long, and nobody can read them. So a large graph is cut into stretches,
-// and only those around the item in focus are open. A part is an item or a closed stretch.
-function partsOf(graph, first, end, focus) {
-  if (end - first <= MOST_ITEMS) {
-    return graph.items
-      .slice(first, end)
-      .map((item, offset) => ({ first: first + offset, end: first + offset + 1, box: item.box }));
-  }
-  const size = Math.max(Math.ceil((end - first) / MOST_STRETCHES), 50);
-  const parts = [];
-  for (let from = first; from < end; from += size) {
-    const to = Math.min(from + size, end);
-    if ((focus >= from && focus < to) || to - from === 1) {
-      parts.push(...partsOf(graph, from, to, focus));
-    } else {
-      const aroundLast = boxesAround(graph, graph.items[to - 1].box);
-      const box = boxesAround(graph, graph.items[from].box).find((one) => aroundLast.includes(one));
-      parts.push({ first: from, end: to, box });
-    }
-  }
-  return parts;
-}
+export const CARD = { width: 380, height: 52 };
+export const FRAME_TITLE = 26;
+const FRAME_PADDING = 10;
 
 // Edges that others imply say nothing about order, and where there are many they make the layout slow.
 function withoutImplied(edges, count) {
@@ -42,65 +16,69 @@ function withoutImplied(edges, count) {
   return kept;
 }
 
-function edgesBetween(graph, parts) {
-  const partOf = new Array(graph.items.length);
-  for (const [index, part] of parts.entries()) partOf.fill(index, part.first, part.end);
-  const firstIn = new Map();
-  for (const [index, item] of graph.items.entries()) {
-    for (const box of boxesAround(graph, item.box)) if (!firstIn.has(box)) firstIn.set(box, index);
-  }
-  const holds = [...firstIn]
-    .filter(([box]) => graph.boxes[box].owner !== null)
-    .map(([box, to]) => ({
-      from: graph.boxes[box].owner,
-      to,
-      critical: false,
-      label: graph.boxes[box].label,
-    }));
+// Parts are in an order that their edges allow, so an edge that leads back goes to a folded block's next repeat,
+// unless the graph has a cycle.
+function edgesBetween(parts) {
+  const positions = new Map(parts.flatMap((part, position) => part.nodes.map((node) => [node, position])));
   const edges = new Map();
-  for (const edge of [...graph.edges, ...holds]) {
-    const [from, to] = [partOf[edge.from], partOf[edge.to]];
-    const known = edges.get(from * parts.length + to);
-    if (from !== to)
-      edges.set(from * parts.length + to, {
-        from,
-        to,
-        label: edge.label,
-        critical: edge.critical || known?.critical,
-      });
+  for (const [node, to] of positions) {
+    for (const { node: earlier, critical, label } of node.before) {
+      const from = positions.get(earlier);
+      if (from === undefined || from === to || (from > to && node.repeats.length > 1)) continue;
+      const key = from * parts.length + to;
+      edges.set(key, { from, to, label, critical: critical || edges.get(key)?.critical });
+    }
   }
   return [...edges.values()];
 }
 
-export function layOut(graph, focus) {
-  const parts = partsOf(graph, 0, graph.items.length, focus);
-  const all = edgesBetween(graph, parts);
-  const crowded = all.reduce((sum, edge) => sum + Math.abs(edge.to - edge.from), 0) > 5000;
-  const edges = crowded ? withoutImplied(all, parts.length) : all;
-
-  const placed = new globalThis.dagre.graphlib.Graph({ compound: true });
-  const boxes = new Set(parts.flatMap((part) => boxesAround(graph, part.box)));
-  boxes.delete(0);
-  // Boxes make dagre put more ranks between nodes.
-  placed.setGraph({ ranksep: boxes.size === 0 ? 20 : 7, nodesep: 24, marginx: 16, marginy: 16 });
-  const put = (name, size, box) => {
-    placed.setNode(name, size);
-    if (box !== 0) placed.setParent(name, `box ${box}`);
-  };
-  for (const box of [...boxes].sort((a, b) => a - b)) put(`box ${box}`, {}, graph.boxes[box].parent);
-  for (const [index, part] of parts.entries()) put(`part ${index}`, { ...ITEM_SIZE }, part.box);
-  for (const edge of edges)
-    placed.setEdge(`part ${edge.from}`, `part ${edge.to}`, { weight: edge.critical ? 4 : 1 });
-  if (parts.length > 0) globalThis.dagre.layout(placed);
+function arranged(sized, edges, rankdir) {
+  const placed = new dagre.graphlib.Graph().setGraph({
+    rankdir,
+    ranksep: rankdir === "TB" ? 20 : 48,
+    nodesep: 14,
+    edgesep: 8,
+  });
+  for (const [position, { width, height }] of sized.entries()) placed.setNode(position, { width, height });
+  for (const edge of edges) placed.setEdge(edge.from, edge.to, { weight: edge.critical ? 4 : 1 });
+  dagre.layout(placed);
   return {
-    width: placed.graph().width ?? 1,
-    height: placed.graph().height ?? 1,
-    parts: parts.map((part, index) => ({ ...part, ...placed.node(`part ${index}`) })),
-    boxes: [...boxes].map((box) => ({ ...placed.node(`box ${box}`), label: graph.boxes[box].label })),
-    edges: edges.map((edge) => ({
-      ...edge,
-      points: placed.edge(`part ${edge.from}`, `part ${edge.to}`).points,
-    })),
-    edgesLeftOut: all.length - edges.length,
+    width: placed.graph().width,
+    height: placed.graph().height,
+    parts: sized.map((one, position) => {
+      const { x, y } = placed.node(position);
+      return { ...one, x: x - one.width / 2, y: y - one.height / 2 };
+    }),
+    edges: edges.map((edge) => ({ ...edge, points: placed.edge(edge.from, edge.to).points })),
   };
+}
+
+function sizeOf(part, open, room) {
+  const isOpen = open.includes(part.id);
+  const isCard =
+    part.kind === "node" ? part.size === 1 : !isOpen && (part.kind === "repeat" || part.kind === "group");
+  if (isCard) return { part, isOpen, ...CARD };
+  const inner = layOut(part.inside(isOpen), open, room - 2 * FRAME_PADDING);
+  const width = Math.max(inner.width + 2 * FRAME_PADDING, CARD.width);
+  const top = (part.kind === "node" ? CARD.height : FRAME_TITLE) + FRAME_PADDING;
+  return {
+    part,
+    isOpen,
+    width,
+    height: top + inner.height + FRAME_PADDING,
+    inner: { ...inner, x: (width - inner.width) / 2, y: top },
+  };
+}
+
+// The page scrolls down, so height is free. Many parallel branches that do not fit in `room` run left to right.
+export function layOut(parts, open, room) {
+  if (parts.length === 0) return { width: 0, height: 0, parts: [], edges: [], edgesLeftOut: 0 };
+  const sized = parts.map((part) => sizeOf(part, open, room));
+  const all = edgesBetween(parts);
+  const isCrowded = d3.sum(all, (edge) => Math.abs(edge.to - edge.from)) > 2500;
+  const edges = isCrowded ? withoutImplied(all, parts.length) : all;
+  const down = arranged(sized, edges, "TB");
+  const across = down.width > 1.25 * room && parts.length > 1 ? arranged(sized, edges, "LR") : down;
+  const edgesLeftOut = all.length - edges.length + d3.sum(sized, ({ inner }) => inner?.edgesLeftOut);
+  return { ...(across.width < down.width ? across : down), edgesLeftOut };
 }

@@ -5,7 +5,7 @@
 
 namespace ctrace {
 
-// "@data@" marks the place of the data. Empty if the build found no layout library.
+// "<!-- data -->" marks the place of the data. Empty if the build lacks dagre or D3.
 std::string_view page_template();
 
 }  // namespace ctrace
