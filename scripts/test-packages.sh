@@ -83,7 +83,7 @@ done
 
 say "locating a fault with the wheel's light engine"
 wheel/bin/cupti-trace --engine=light --locate -o light "$root/build/dev/tests/wrappers/graph_program" fault 2>located
-grep -qF 'in node 1:25' located || fail "the node is not named: $(<located)"
+grep -qF 'in node 25 of graph 1' located || fail "the node is not named: $(<located)"
 
 say "using the wheel's Python package and pytest plugin"
 install_pytest

@@ -128,6 +128,7 @@ void write_graphs(const Export& what, Output& output, Json& data) {
     }
     nodes += profile->nodes.size();
     graphs.push_back(graph_heading(trace, *profile));
+    graphs.back()["order"] = profile - profiles.data();
   }
   for (const auto& process : trace.processes) {
     if (std::ranges::find(listed, &process, &Profile::process) == listed.end()) continue;

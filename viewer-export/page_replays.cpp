@@ -50,6 +50,8 @@ Json page_replays(const Profile& profile, const Steps& steps, Nanoseconds base,
   for (const Replay& replay : timed) {
     if (wanted.contains(replay.number)) keep(replay);
   }
+  if (profile.replays.whole.count != 0)
+    std::erase_if(timed, [](const Replay& replay) { return replay.launch->timing == Timing::kByNode; });
   std::vector<Replay> slowest(std::min(kSlowest, timed.size()));
   std::ranges::partial_sort_copy(timed, slowest, std::greater(), &Replay::duration, &Replay::duration);
   std::ranges::for_each(slowest, keep);
@@ -62,7 +64,7 @@ Json page_replays(const Profile& profile, const Steps& steps, Nanoseconds base,
                       step == nullptr ? Json() : Json(step->time())});
   }
   return {{"launches", profile.replays.launches},
-          {"timed", timed.size()},
+          {"timed", profile.replays.whole.count + profile.replays.by_node.count},
           {"median", profile.replays.typical().median},
           {"bucket", bucket},
           {"points", std::move(points)}};

@@ -100,7 +100,8 @@ Json page_reports(const Export& what) {
       {"advice", advice_with_places(what)},
       {"sourceLines", source_lines_json(trace)}};
   for (const char* name : {"summary", "coverage", "steps"}) json[name] = shown_report(name, what);
-  if (!trace.is_one_process()) json["ranks"] = shown_report("ranks", what);
+  const auto has_launches = [](const Process& process) { return !process.device.launches.empty(); };
+  if (std::ranges::count_if(trace.processes, has_launches) > 1) json["ranks"] = shown_report("ranks", what);
   for (const char* by : {"module", "class", "line", "function", "phase", "range"})
     json["time"][by] = shown_report("origins", what, by);
   json["time"]["kernel"] = shown_report("kernels", what);

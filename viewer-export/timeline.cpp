@@ -20,7 +20,7 @@ class Pids {
   std::pair<uint32_t, bool> of(const Process& process) {
     std::vector<std::pair<const Process*, uint32_t>>& alike = given_[process.identity.info.pid];
     for (const auto& [other, pid] : alike) {
-      if (process.is_twin_of(*other)) return {pid, false};
+      if (process.is_same_process_as(*other)) return {pid, false};
     }
     return {alike
                 .emplace_back(&process, alike.empty() && process.identity.info.pid <= INT32_MAX

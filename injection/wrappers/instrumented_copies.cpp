@@ -44,7 +44,7 @@ struct InstrumentedCopies::Entry {
 size_t InstrumentedCopies::most_markers() const {
   const RecordingOptions& options = cuda_.output.options;
   const bool has_samples = times_nodes_ && options.graph_trace != GraphTrace::kGraph;
-  return locates() || has_samples ? options.twin_memory / kBytesPerNode : 0;
+  return locates() || has_samples ? options.instrumented_copy_memory / kBytesPerNode : 0;
 }
 
 void InstrumentedCopies::start() {
@@ -79,7 +79,7 @@ InstrumentedCopies::SharedEntry InstrumentedCopies::find(CUgraphExec executable)
 }
 
 // A program may create any number of executables.
-void InstrumentedCopies::record(const record::TwinMade& made) {
+void InstrumentedCopies::record(const record::InstrumentedCopyMade& made) {
   constexpr uint64_t kMostRecords = 10'000;
   if (records_++ < kMostRecords) cuda_.recorder.write(made);
 }

@@ -57,7 +57,7 @@ class InstrumentedCopies {
   bool takes_sample(Entry& entry, bool is_in_order);
   void drop_if_unfit(Entry& entry, CUstream stream);
   void drop_copy(Entry& entry, const std::string& reason);
-  void record(const record::TwinMade& made);
+  void record(const record::InstrumentedCopyMade& made);
   [[nodiscard]] bool is_sample_due(const Entry& entry) const;
   [[nodiscard]] bool locates() const { return cuda_.output.options.locate != 0; }
 

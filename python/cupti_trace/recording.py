@@ -87,7 +87,8 @@ class Recording:
     def export(self, file: str | os.PathLike[str]) -> Path:
         """Runs `cupti-trace export`. The file's extension selects the format."""
         path = Path(file).expanduser()
-        run("export", *self._arguments, f"--output={path}", *self._step)
+        step = self._step if path.suffix.lower() in (".html", ".sqlite", ".parquet") else []
+        run("export", *self._arguments, f"--output={path}", *step)
         return path
 
     def _repr_html_(self) -> str:

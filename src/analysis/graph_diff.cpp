@@ -89,9 +89,10 @@ std::vector<GraphDiff::Edge> edges_only_in(const Layout& layout, const std::vect
     const auto indirect = behind_unpaired(other, others_partner, partner[slot]);
     for (size_t i = 0; i < here.after.size(); ++i) {
       const uint32_t from = partner[here.after[i]];
-      const auto twin = direct.find(from);
-      if (from != kNone && (twin == direct.end() ? !indirect.contains(from)
-                                                 : !is_same_kind(*twin->second, here.node->dependencies[i])))
+      const auto counterpart = direct.find(from);
+      if (from != kNone &&
+          (counterpart == direct.end() ? !indirect.contains(from)
+                                       : !is_same_kind(*counterpart->second, here.node->dependencies[i])))
         edges.push_back({.from = here.after[i], .to = slot});
     }
   }

@@ -20,7 +20,7 @@ uint32_t rank_or_position(const Trace& trace, const Process& process) {
 bool shares_its_rank(const Trace& trace, const Process& process) {
   return std::ranges::any_of(trace.processes, [&](const Process& other) {
     return rank_or_position(trace, other) == rank_or_position(trace, process) && &other != &process &&
-           !other.is_twin_of(process);
+           !other.is_same_process_as(process);
   });
 }
 

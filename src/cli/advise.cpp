@@ -15,7 +15,7 @@ int advise(const AdviseRequest& request) {
   const Trace& trace = load(request.recordings, request.user_code);
   say_verbatim(losses_text(trace));
   if (!trace.was_traced()) throw std::runtime_error("nothing was traced, so there is nothing to advise on");
-  if (!trace.has_all_launches()) say(coverage_text(trace));
+  if (!trace.has_all_launches()) say("the recording " + coverage_text(trace));
   require_range(trace, request.step);
   const AdviceList list = ctrace::advise(trace, request.step);
   print(request.format == "json"

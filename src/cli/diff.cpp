@@ -82,7 +82,7 @@ std::array<Traces, 2> load_sides(const std::array<Paths, 2>& sides,
       all.push_back(entry->second);
       say_verbatim(losses_text(trace));
       if (!trace.has_all_launches())
-        say((side == kBefore ? "the older " : "the newer ") + coverage_text(trace));
+        say((side == kBefore ? "the older recording " : "the newer recording ") + coverage_text(trace));
     }
   }
   say_unmatched(user_code, all);

@@ -112,7 +112,7 @@ int export_recordings(const ExportRequest& request) {
   const std::string left_out =
       export_with_progress({.trace = trace, .diagnosis = diagnose(trace), .choice = choice}, request.output);
   say("wrote " + request.output.string());
-  say_verbatim(left_out + (trace.has_all_launches() ? "" : "  " + coverage_text(trace) + "\n") +
+  say_verbatim(left_out + (trace.has_all_launches() ? "" : "  the recording " + coverage_text(trace) + "\n") +
                losses_text(trace));
   return 0;
 }

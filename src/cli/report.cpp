@@ -39,7 +39,7 @@ int report(const ReportRequest& request) {
   Table& main = made.tables.back();
   if (!request.sort.empty()) main.sort_by(request.sort);
   if (const size_t top = request.top.value_or(request.format == "text" ? kRowsOnAScreen : 0); top != 0)
-    main.keep_top(top);
+    made.keep_top(top);
 
   if (request.format == "json") {
     print(to_text(report_json(made)) + "\n");
@@ -49,7 +49,7 @@ int report(const ReportRequest& request) {
     say(made.covers);
   } else {
     print((name == "summary" ? overview_text(trace, overview) + "\n" : "") + report_text(made));
-    if (main.left_out != 0 && !request.top) print("--top 0 shows all rows\n");
+    if (made.left_out() != 0 && !request.top) print("--top 0 shows all rows\n");
   }
   flush_output();
   say_verbatim(losses_text(trace));

@@ -43,7 +43,7 @@ class NotedLists {
 struct Evidence
     : NotedLists<record::BlockReleased, record::BlockHeld, record::HostMemoryGone, record::CodeUnloaded,
                  record::SettingChanged, record::WarmUps, record::GraphsWanted, record::FailedArguments,
-                 record::LaunchVariables, record::TwinMade, record::NodesInFlight> {
+                 record::LaunchVariables, record::InstrumentedCopyMade, record::NodesInFlight> {
   std::set<Allocator> allocators;  // that were watched
 };
 

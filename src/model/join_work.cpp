@@ -143,8 +143,8 @@ void join_work(Process& process, Replays replays) {
   correct_updated_bodies(process);
   bound_overwritten_samples(process, replays);
   for (const auto& [call, operations] : replays.untimed) process.count(Counter::kUntimedWork, operations);
-  for (const record::NodesRan& ran : replays.by_twin)
-    add_work_of_twin(process, ran, find_launch(index, ran.span.correlation));
+  for (const record::NodesRan& ran : replays.instrumented)
+    add_instrumented_work(process, ran, find_launch(index, ran.span.correlation));
   time_by_node(process);
   const size_t from_host = process.device.launches.size();
   add_device_launches(process, replays.from_device);

@@ -12,7 +12,7 @@ namespace ctrace {
 // GPU records that have no place of their own in a Process.
 struct Replays {
   std::vector<record::GraphRan> from_host;
-  std::vector<record::NodesRan> by_twin;
+  std::vector<record::NodesRan> instrumented;
   std::vector<record::DeviceGraphRan> from_device;
   std::unordered_map<Correlation, uint64_t> untimed;  // operations without times, by their call
   std::unordered_set<Correlation> with_untimed_kernel;
@@ -40,7 +40,7 @@ void label_graphs(Process& process);
 
 // Parts of join_work(), for the light engine.
 void list_untimed_work(Process& process);
-void add_work_of_twin(Process& process, const record::NodesRan& ran, uint32_t launch);
+void add_instrumented_work(Process& process, const record::NodesRan& ran, uint32_t launch);
 
 // Parts of join_work(), each working around a CUPTI bug that its source file describes.
 void disown_mislabelled_work(Process& process);

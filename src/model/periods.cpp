@@ -35,7 +35,7 @@ void drop_gpu_records(Process& process, Replays& replays, const auto& is_dropped
     return is_dropped(ran.span.correlation, ran.span.start.value_or(0), true);
   };
   std::erase_if(replays.from_host, is_dropped_replay);
-  std::erase_if(replays.by_twin, is_dropped_replay);
+  std::erase_if(replays.instrumented, is_dropped_replay);
   std::erase_if(replays.from_device, is_dropped_replay);
 }
 

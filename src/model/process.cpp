@@ -32,7 +32,7 @@ std::string Process::graph_trace() const {
   return identity.cuda ? identity.cuda->graph_trace : "";
 }
 
-bool Process::is_twin_of(const Process& other) const {
+bool Process::is_same_process_as(const Process& other) const {
   return identity.vulkan.has_value() != other.identity.vulkan.has_value() &&
          identity.info.pid == other.identity.info.pid && identity.info.host == other.identity.info.host &&
          identity.info.run == other.identity.info.run;

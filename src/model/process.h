@@ -167,7 +167,7 @@ struct Process {
     return !device.launches.empty() || !device.work.empty() || !device.untimed_work.empty();
   }
   // Whether both are the files of one process, which used CUDA and Vulkan.
-  [[nodiscard]] bool is_twin_of(const Process& other) const;
+  [[nodiscard]] bool is_same_process_as(const Process& other) const;
   [[nodiscard]] bool has_all_launches() const { return !coverage.windowed && coverage.evicted_bytes == 0; }
   // Whether one of the recorded periods contains the whole span.
   [[nodiscard]] bool covers(Nanoseconds start, Nanoseconds end) const;

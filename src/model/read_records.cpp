@@ -210,7 +210,7 @@ class RecordSorter {
   }
 
   void take(record::NodesRan& ran) {
-    if (is_timed(ran.span)) replays.by_twin.push_back(std::move(ran));
+    if (is_timed(ran.span)) replays.instrumented.push_back(std::move(ran));
   }
 
   void take(record::CounterSamples& run) {

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 bool Trace::was_traced() const { return std::ranges::any_of(processes, &Process::was_traced); }
 
 bool Trace::is_one_process() const {
-  return processes.size() == 1 || (processes.size() == 2 && processes[0].is_twin_of(processes[1]));
+  return processes.size() == 1 || (processes.size() == 2 && processes[0].is_same_process_as(processes[1]));
 }
 
 bool Trace::has_all_launches() const { return std::ranges::all_of(processes, &Process::has_all_launches); }

@@ -138,7 +138,7 @@ constexpr auto kOptions = std::to_array<Option>({
        constexpr uint64_t kMost = uint64_t{64} << 30U;
        if (parse_size(value) < 1'000'000 || parse_size(value) > kMost)
          throw std::invalid_argument("expected from 1MB to 64GiB");
-       options.twin_memory = parse_size(value);
+       options.instrumented_copy_memory = parse_size(value);
      }},
     {"ORIGINS", "--origins", "nvtx,native,python|none",
      "What to record as the source location of each node, capture, allocation and failure: NVTX ranges, the "

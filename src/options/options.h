@@ -46,7 +46,7 @@ struct RecordingOptions {
   GraphTrace graph_trace = GraphTrace::kSampled;
   uint64_t sample_every = 0;  // 0: the default, increasing interval
   uint64_t locate = 0;        // every Nth node gets a marker kernel in all replays; 0 for none
-  uint64_t twin_memory = uint64_t{256} << 20U;
+  uint64_t instrumented_copy_memory = uint64_t{256} << 20U;
   std::string metrics;
   std::chrono::nanoseconds counters{};  // their interval; 0 for none
   WindowOptions window;

@@ -195,7 +195,7 @@ struct LaunchVariables {
 };
 
 // An executable's instrumented copy was created, could not be created, or was discarded.
-struct TwinMade {
+struct InstrumentedCopyMade {
   static constexpr std::string_view kName = "twin made";
   static constexpr uint32_t kNumber = 79;
   static Retention retention() { return Retention::kGraphBuilding; }

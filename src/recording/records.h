@@ -22,19 +22,18 @@
 namespace ctrace::record {
 
 // An alternative's position is its kNumber, which stands for its type in the file format: append only.
-using Record =
-    std::variant<Unknown, String, Process, Cuda, Device, Thread, ClockAnchor, Count, Notice, End, Call,
-                 OpenCall, DriverLog, KernelShape, KernelRan, CopyRan, MemsetRan, GraphRan, DeviceGraphRan,
-                 GraphCreated, GraphDestroyed, GraphCloned, NodeAdded, NodeParamsSet, NodeAttributesSet,
-                 NodeAttributesCopied, NodeDestroyed, EdgesChanged, ConditionalHandleCreated,
-                 UserObjectChanged, CaptureBegan, CaptureEnded, CaptureDependenciesSet, CaptureEvent,
-                 Instantiated, Launched, Uploaded, Updated, NodeEnabled, ExecutableDestroyed, Allocated,
-                 Freed, ContextDestroyed, Module, NativeStack, PythonStack, RangePath, Origin, Symbol,
-                 SourceLine, Annotation, ThreadNamed, StreamNamed, CaptureChecked, UncapturedWork,
-                 PageableMemory, Killed, Window, Evicted, Histogram, Titled, Vulkan, ModuleLoaded,
-                 FunctionLoaded, Recaptured, BuildTotals, Layer, ModelStack, AllocatorWatched, BlockReleased,
-                 BlockHeld, HostMemoryGone, CodeUnloaded, SettingChanged, WarmUps, GraphsWanted,
-                 FailedArguments, LaunchVariables, NodesRan, TwinMade, NodesInFlight, CounterSamples>;
+using Record = std::variant<
+    Unknown, String, Process, Cuda, Device, Thread, ClockAnchor, Count, Notice, End, Call, OpenCall,
+    DriverLog, KernelShape, KernelRan, CopyRan, MemsetRan, GraphRan, DeviceGraphRan, GraphCreated,
+    GraphDestroyed, GraphCloned, NodeAdded, NodeParamsSet, NodeAttributesSet, NodeAttributesCopied,
+    NodeDestroyed, EdgesChanged, ConditionalHandleCreated, UserObjectChanged, CaptureBegan, CaptureEnded,
+    CaptureDependenciesSet, CaptureEvent, Instantiated, Launched, Uploaded, Updated, NodeEnabled,
+    ExecutableDestroyed, Allocated, Freed, ContextDestroyed, Module, NativeStack, PythonStack, RangePath,
+    Origin, Symbol, SourceLine, Annotation, ThreadNamed, StreamNamed, CaptureChecked, UncapturedWork,
+    PageableMemory, Killed, Window, Evicted, Histogram, Titled, Vulkan, ModuleLoaded, FunctionLoaded,
+    Recaptured, BuildTotals, Layer, ModelStack, AllocatorWatched, BlockReleased, BlockHeld, HostMemoryGone,
+    CodeUnloaded, SettingChanged, WarmUps, GraphsWanted, FailedArguments, LaunchVariables, NodesRan,
+    InstrumentedCopyMade, NodesInFlight, CounterSamples>;
 
 // Calls `use` with the record that `ref` stands for.
 template <class Use>

@@ -26,16 +26,17 @@ void note_untimed_work(Report& report, const Trace& trace) {
 }
 
 std::string why_no_instrumented_copy(const Process& process, const Executable& executable) {
-  for (const record::TwinMade& made : process.evidence.all<record::TwinMade>()) {
+  for (const record::InstrumentedCopyMade& made : process.evidence.all<record::InstrumentedCopyMade>()) {
     if (made.executable == executable.id && !made.why_not.empty()) return made.why_not;
   }
   return "";
 }
 
 bool has_grouped_nodes(const Process& process, const Executable& executable) {
-  return std::ranges::any_of(process.evidence.all<record::TwinMade>(), [&](const record::TwinMade& made) {
-    return made.executable == executable.id && made.grouped != 0;
-  });
+  return std::ranges::any_of(process.evidence.all<record::InstrumentedCopyMade>(),
+                             [&](const record::InstrumentedCopyMade& made) {
+                               return made.executable == executable.id && made.grouped != 0;
+                             });
 }
 
 }  // namespace ctrace

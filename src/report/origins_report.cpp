@@ -267,6 +267,15 @@ void add_origin_notes(const TimeSums& sums, const std::string& by, Report& repor
         "no GPU work was launched inside an nn.Module, a Flax module or a jax.named_scope");
   if (!sums.whole.modules.empty() && is_by_module)
     report.notes.emplace_back("a module's time includes the time of its submodules");
+  const auto is_outside_its_range = [&](const auto& entry) {
+    const TimeSum& sum = entry.second;
+    const double each = sum.replayed / static_cast<double>(std::max<size_t>(sum.launches, 1));
+    return sum.nodes != 0 &&
+           (each + 1 < static_cast<double>(sum.min) || each - 1 > static_cast<double>(sum.max));
+  };
+  if (std::ranges::any_of(sums.by_key, is_outside_its_range))
+    report.notes.emplace_back(
+        R"("per replay" adds up the nodes' medians, so it can lie just outside "min" and "max")");
   if (!sums.whole.modules.empty() && by == "line")
     report.notes.emplace_back(
         "use --by module for the time of each layer, or --by class to sum over layers of the same class");

@@ -1,7 +1,6 @@
 // How long the tools take on large recordings. Each recording is written first, and that is not timed.
 #include <benchmark/benchmark.h>
 
-#include <nlohmann/json.hpp>
 #include <random>
 
 #include "tests/support/queries.h"
@@ -142,7 +141,8 @@ BENCHMARK_CAPTURE(long_run, advise, "advise")
     ->Unit(benchmark::kSecond);
 
 // 10,000 nodes with branches and without repeats. `changed` adds one in every 100, and changes every grid.
-void record_large_graph(const fs::path& folder, bool changed) {
+void record_large_graph(const fs::path& folder, bool changed, std::optional<uint32_t> rank = {},
+                        int launches = 1000) {
   std::vector<Synthetic::Kernel> kernels;
   std::vector<Synthetic::Span> spans;
   const auto add = [&](const std::string& name) {
@@ -157,10 +157,10 @@ void record_large_graph(const fs::path& folder, bool changed) {
     if (i % 10 == 5) kernels.back().after.push_back(static_cast<uint32_t>(kernels.size()) - 3);
     if (changed && i % 100 == 99) add("extra");
   }
-  Synthetic program(folder);
+  Synthetic program(folder, rank);
   const ExecutableId executable = program.build(kernels);
-  for (int launch = 0; launch < 1000; ++launch) {
-    if (launch % 200 == 0) program.launch_by_node(executable, spans);
+  for (int launch = 0; launch < launches; ++launch) {
+    if (launch % (launches / 5) == 0) program.launch_by_node(executable, spans);
     program.launch(executable, 30'000'000);
   }
   program.finish();
@@ -181,18 +181,39 @@ void diff(benchmark::State& state) {
 }
 BENCHMARK(diff)->Iterations(5)->UseRealTime()->Unit(benchmark::kSecond);
 
-// From the request for the file to the first frame that shows the graph.
-void open_page(benchmark::State& state) {
+void record_million_replays(const fs::path& folder, uint32_t rank) {
+  Synthetic program(folder, rank);
+  const ExecutableId executable = program.build(chain_of(400, 25));
+  for (int launch = 0; launch < 1'000'000; ++launch) {
+    program.launch(executable, 1'000'000 + (launch % 1000));
+    program.synchronize();
+  }
+  program.finish();
+}
+
+// From the request for the file to the first frame, which holds the graph too. Each rank has `record`'s
+// recording.
+void open_page(benchmark::State& state, uint32_t ranks, void (*record)(const fs::path&, uint32_t rank)) {
   const TemporaryFolder folder;
-  record_large_graph(folder / "a.ctrace", false);
+  for (uint32_t rank = 0; rank < ranks; ++rank) record(folder / "a.ctrace", rank);
   run_command({"export", folder / "a.ctrace", "-o", folder / "a.html"});
+  state.counters["page_MB"] = static_cast<double>(fs::file_size(folder / "a.html")) / 1e6;
   while (state.KeepRunning()) {
-    const Outcome visit = run(
-        {.words = {"node", kSourceFolder / "tests/viewer-export/visit.mjs", folder / "a.html", "kernel_1"}});
-    state.SetIterationTime(nlohmann::json::parse(visit.out).at("openSeconds").get<double>());
+    const Outcome visit = run({.words = {"node", kSourceFolder / "tests/viewer-export/page_scenarios.mjs",
+                                         folder / "a.html", "timeToOpen"}});
+    state.SetIterationTime(std::stod(visit.out));
   }
 }
-BENCHMARK(open_page)->Iterations(3)->UseManualTime()->Unit(benchmark::kSecond);
+void three_times(benchmark::internal::Benchmark* runs) {
+  runs->Iterations(3)->UseManualTime()->Unit(benchmark::kSecond);
+}
+void large_graph(const fs::path& folder, uint32_t rank) { record_large_graph(folder, false, rank, 1000); }
+void long_and_large(const fs::path& folder, uint32_t rank) {
+  record_large_graph(folder, false, rank, 15'625);
+}
+BENCHMARK_CAPTURE(open_page, nodes, 1, large_graph)->Apply(three_times);
+BENCHMARK_CAPTURE(open_page, replays, 1, record_million_replays)->Apply(three_times);
+BENCHMARK_CAPTURE(open_page, nodes_ranks_and_replays, 64, long_and_large)->Apply(three_times);
 
 }  // namespace
 }  // namespace ctrace::test

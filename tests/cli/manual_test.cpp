@@ -102,7 +102,7 @@ class Page : public Docs, public testing::WithParamInterface<fs::path> {};
 TEST_P(Page, ItsCommandsWork) {
   add_standins();
   const fs::path page = GetParam().stem();
-  if (page == "reports" || page == "steps" || page == "tables")
+  if (page == "the-page" || page == "reports" || page == "steps" || page == "tables")
     fs::copy(fixture("decode"), folder_ / "run.ctrace");
   if (page == "diff" || page == "ci") {
     for (const std::string name : {"before", "old-1", "old-2", "old-3"})

@@ -54,7 +54,7 @@ TEST_F(OnGpu, InstrumentedCopiesFollowEveryUpdateAndGiveTheUntracedResult) {
        {std::vector{kLight}, {kLight, "--graph-trace=node"}, {kLight, "--locate"}, {"--locate"}}) {
     const Traced traced = trace_now(scene("followed_updates", options));
     EXPECT_EQ(traced.out, untraced);
-    const auto& copies = traced.process.evidence.all<record::TwinMade>();
+    const auto& copies = traced.process.evidence.all<record::InstrumentedCopyMade>();
     ASSERT_EQ(copies.size(), 1);
     EXPECT_EQ(copies[0].why_not, "");
   }

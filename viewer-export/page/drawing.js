@@ -3,7 +3,7 @@ import { go, toggledIn } from "./address.js";
 import { classes, countText, durationText, html, note, shareText, svg } from "./elements.js";
 import { findingsAbout } from "./findings.js";
 import { topParts } from "./folding.js";
-import { CARD, FRAME_TITLE, layOut } from "./layout.js";
+import { CARD_HEIGHT, FRAME_TITLE, layOut } from "./layout.js";
 import { shareOf } from "./node_table.js";
 
 const MARGIN = 12;
@@ -60,7 +60,7 @@ function cardLines(part) {
   const { kind, nodes, members } = part;
   if (kind === "node") {
     const { name, id, origin } = members[0];
-    const where = joined(members.length === 1 && `node ${id}`, origin.place, layersText(members));
+    const where = joined(members.length === 1 && `node ${id}`, layersText(members), origin.place);
     return [name, where, joined(timeText(nodes, members.length), slackText(members))];
   }
   const slowest = d3.greatest(nodes, (node) => node.time ?? 0);
@@ -267,7 +267,7 @@ export class Drawing {
     };
     return this.#control(part, nodes, attributes, [
       svg("title", {}, lines.join("\n")),
-      svg("rect", { width, height: CARD.height, rx: 6 }),
+      svg("rect", { width, height: CARD_HEIGHT, rx: 6 }),
       lines.map((line, row) =>
         svg(
           "text",

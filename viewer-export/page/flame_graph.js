@@ -30,9 +30,7 @@ export function flameGraph(table, selected) {
     for (const row of zoomed === undefined ? rows : [zoomed]) {
       const own = zoomed === undefined ? (width * shares[row]) / whole : width;
       if (own >= NARROWEST) {
-        const name = paths[row].startsWith(`${paths[parent]}.`)
-          ? paths[row].slice(paths[parent].length + 1)
-          : paths[row];
+        const name = paths[row].match(/[^.]*(\.\d+)*$/)[0];
         bars.push(
           link(toRow("module", paths[row]), `${name} ${shareText(shares[row])}`, {
             scroll: false,

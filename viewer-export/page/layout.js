@@ -1,6 +1,6 @@
 // Places the parts of a graph. Each frame's inside is laid out by dagre on its own, so no edge crosses a title.
 
-export const CARD = { width: 380, height: 52 };
+export const CARD_HEIGHT = 52;
 export const FRAME_TITLE = 26;
 const FRAME_PADDING = 10;
 
@@ -57,10 +57,11 @@ function sizeOf(part, open, room) {
   const isOpen = open.includes(part.id);
   const isCard =
     part.kind === "node" ? part.size === 1 : !isOpen && (part.kind === "repeat" || part.kind === "group");
-  if (isCard) return { part, isOpen, ...CARD };
+  const cardWidth = Math.max(240, Math.min(room, 440));
+  if (isCard) return { part, isOpen, width: cardWidth, height: CARD_HEIGHT };
   const inner = layOut(part.inside(isOpen), open, room - 2 * FRAME_PADDING);
-  const width = Math.max(inner.width + 2 * FRAME_PADDING, CARD.width);
-  const top = (part.kind === "node" ? CARD.height : FRAME_TITLE) + FRAME_PADDING;
+  const width = Math.max(inner.width + 2 * FRAME_PADDING, cardWidth);
+  const top = (part.kind === "node" ? CARD_HEIGHT : FRAME_TITLE) + FRAME_PADDING;
   return {
     part,
     isOpen,

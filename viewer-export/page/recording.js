@@ -7,6 +7,7 @@ for (const [position, graph] of data.graphs.entries()) {
   graph.key = data.processes.length === 1 ? String(graph.ids[0]) : `${graph.process}.${graph.ids[0]}`;
   graph.element = byId(`nodes-${position}`);
 }
+data.graphs.sort((a, b) => a.order - b.order); // the busiest first
 
 export const graphIn = (view) =>
   data.graphs.find((graph) => graph.key === view.get("graph")) ?? data.graphs[0];

@@ -30,6 +30,12 @@ const replaysOf = (graph) =>
     ratio: duration / Math.max(graph.replays.median, 1),
   }));
 
+// Sampling slows a replay, so those count only if there are no others.
+function slowestOf(replays) {
+  const undisturbed = replays.filter((replay) => !replay.sampled);
+  return d3.sort(undisturbed.length > 0 ? undisturbed : replays, (replay) => -replay.duration).slice(0, 20);
+}
+
 const ratioText = (ratio) => `${ratio.toFixed(2)}x`;
 const startText = (start) => `${(start / 1e9).toFixed(3)} s`;
 
@@ -57,7 +63,7 @@ function plotView(graph, replays, selected, width) {
       .select(svg("g", { class: "axis", transform }))
       .call(draw)
       .node();
-  const slowest = d3.greatest(replays, (replay) => replay.duration);
+  const [slowest] = slowestOf(replays);
   const ring = svg("circle", { class: "ring", r: 7, visibility: "hidden" });
   const tip = html("div", { class: "tip", hidden: true });
   const nearest = (event) => {
@@ -128,7 +134,7 @@ function plotView(graph, replays, selected, width) {
 }
 
 function slowestTable(graph, replays, selected) {
-  const slowest = d3.sort(replays, (replay) => -replay.duration).slice(0, 20);
+  const slowest = slowestOf(replays);
   const column = (...description) => columnFrom(slowest, ...description);
   const columns = [
     column(
@@ -191,8 +197,8 @@ function graphReplays(graph, number) {
   return [
     note(
       `${countText(timed, "timed replay")} with a median of ${durationText(median)}. `,
-      replays.some((replay) => replay.sampled) &&
-        "Orange ones were sampled for per-node times, which slows them. ",
+      new Set(replays.map((replay) => replay.sampled)).size === 2 &&
+        "Orange ones were sampled for per-node times, which slows them, so they do not count as the slowest. ",
       bucket > 1 && `Of every ${numberText(bucket)} in a row, the fastest and the slowest are plotted. `,
       link(toGraph(graph), "See its nodes."),
     ),

@@ -66,7 +66,10 @@ export function timeView(view) {
     }),
   );
   const isTree = by === "module" && layers.size > 0;
-  const notes = data.time[by].notes.filter((text) => !text.includes("--by "));
+  // The flags of `report` are of no use here.
+  const notes = data.time[by].notes
+    .filter((text) => !text.includes("--by "))
+    .map((text) => text.replace(/; add --setup.*/, ""));
   return [
     heading("Where the time goes"),
     html("div", { class: "tabs" }, tabs),

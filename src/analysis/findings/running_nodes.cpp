@@ -173,7 +173,7 @@ void narrow_down(Finding& finding, const Process& process, const std::vector<uin
   }
   if (marking_stride(process) == 0 || unfinished.empty()) return;
   std::set<std::string> reasons;
-  for (const record::TwinMade& made : process.evidence.all<record::TwinMade>()) {
+  for (const record::InstrumentedCopyMade& made : process.evidence.all<record::InstrumentedCopyMade>()) {
     const auto is_its = [&](uint32_t index) {
       return process.device.launches[index].executable == made.executable;
     };

@@ -1,5 +1,5 @@
-// Programs for twins: one whose result shows every update, one with a node that faults or hangs, and
-// one with many branches. All are built for per-thread default streams.
+// Programs for instrumented copies: one whose result shows every update, one with a node that faults or
+// hangs, and one with many branches. All are built for per-thread default streams.
 #include <array>
 
 #include <chrono>
@@ -57,7 +57,7 @@ __global__ void layer(const volatile int* replay, int bad_replay, Trouble troubl
   if (*replay != bad_replay) return;
   if (trouble == Trouble::kAddress)
     *reinterpret_cast<volatile int*>(8) = 1;  // NOLINT(performance-no-int-to-ptr)
-  if (trouble == Trouble::kAssertion) __assertfail("planted", "twins.cu", 1, "layer", 1);
+  if (trouble == Trouble::kAssertion) __assertfail("planted", "instrumented.cu", 1, "layer", 1);
   while (trouble == Trouble::kSpin && *replay == bad_replay) {
   }
 }

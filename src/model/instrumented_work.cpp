@@ -27,7 +27,7 @@ ShapeId shape_of(Process& process, const KernelNode& kernel) {
 
 }  // namespace
 
-void add_work_of_twin(Process& process, const record::NodesRan& ran, uint32_t launch) {
+void add_instrumented_work(Process& process, const record::NodesRan& ran, uint32_t launch) {
   const Executable* executable = process.executable(ran.executable);
   if (launch == kNone || executable == nullptr ||
       process.device.launches[launch].executable != ran.executable)
