@@ -81,7 +81,7 @@ std::string ArgumentReader::target_of(const Node& node, Address address) const {
   const uint64_t offset = number(address) - number(allocation->address);
   const std::string place = at_place(process_, allocation->allocated);
   std::string text =
-      fmt::format("{}{} allocation {} of {}{}", offset == 0 ? "" : count_text(offset, "byte") + " into ",
+      fmt::format("{}{} allocation {} ({}){}", offset == 0 ? "" : count_text(offset, "byte") + " into ",
                   name_of(allocation->kind), allocation->id, size_text(allocation->bytes),
                   place.empty() ? "" : ", allocated" + place);
   if (allocation->freed && allocation->freed->sequence < node.params_set.sequence)

@@ -193,7 +193,7 @@ const SCENARIOS = {
     await click(".part.node", "vectorized_layer_norm_kernel");
     assert.match(
       await textOf(".arguments"),
-      /^int1024float1e-05.*BFloat16 const\*0x[0-9a-f]+→ .*allocation \d+ of /,
+      /^int1024float1e-05.*BFloat16 const\*0x[0-9a-f]+→ .*allocation \d+ \(\d+ MiB\)/,
     );
     assert.match(await textOf(".arguments"), /a tensor of 2 KiB, allocated at stale_input.py:\d+/);
     await click(".part.node", "nvjet");

@@ -87,7 +87,8 @@ function timePairs(node) {
       "time",
       `${durationText(node.time)} per replay, ${shareText(shareOf(node.time, node.graph))} of the graph`,
     ],
-    isTimed && node.min !== node.max && ["range", `${durationText(node.min)} to ${durationText(node.max)}`],
+    isTimed &&
+      node.min !== node.max && ["min to max", `${durationText(node.min)} to ${durationText(node.max)}`],
     node.critical && ["slack", "none: it is on the critical path"],
     !node.critical &&
       node.slack !== undefined && [

@@ -31,6 +31,11 @@ function layersText(nodes) {
   return isTelling ? common.join(".") : `${paths[0]} to ${paths.at(-1)}`;
 }
 
+function phaseText(nodes) {
+  const { phase } = nodes[0].origin;
+  return phase !== "forward" && nodes.every((node) => node.origin.phase === phase) && phase;
+}
+
 const timeOf = (nodes) => d3.sum(nodes, (node) => node.time);
 
 function timeText(nodes, count = 1) {
@@ -60,12 +65,17 @@ function cardLines(part) {
   const { kind, nodes, members } = part;
   if (kind === "node") {
     const { name, id, origin } = members[0];
-    const where = joined(members.length === 1 && `node ${id}`, layersText(members), origin.place);
+    const where = joined(
+      members.length === 1 && `node ${id}`,
+      phaseText(members),
+      layersText(members),
+      origin.place,
+    );
     return [name, where, joined(timeText(nodes, members.length), slackText(members))];
   }
   const slowest = d3.greatest(nodes, (node) => node.time ?? 0);
   return [
-    joined(`▸ ${titleOf(part)}`, layersText(nodes)),
+    joined(`▸ ${titleOf(part)}`, phaseText(nodes), layersText(nodes)),
     `${slowest.time === undefined ? "with" : "slowest:"} ${slowest.name}`,
     joined(timeText(nodes), slackText(nodes)),
   ];

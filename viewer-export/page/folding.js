@@ -55,11 +55,11 @@ function grouped(parts) {
   return runs.map((run) => (staysOpen(run) ? run[0] : partAround("group", run, { size: 1 })));
 }
 
-function bodyTitle(owner, body, count) {
+function bodyTitle(owner, body) {
   if (owner.name === "while") return "loop body: runs again while the condition is true";
   if (owner.name === "if")
     return body === 0 ? "runs if the condition is true" : "runs if the condition is false";
-  return owner.name === "switch" ? `case ${body} of ${count}` : "child graph";
+  return owner.name === "switch" ? `case ${body}` : "child graph";
 }
 
 // An item's nodes are in the order of the repeats around it. `instances` are positions in that list.
@@ -70,7 +70,7 @@ function partsIn(graph, box, instances) {
       const members = instances.map((instance) => item.nodes[instance]);
       const bodies = item.bodies.map((body, at) =>
         partAround("body", partsIn(graph, body, instances), {
-          title: bodyTitle(members[0], at, item.bodies.length),
+          title: bodyTitle(members[0], at),
         }),
       );
       return partAround("node", bodies, { members });

@@ -3,6 +3,7 @@
 export const CARD_HEIGHT = 52;
 export const FRAME_TITLE = 26;
 const FRAME_PADDING = 10;
+const CARD_WIDTHS = [440, 290, 240];
 
 // Edges that others imply say nothing about order, and where there are many they make the layout slow.
 function withoutImplied(edges, count) {
@@ -53,13 +54,13 @@ function arranged(sized, edges, rankdir) {
   };
 }
 
-function sizeOf(part, open, room) {
+function sizeOf(part, open, room, widest) {
   const isOpen = open.includes(part.id);
   const isCard =
     part.kind === "node" ? part.size === 1 : !isOpen && (part.kind === "repeat" || part.kind === "group");
-  const cardWidth = Math.max(240, Math.min(room, 440));
+  const cardWidth = Math.max(CARD_WIDTHS.at(-1), Math.min(room, widest));
   if (isCard) return { part, isOpen, width: cardWidth, height: CARD_HEIGHT };
-  const inner = layOut(part.inside(isOpen), open, room - 2 * FRAME_PADDING);
+  const inner = layOutParts(part.inside(isOpen), open, room - 2 * FRAME_PADDING, widest);
   const width = Math.max(inner.width + 2 * FRAME_PADDING, cardWidth);
   const top = (part.kind === "node" ? CARD_HEIGHT : FRAME_TITLE) + FRAME_PADDING;
   return {
@@ -72,9 +73,9 @@ function sizeOf(part, open, room) {
 }
 
 // The page scrolls down, so height is free. Many parallel branches that do not fit in `room` run left to right.
-export function layOut(parts, open, room) {
+function layOutParts(parts, open, room, widest) {
   if (parts.length === 0) return { width: 0, height: 0, parts: [], edges: [], edgesLeftOut: 0 };
-  const sized = parts.map((part) => sizeOf(part, open, room));
+  const sized = parts.map((part) => sizeOf(part, open, room, widest));
   const all = edgesBetween(parts);
   const isCrowded = d3.sum(all, (edge) => Math.abs(edge.to - edge.from)) > 2500;
   const edges = isCrowded ? withoutImplied(all, parts.length) : all;
@@ -82,4 +83,14 @@ export function layOut(parts, open, room) {
   const across = down.width > 1.25 * room && parts.length > 1 ? arranged(sized, edges, "LR") : down;
   const edgesLeftOut = all.length - edges.length + d3.sum(sized, ({ inner }) => inner?.edgesLeftOut);
   return { ...(across.width < down.width ? across : down), edgesLeftOut };
+}
+
+// With the widest cards that let it fit in `room`.
+export function layOut(parts, open, room) {
+  let layout;
+  for (const widest of CARD_WIDTHS) {
+    layout = layOutParts(parts, open, room, widest);
+    if (layout.width <= 1.1 * room) break;
+  }
+  return layout;
 }
