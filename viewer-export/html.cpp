@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <set>
 
 #include "analysis/naming.h"
@@ -99,6 +100,9 @@ Json graph_heading(const Trace& trace, const Profile& profile) {
   return {{"process", profile.process - trace.processes.data()},
           {"ids", graph_ids(profile)},
           {"title", title_of(trace, profile)},
+          {"label", graph_label(*profile.process, profile.graph)},
+          {"executables", std::ranges::count(profile.process->built.executables | std::views::values,
+                                             profile.graph, &Executable::graph)},
           {"nodeCount", profile.nodes.size()},
           {"samples", profile.samples.size()},
           {"nodeTime", profile.node_time},

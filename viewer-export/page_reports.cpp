@@ -21,12 +21,13 @@ Json shown_table(Table table, size_t most_rows) {
     if (!table.shows(at) && column.name != "depth") continue;
     Json cells = Json::array();
     for (const std::vector<Cell>& row : table.rows) cells.push_back({row[at].text(column), row[at].json()});
-    columns.push_back({{"name", column.name},
-                       {"title", column.title()},
-                       {"meaning", column.meaning},
-                       {"numeric", column.unit != Unit::kText},
-                       {"isShare", column.unit == Unit::kShare},
-                       {"cells", std::move(cells)}});
+    columns.insert(column.starts_line ? columns.begin() : columns.end(),
+                   Json{{"name", column.name},
+                        {"title", column.title()},
+                        {"meaning", column.meaning},
+                        {"numeric", column.unit != Unit::kText},
+                        {"isShare", column.unit == Unit::kShare},
+                        {"cells", std::move(cells)}});
   }
   return {{"columns", std::move(columns)}, {"leftOut", table.left_out}};
 }

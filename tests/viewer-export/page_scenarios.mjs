@@ -86,7 +86,10 @@ const SCENARIOS = {
     await click("#findings a", "node 7 of graph 1");
     await assertSeen(".part.selected.at-fault");
     assert.match(await textOf(".part.selected"), /node 1:7/);
-    assert.match(await textOf("#details"), /stale-pointer.*stale_input.py:20.*x = x \+ self.attention/);
+    assert.match(
+      await textOf("#details"),
+      /stale-pointer.*stale_input.py:49.*Created at.*stale_input.py:20.*x = x \+ self.attention/,
+    );
     await click("#details a", /^layers.0$/);
     await assertSeen("#time tr.selected a");
     assert.match(await textOf("#time .below"), /13 nodes/);
@@ -108,6 +111,15 @@ const SCENARIOS = {
     assert.deepEqual(
       (await textsOf("#findings a")).filter((text) => text.startsWith("node ")),
       named,
+    );
+    assert.deepEqual(
+      await page.$$eval("#findings h3, #findings li", (all) =>
+        all
+          .flatMap((line) => [...line.childNodes])
+          .filter((part) => part.nodeName === "#text" && /graph \d/i.test(part.data))
+          .map((part) => part.data),
+      ),
+      [],
     );
     await click("#findings a", named[0]);
     await assertSeen(".part.selected.at-fault");
@@ -151,6 +163,14 @@ const SCENARIOS = {
   },
 
   async searchCoversAllGraphsStacksAndLayers() {
+    await click("nav a", "Time");
+    const top = await scrolled();
+    const { x, y } = await boxOf("#query");
+    await page.mouse.click(x + 5, y + 5); // page.click() would scroll first
+    await page.keyboard.type("graph 55");
+    assert.match(await textOf("#search"), /1 graph/);
+    await goBack();
+    assert.deepEqual([await scrolled(), await page.isVisible("#search")], [top, false]);
     await page.fill("#query", "LM_HEAD");
     assert.match(await textOf("#search"), /1 layer.*lm_head/);
     assert.equal(new Set(await column("found", "graph")).size, 4);
@@ -160,6 +180,7 @@ const SCENARIOS = {
     assert.notEqual(await textOf("#graph option:checked"), before);
     await page.fill("#query", "server.py:48");
     assert.match(await textOf("#search"), /1 source line/);
+    await page.keyboard.press("Escape");
     await click("#details summary", "Call stack");
     const outermost = (await textsOf("#details .stack a")).findLast((frame) => frame.includes(".py:"));
     await page.fill("#query", outermost);
@@ -336,6 +357,7 @@ const SCENARIOS = {
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
     await page.click("#details .close");
     assert.equal(await count(".part.selected"), 0);
+    assert.match(await textOf(":focus"), /node 1:7/);
   },
 
   async linksWorkInANotebookFrame() {

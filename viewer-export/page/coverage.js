@@ -10,10 +10,12 @@ export const notesOf = (report) => report.notes.map((text) => note(linked(senten
 function graphOfRow(table, row, process) {
   const id = valuesOf(table, "id")[row];
   if (id !== undefined) return findGraph(process, id);
-  const label = valuesOf(table, "graph")[row];
-  return data.graphs.find(
-    (graph) => graph.process === (process ?? graph.process) && graph.title.endsWith(label),
+  // A kind of step is named after its first graph.
+  const name = valuesOf(table, "graph")[row] ?? valuesOf(table, "kind")[row];
+  const named = data.graphs.filter(
+    (graph) => graph.process === (process ?? graph.process) && name.startsWith(graph.label),
   );
+  return d3.greatest(named, (graph) => graph.label.length);
 }
 
 // The slowest replay of that step among those that the page holds.
@@ -32,11 +34,13 @@ export function reportTable(id, title, table) {
   if (table === undefined || table.columns.every((column) => column.cells.length === 0)) return [];
   const names = valuesOf(table, "process");
   const processOf = (row) => (names[row] ? data.processes.indexOf(names[row]) : undefined);
+  const toGraphOf = (row) => {
+    const graph = graphOfRow(table, row, processOf(row));
+    return graph && toReplays(graph);
+  };
   const targets = {
-    graph: (row) => {
-      const graph = graphOfRow(table, row, processOf(row));
-      return graph && toReplays(graph);
-    },
+    graph: toGraphOf,
+    kind: toGraphOf,
     step: (row) => replayInStep(columnOf(table, "step").cells[row][1], processOf(row)),
   };
   const columns = table.columns.map((column) => ({

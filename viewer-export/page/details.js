@@ -1,5 +1,5 @@
 // The panel that describes one node.
-import { go, link } from "./address.js";
+import { link } from "./address.js";
 import { countText, durationText, html, note, sentence, shareText } from "./elements.js";
 import { findingsAbout, sourceView, stackView } from "./findings.js";
 import { layerLink, linked, toNode, toRow } from "./links.js";
@@ -110,28 +110,29 @@ function neighbours(title, edges) {
   return edges.length > 0 && [title, [links, edges.length > MOST && `and ${edges.length - MOST} more`]];
 }
 
-export function detailsView(node) {
+export function detailsView(node, onClose) {
   if (node === undefined)
     return note(
       "Select a node to see its source line, time, arguments and call stack. Parts marked ▸ open. Drag to move the graph, and zoom with Ctrl and the wheel. With the keyboard, use the arrow keys and Enter.",
     );
   const { origin } = node;
-  const findings = findingsAbout(node).map(({ severity, id, message }) =>
+  const findings = findingsAbout(node).map(({ severity, id, message, place }) =>
     html(
-      "p",
+      "div",
       { class: `card ${severity}` },
       link({ at: "findings" }, `${severity}: ${id}`),
       " ",
-      sentence(message),
+      linked(sentence(message), place.process),
+      place.text && sourceView(place.text, place.source),
     ),
   );
   const stack = stackOf(node);
   return [
-    html("button", { class: "close", "aria-label": "Close", onclick: () => go({ node: null }) }, "×"),
+    html("button", { class: "close", "aria-label": "Close", onclick: onClose }, "×"),
     html("h3", {}, node.name),
     note(sentence(nodePhrase(node))),
     findings,
-    origin.origin && sourceView(origin.origin, origin.source),
+    origin.origin && section("Created at", sourceView(origin.origin, origin.source)),
     definitions([
       origin.module && ["layer", [layerLink(origin.module), ` (${origin.class})`]],
       origin.phase && ["phase", origin.phase],

@@ -3,7 +3,7 @@ import { link } from "./address.js";
 import { classes, html, note, shareText } from "./elements.js";
 import { toRow } from "./links.js";
 import { columnOf, valuesOf } from "./recording.js";
-import { childRows } from "./table.js";
+import { childRows, holdsRow } from "./table.js";
 
 const NARROWEST = 0.003;
 
@@ -12,7 +12,6 @@ export function flameGraph(table, selected) {
   const [paths, depths, types] = ["origin", "depth", "class"].map((name) => valuesOf(table, name));
   const shares = valuesOf(table, columnOf(table, "overall") ? "overall" : "share");
   const children = childRows(depths);
-  const holdsSelected = (row) => row === selected || children.get(row).some(holdsSelected);
   const hue = d3.scaleOrdinal([25, 205, 145, 285, 50, 345, 175, 240]);
   const bars = [];
   let levels = 0;
@@ -21,7 +20,7 @@ export function flameGraph(table, selected) {
     const zoomed =
       parent === selected
         ? undefined
-        : rows.find((row) => holdsSelected(row) && children.get(row).length > 0);
+        : rows.find((row) => holdsRow(children, row, selected) && children.get(row).length > 0);
     const whole = Math.max(
       shares[parent] ?? 0,
       d3.sum(rows, (row) => shares[row]),

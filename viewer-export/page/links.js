@@ -10,17 +10,17 @@ export const toReplay = (graph, number) => ({ ...toReplays(graph), replay: numbe
 export const toRow = (by, row) => ({ at: "time", by, row });
 export const toLine = (place) => ({ at: "search", q: place.replace(/.*\//, "") });
 
-const NODE = /node (\d+) of (?:child |body )?graph (\d+)/g;
+const NODE = /[Nn]ode (\d+) of (?:child |body )?graph (\d+)/g;
 
 // Each pattern with what gives its target, which is undefined if the page does not hold it.
 const NAMES = [
   [NODE, (process, [, index, id]) => ifFound(findNode(process, Number(id), index), toNode)],
   [
-    /replay ([\d,]+) of graph (\d+)/,
+    /[Rr]eplay ([\d,]+) of graph (\d+)/,
     (process, [, number, id]) =>
       ifFound(findGraph(process, Number(id)), (graph) => toReplay(graph, number.replaceAll(",", ""))),
   ],
-  [/\bgraph (\d+)\b/, (process, [, id]) => ifFound(findGraph(process, Number(id)), toGraph)],
+  [/\b[Gg]raph (\d+)\b/, (process, [, id]) => ifFound(findGraph(process, Number(id)), toGraph)],
   [/[\w./-]+\.[a-z]\w*:\d+/, (_, [place]) => toLine(place)],
   [
     /(?<=\[)[^\],]+(?=[\],])|[\w#]+(?:\.[\w#]+)+/,

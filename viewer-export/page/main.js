@@ -23,6 +23,11 @@ function pictureView(view) {
   return drawing?.view;
 }
 
+function closeDetails() {
+  document.querySelector("#drawing .selected")?.focus({ preventScroll: true });
+  go({ node: null, open: openPartsIn(currentView()).join("\n") });
+}
+
 // Each element with what fills it, and with what else of the view it depends on than the state of its tables.
 const PANELS = [
   ["search", searchView, (view) => [queryIn(view)]],
@@ -34,7 +39,11 @@ const PANELS = [
   ["replays", replaysView, (view) => [graphIn(view)?.key, view.get("replay"), byId("replays").clientWidth]],
   ["graph-heading", graphHeadingView, (view) => [graphIn(view)?.key]],
   ["picture", pictureView, (view) => [graphIn(view)?.key, openPartsIn(view), byId("picture").clientWidth]],
-  ["details", (view) => detailsView(nodeIn(view)), (view) => [graphIn(view)?.key, view.get("node")]],
+  [
+    "details",
+    (view) => detailsView(nodeIn(view), closeDetails),
+    (view) => [graphIn(view)?.key, view.get("node")],
+  ],
 ];
 const drawn = new Map();
 
@@ -80,14 +89,15 @@ function scrollToTarget(view) {
   const selection = hasSelection ? document.querySelector(SELECTIONS[at]) : null;
   const target = selection ?? byId(at).querySelector("h2");
   target?.focus({ preventScroll: true });
-  target?.scrollIntoView({ block: selection === null || at === "replays" ? "start" : "center" });
+  if (at !== "search")
+    target?.scrollIntoView({ block: selection === null || at === "replays" ? "start" : "center" });
 }
 
 function draw(scroll) {
   const view = currentView();
   const focused = document.activeElement?.dataset?.key;
   const top = focused && document.activeElement.getBoundingClientRect().top;
-  byId("search").hidden = queryIn(view) === "";
+  byId("search").hidden = queryIn(view) === "" || view.get("at") !== "search";
   if (byId("query").value !== (view.get("q") ?? "")) byId("query").value = view.get("q") ?? "";
   for (const panel of PANELS) redrawPanel(view, panel);
   byId("details").classList.toggle("filled", nodeIn(view) !== undefined);
@@ -107,13 +117,15 @@ function sectionLink([at, title]) {
 
 document.title = `${data.title} - cupti-trace`;
 fill("sections", Object.entries(SECTIONS).map(sectionLink));
-byId("query").addEventListener("input", ({ target }) => {
-  go(
-    { at: "search", q: target.value || null, "rows.found": null },
-    { replace: currentView().get("at") === "search" },
-  );
-  scrollTo(0, 0);
-});
+const isSearching = () => currentView().get("at") === "search";
+byId("query").addEventListener("input", ({ target }) =>
+  go({ at: "search", q: target.value || null, "rows.found": null }, { replace: isSearching() }),
+);
+// The results lie over the page, so they go when the reader turns to it.
+const closeSearch = () => isSearching() && go({ at: null }, { replace: true });
+for (const type of ["focusin", "pointerdown"])
+  document.querySelector("main").addEventListener(type, closeSearch);
+addEventListener("keydown", ({ key }) => key === "Escape" && closeSearch());
 byId("query").addEventListener(
   "keydown",
   ({ key }) => key === "Enter" && go({ at: "search" }, { scroll: true }),

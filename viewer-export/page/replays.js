@@ -3,7 +3,7 @@ import { go, link } from "./address.js";
 import { notesOf, reportTable } from "./coverage.js";
 import { byId, countText, durationText, heading, html, note, numberText, svg } from "./elements.js";
 import { toGraph } from "./links.js";
-import { data, graphIn } from "./recording.js";
+import { columnOf, data, graphIn } from "./recording.js";
 import { columnFrom, hasValues, tableView } from "./table.js";
 
 export function graphPicker(at, shown) {
@@ -199,6 +199,8 @@ function graphReplays(graph, number) {
       `${countText(timed, "timed replay")} with a median of ${durationText(median)}. `,
       new Set(replays.map((replay) => replay.sampled)).size === 2 &&
         "Orange ones were sampled for per-node times, which slows them, so they do not count as the slowest. ",
+      graph.executables > 1 &&
+        `These are the replays of the busiest of its ${numberText(graph.executables)} executable graphs. `,
       bucket > 1 && `Of every ${numberText(bucket)} in a row, the fastest and the slowest are plotted. `,
       link(toGraph(graph), "See its nodes."),
     ),
@@ -215,6 +217,7 @@ export function replaysView(view) {
   return [
     heading("Replays"),
     reportTable("summary", "All graphs", summary),
+    columnOf(summary, "alike") && note("A row that combines similar graphs links to the busiest of them."),
     notesOf(data.summary),
     data.ranks && [
       reportTable("ranks", "Ranks, the slowest first", data.ranks.tables.ranks),

@@ -85,7 +85,9 @@ export function searchView(view) {
     someOf("layer", [...layers].filter(matches), layerLink),
     someOf(
       "graph",
-      data.graphs.filter((graph) => matches(graph.title)),
+      data.graphs.filter(
+        (graph) => matches(graph.title) || graph.ids.some((id) => `graph ${id}` === query.toLowerCase()),
+      ),
       (graph) => link(toGraph(graph), graph.title),
     ),
     nodes.length > 0 && [

@@ -31,20 +31,23 @@ export function childRows(depths) {
   return children;
 }
 
+export const holdsRow = (children, row, wanted) =>
+  row === wanted || children.get(row).some((child) => holdsRow(children, child, wanted));
+
 // A tree starts with its top levels open, as far as they are short, and with the way to the selected row.
 function treeRows(id, { depths, keys }, order, selected) {
   const children = childRows(depths);
   const toggled = listIn(currentView().get(`toggled.${id}`));
   let openDepth = 1;
   while (openDepth < 4 && depths.filter((depth) => depth <= openDepth + 1).length <= 24) openDepth++;
-  const holdsSelected = (row) =>
-    children.get(row).some((child) => child === selected || holdsSelected(child));
   const below = (parent) =>
     children
       .get(parent)
       .toSorted(order)
       .flatMap((row) => {
-        const isOpen = (depths[row] < openDepth || holdsSelected(row)) !== toggled.includes(keys[row]);
+        const isOpen =
+          (depths[row] < openDepth || (row !== selected && holdsRow(children, row, selected))) !==
+          toggled.includes(keys[row]);
         const button = html(
           "button",
           {
