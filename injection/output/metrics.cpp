@@ -28,7 +28,7 @@ Metrics::Series& Metrics::series_of(ExecutableId executable) {
   return own == series_.end() ? series_[ExecutableId{}] : own->second;
 }
 
-// A destroyed executable's series may give way, but Prometheus keeps each that it has seen.
+// A destroyed executable's series may be dropped, but Prometheus keeps each that it has seen.
 void Metrics::note_instantiated(ExecutableId executable, const std::string& source) {
   const std::scoped_lock lock(mutex_);
   if (!is_on() || series_made_ == kMostGraphsEver) return;

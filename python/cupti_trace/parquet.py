@@ -98,7 +98,7 @@ def write_all(request: argparse.Namespace) -> int:
     for missing in sorted(
         {task.result() or "" for file, task in tasks.items() if file not in failures} - {""}
     ):
-        say(f"the tables lack {missing}. For totals, sum `weightedNs` in the table `work`")
+        say(f"the tables omit {missing}. For totals, sum `weightedNs` in the table `work`")
     others = {folder.name for folder in output.glob("[!.]*")} - {file.stem for file in request.files}
     if others and not request.skip_existing:
         say(f"{output} also holds other processes, such as {min(others)}; queries will include them too")

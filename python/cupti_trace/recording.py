@@ -65,7 +65,8 @@ class Recording:
     ) -> Table:
         """A table of `cupti-trace report`: the one named by `table`, or else the report's last."""
         options = flags(report=name, by=by, graph=graph, sort=sort, top=top, setup=setup)
-        result = run_for_json("report", *self._arguments, *options, *self._step)
+        step = self._step if name.lower() in ("steps", "coverage", "origins", "kernels") else []
+        result = run_for_json("report", *self._arguments, *options, *step)
         notes = result.pop("notes")
         tables = {key: result.pop(key) for key in list(result) if isinstance(result[key], list)}
         table = list(tables)[-1] if table is None else table.lower()
@@ -109,7 +110,7 @@ class Recording:
         file = self.export(self._folder / "tables.sqlite")
         for row in query(file, "SELECT DISTINCT missing FROM coverage WHERE NOT complete"):
             warnings.warn(
-                f"the tables lack {row['missing']}. For totals, sum weightedNs in the table work",
+                f"the tables omit {row['missing']}. For totals, sum weightedNs in the table work",
                 IncompleteWarning,
                 stacklevel=4,
             )

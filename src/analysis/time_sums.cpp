@@ -28,7 +28,8 @@ std::vector<TimeSum*> TimeSums::sums_for(const TimedPart& part, double time, dou
   return sums;
 }
 
-void TimeSums::add(const Profile& profile) {
+void TimeSums::add(const Profile& profile, size_t in_steps) {
+  launches_in_steps += in_steps;
   const Process& process = *profile.process;
   const auto launches = static_cast<double>(profile.replays.launches);
   std::vector<std::vector<TimeSum*>> sums_of(profile.nodes.size());
@@ -43,6 +44,7 @@ void TimeSums::add(const Profile& profile) {
     for (TimeSum* sum : sums_of[slot]) {
       by_sample[sum].resize(profile.samples.size());
       ++sum->nodes;
+      sum->in_steps += static_cast<double>(time.time) * static_cast<double>(in_steps);
       sum->counters.add(counters[slot], static_cast<double>(time.time) * launches);
       sum->by_node += static_cast<double>(time.time) * launches;
     }

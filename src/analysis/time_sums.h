@@ -23,6 +23,7 @@ TimedPart timed_part(const Process& process, const Node& node);
 struct TimeSum {
   double replayed = 0;  // over all launches
   double by_node = 0;   // the same from each node's own median, so that parts add up to the whole
+  double in_steps = 0;  // the part of `by_node` from launches in the program's steps
   double eager = 0;
   double backward = 0;  // of `by_node` and `eager`
   size_t nodes = 0;
@@ -45,13 +46,15 @@ class TimeSums {
   using KeysOf = std::function<std::set<std::string>(const TimedPart& part)>;
   explicit TimeSums(KeysOf keys_of) : keys_of_(std::move(keys_of)) {}
 
-  void add(const Profile& profile);
+  void add(const Profile& profile, size_t in_steps = 0);  // how many of its launches were in steps
   void add(const Process& process, const EagerWork& work);
   // Replaces `replayed` with `by_node`, so that nested keys, such as modules, add up.
   void make_additive();
 
   std::map<std::string, TimeSum> by_key;
   TimeSum whole;
+  size_t launches_in_steps = 0;
+  size_t steps = 0;              // that `in_steps` covers; the caller counts them
   double needs_recompiling = 0;  // the time whose exact origin needs --recompile
   uint64_t estimated = 0;        // eager operations whose origin was copied from a similar one
 

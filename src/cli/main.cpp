@@ -446,7 +446,10 @@ int perform(std::vector<std::string> words) {
   app.add_subcommand("doctor", "Check that this machine's driver, CUPTI and GPUs are ready for tracing")
       ->callback([&] { action = doctor; });
   // Set last, or the subcommands would inherit it.
-  app.footer("`cupti-trace run --help` lists the options for tracing. Every subcommand has its own --help.");
+  app.footer(
+      "`cupti-trace run --help` lists the options for tracing. Every subcommand has its own --help.\n"
+      "A package has the manual in share/doc/cupti-trace/docs, beside the bin folder that holds this "
+      "command.");
   if (const auto known = first_words(app);
       !words.empty() && std::ranges::find(known, words[0]) == known.end()) {
     const std::string meant = words[0].starts_with('-') ? "" : nearest(words[0], known);

@@ -12,8 +12,8 @@ int report(const ReportRequest& request) {
   constexpr size_t kRowsOnAScreen = 20;
   const std::string& name = request.report;
   const bool is_of_steps = name == "steps" || name == "coverage";
-  if (!request.step.empty() && !is_of_steps)
-    throw std::runtime_error("--step applies only to --report steps and --report coverage");
+  if (!request.step.empty() && !is_of_steps && name != "origins" && name != "kernels")
+    throw std::runtime_error("--step applies only to --report steps, coverage, origins and kernels");
   if (!request.by.empty() && name != "origins")
     throw std::runtime_error("--by applies only to --report origins");
   if (request.setup && name != "origins" && name != "kernels")
@@ -46,7 +46,7 @@ int report(const ReportRequest& request) {
   } else if (request.format == "csv") {
     print(table_csv(main));
     std::ranges::for_each(made.notes, say);
-    say(made.covers);
+    say("the recording " + made.covers);
   } else {
     print((name == "summary" ? overview_text(trace, overview) + "\n" : "") + report_text(made));
     if (made.left_out() != 0 && !request.top) print("--top 0 shows all rows\n");

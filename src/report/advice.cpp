@@ -66,6 +66,7 @@ Json item_json(const Advice& advice) {
 
 std::vector<std::string> not_judged(const AdviceList& list) {
   constexpr double kLeastWorthSaying = 0.1;
+  constexpr double kMostlyIdle = 1.0 / 3;
   std::vector<std::string> lines;
   if (list.coverage.steps == 0) lines.push_back("Step time was not analysed, because " + no_steps_note());
   if (list.has_too_few_steps)
@@ -86,6 +87,11 @@ std::vector<std::string> not_judged(const AdviceList& list) {
         fmt::format("The GPU idled for {:.0f}% of each step. Tracing and a busy host could explain that, so "
                     "it is unclear whether the GPU waits for launches in an untraced run.",
                     100 * list.discounted_share));
+  if (list.unexplained_share >= kMostlyIdle)
+    lines.push_back(fmt::format(
+        "For {:.0f}% of step time, the GPU waits while the host runs other code, which a graph would not "
+        "remove. `cupti-trace report -r steps` shows where the longest gaps are.",
+        100 * list.unexplained_share));
   if (list.held_up_share >= kLeastWorthSaying)
     lines.push_back(
         fmt::format("For {:.0f}% of step time, launched work was waiting for the GPU to start it. Another "

@@ -66,8 +66,9 @@ std::vector<Column> cost_columns() {
       plain_column("capture", Unit::kTime,
                    "CPU time to capture or build the graph, from its creation to its last node."),
       instantiate_column(),
-      plain_column("updates per launch", Unit::kMean,
-                   "Average number of calls that updated the executable graph, for each launch."),
+      explained_column(
+          "updates per launch", Unit::kMean,
+          "Average number of calls that updated the executable graph or one of its nodes, for each launch."),
       plain_column("update time per launch", Unit::kTime,
                    "Average CPU time spent updating the executable graph, for each launch."),
       pool_number_column(),

@@ -111,7 +111,7 @@ Report report_on(const ReportInput& input, const ReplayGroups& groups, const std
 
 Report summary_of_groups(const Trace& trace, const ReplayGroups& groups) {
   Report report = report_on({.trace = trace, .choice = {}, .subjects = {}}, groups, "summary");
-  report.covers = "the recording " + coverage_text(trace);
+  report.covers = coverage_text(trace);
   return report;
 }
 

@@ -16,8 +16,9 @@ std::vector<Column> launch_columns() {
       process_column(),
       graph_column(),
       executable_column().shown_if(false),
-      plain_column("launch", Unit::kCount,
-                   "The number of this launch among those of its executable graph, from 0."),
+      explained_column("launch", Unit::kCount,
+                       "The number of this launch among those of its executable graph, from 0. Findings and "
+                       "the HTML page call launch 0 replay 1."),
       plain_column("called", Unit::kTime,
                    "When the launch was called, counted from the start of the timeline.")
           .titled("called at"),

@@ -61,8 +61,8 @@ std::vector<Column> node_columns(const Trace& trace, const std::vector<Profile>&
       explained_column(
           "occupancy", Unit::kShare,
           "Theoretical occupancy: the kernel's warps that fit on an SM, as a share of the SM's maximum."),
-      plain_column("limited by", Unit::kText,
-                   "The resource that limits the occupancy: registers, shared memory, warps or blocks."),
+      explained_column("limited by", Unit::kText,
+                       "The resource that limits the occupancy: registers, shared memory, warps or blocks."),
       explained_column("waves", Unit::kMean,
                        "The grid's blocks divided by the number of blocks that fit on the GPU at once."),
       explained_column("SMs filled", Unit::kShare,

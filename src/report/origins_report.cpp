@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "analysis/steps/steps.h"
 #include "analysis/time_sums.h"
 #include "analysis/units.h"
 #include "report/columns.h"
@@ -12,6 +13,7 @@
 #include "report/light_notes.h"
 #include "report/origin_keys.h"
 #include "report/reports.h"
+#include "report/step_notes.h"
 
 namespace ctrace {
 namespace {
@@ -42,10 +44,35 @@ bool differ_in_launches(const TimeSums& sums) {
   });
 }
 
+// Where a step launches several graphs, the time per step says more than the mean of their replays.
+bool is_per_step(const TimeSums& sums) {
+  return sums.steps != 0 && 2 * sums.launches_in_steps > 3 * sums.steps;
+}
+
+void add_replays(const ReportInput& input, const std::vector<Profile>& profiles, TimeSums& sums) {
+  std::map<const Process*, size_t> executables;
+  for (const Profile& profile : profiles) ++executables[profile.process];
+  const bool has_several = executables.size() < profiles.size();
+  std::map<std::pair<const Process*, ExecutableId>, size_t> launches;
+  for (const auto& [process, count] : executables) {
+    if (!has_several) break;
+    const Steps steps(*process, input.choice.step);
+    sums.steps += steps.all().size();
+    for (const Step& step : steps.all()) {
+      for (const GpuRequest& request : steps.requests_of(step)) {
+        if (request.launch != nullptr) ++launches[{process, request.launch->executable}];
+      }
+    }
+  }
+  for (const Profile& profile : profiles)
+    sums.add(profile, launches[{profile.process, profile.executable->id}]);
+}
+
 // Eager work belongs to no graph, so --graph leaves it out.
 TimeSums sum_up(const ReportInput& input, Report& report, bool needs_origins, TimeSums::KeysOf keys_of) {
   TimeSums sums(std::move(keys_of));
-  for (const Profile& profile : input.profiles(report)) sums.add(profile);
+  require_range(input.trace, input.choice.step);
+  add_replays(input, input.profiles(report), sums);
   double setup = 0;
   double without_origins = 0;
   for (const Process& process : input.trace.processes) {
@@ -73,7 +100,7 @@ TimeSums sum_up(const ReportInput& input, Report& report, bool needs_origins, Ti
                                : "\"share\" and \"total\" count replays only; \"overall share\" also counts "
                                  "eager work, including the warm-up");
   }
-  if (differ_in_launches(sums))
+  if (differ_in_launches(sums) && !is_per_step(sums))
     report.notes.push_back(
         fmt::format("\"per replay\" is averaged over all {}, while \"min\" and \"max\" cover only the "
                     "replays that contain the row",
@@ -107,6 +134,7 @@ Column origin_column(const std::string& by) {
 
 Table empty_table(const TimeSums& sums, const std::string& name, Column key) {
   const bool has_replays = sums.whole.nodes != 0;
+  const bool is_per_replay = has_replays && !is_per_step(sums);
   const bool has_both = has_replays && sums.whole.eager_operations != 0;
   Table table{
       .name = name,
@@ -116,13 +144,13 @@ Table empty_table(const TimeSums& sums, const std::string& name, Column key) {
                                    : "The row's share of the GPU time of all eager work."),
           plain_column("per replay", Unit::kTime,
                        "The row's total time divided by the launches of all graphs in the table.")
-              .shown_if(has_replays),
+              .shown_if(is_per_replay),
           plain_column("min", Unit::kTime,
                        "The row's shortest time in any sampled replay of a graph that contains it.")
-              .shown_if(has_replays),
+              .shown_if(is_per_replay),
           plain_column("max", Unit::kTime,
                        "The row's longest time in any sampled replay of a graph that contains it.")
-              .shown_if(has_replays),
+              .shown_if(is_per_replay),
           plain_column("total", Unit::kTime,
                        has_replays ? "The row's GPU time in all replays, without eager work."
                                    : "GPU time of the row's eager work."),
@@ -131,7 +159,7 @@ Table empty_table(const TimeSums& sums, const std::string& name, Column key) {
           plain_column("launches", Unit::kCount,
                        "Number of launches of the graphs that contain the row's nodes.")
               .shown_if(differ_in_launches(sums)),
-          plain_column("nodes", Unit::kCount, "Number of graph nodes that the row adds up.")
+          plain_column("nodes", Unit::kCount, "Number of nodes that the row adds up, in all graphs together.")
               .shown_if(has_replays),
           bandwidth_column(), std::move(key).at_line_end(),
           explained_column("eager", Unit::kTime,
@@ -148,7 +176,11 @@ Table empty_table(const TimeSums& sums, const std::string& name, Column key) {
           explained_column(
               "backward", Unit::kTime,
               "The part of the row's GPU time, replayed or eager, that is in the backward pass."),
-          plain_column("module", Unit::kText, "The modules that the row's work ran in.").shortened_to(52)}};
+          plain_column("module", Unit::kText, "The modules that the row's work ran in.").shortened_to(52),
+          explained_column("per step", Unit::kTime,
+                           "The row's GPU time in the replays of an average step, without eager work.")
+              .shown_if(is_per_step(sums))
+              .at_line_start()}};
   for (Column& column : table.columns) column.hides_zero = has_both;
   return table;
 }
@@ -173,7 +205,9 @@ std::vector<Cell> row_of(const TimeSums& sums, const std::string& key, const Tim
           sum.eager_operations,
           ratio_of(sum.total(), all.total()),
           time_if_any(sum.backward == 0 ? 0 : sum.total() * sum.backward / (sum.by_node + sum.eager)),
-          cell_if_any(modules_text(sum.modules))};
+          cell_if_any(modules_text(sum.modules)),
+          cell_if(sums.steps != 0,
+                  time_cell(sum.in_steps / static_cast<double>(std::max<size_t>(sums.steps, 1))))};
 }
 
 // A sum of medians is not the median of the sums, so rows that do not overlap are added up, to make 100%.
@@ -239,7 +273,7 @@ class PathTree {
     });
     for (const std::string& path : paths) {
       std::vector<Cell>& row = table.rows.emplace_back(row_of(sums, path, sums.whole));
-      row.back() = cell_if(!classes_[path].empty(), path);
+      *std::prev(row.end(), 2) = cell_if(!classes_[path].empty(), path);
       row.insert(row.end(), {cell_if_any(classes_[path]), depth});
       add_rows(sums, path, depth + 1, table);
     }
@@ -259,9 +293,9 @@ void add_origin_notes(const TimeSums& sums, const std::string& by, Report& repor
                     std::ceil(100 * sums.needs_recompiling / sums.whole.total())));
   if (sums.estimated != 0 && by != "range")
     report.notes.push_back(
-        fmt::format("call stacks were recorded for only a sample of the eager launches; the other {} were "
-                    "given the source location of a similar launch",
-                    count_text(sums.estimated)));
+        fmt::format("call stacks were recorded for only a sample of the eager launches; {} got "
+                    "the source location of a similar launch",
+                    count_text(sums.estimated, "other launch", "other launches")));
   if (sums.whole.modules.empty() && is_by_module)
     report.notes.emplace_back(
         "no GPU work was launched inside an nn.Module, a Flax module or a jax.named_scope");
@@ -273,7 +307,7 @@ void add_origin_notes(const TimeSums& sums, const std::string& by, Report& repor
     return sum.nodes != 0 &&
            (each + 1 < static_cast<double>(sum.min) || each - 1 > static_cast<double>(sum.max));
   };
-  if (std::ranges::any_of(sums.by_key, is_outside_its_range))
+  if (!is_per_step(sums) && std::ranges::any_of(sums.by_key, is_outside_its_range))
     report.notes.emplace_back(
         R"("per replay" adds up the nodes' medians, so it can lie just outside "min" and "max")");
   if (!sums.whole.modules.empty() && by == "line")
@@ -304,7 +338,7 @@ Report origins_report(const ReportInput& input) {
   });
   if (by == "module" || by == "class" || by == "phase") sums.make_additive();
   Table table = empty_table(sums, "origins", origin_column(by));
-  table.columns.back().in_text = by == "line" || by == "function";
+  std::ranges::find(table.columns, "module", &Column::name)->in_text = by == "line" || by == "function";
   report.tables.push_back(
       by == "module" ? tree.table_of(sums, std::move(table))
                      : flat_table(sums, std::move(table), by == "class" ? sums.whole : sum_of_rows(sums)));

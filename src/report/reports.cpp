@@ -113,7 +113,7 @@ Report make_report(const std::string& name, const Trace& trace, const ReportChoi
   if (kind == kReports.end()) throw std::invalid_argument("there is no report named " + name);
   Report report =
       kind->make({.trace = trace, .choice = choice, .subjects = select_executables(trace, choice.graph)});
-  report.covers = "the recording " + coverage_text(trace);
+  report.covers = coverage_text(trace);
   return report;
 }
 

@@ -31,6 +31,9 @@ std::string heading(const Trace& trace) {
   }
   std::string text = trace.is_one_process() ? process_text(trace.processes.front())
                                             : count_text(pids.size(), "process", "processes");
+  const auto idle =
+      static_cast<size_t>(std::ranges::count_if(trace.processes, std::not_fn(&Process::has_gpu_work)));
+  if (idle != 0 && idle < pids.size()) text += fmt::format(" ({} without GPU work)", idle);
   if (!gpus.empty()) text += printable(fmt::format(" on {}", fmt::join(gpus, ", ")));
   const Process& first = trace.processes.front();
   if (first.identity.cuda)

@@ -49,6 +49,7 @@ std::vector<size_t> shown_columns(const Table& table) {
     if (table.shows(at)) order.push_back(at);
   }
   std::ranges::stable_partition(order, [&](size_t at) { return !table.columns[at].ends_line; });
+  std::ranges::stable_partition(order, [&](size_t at) { return table.columns[at].starts_line; });
   return order;
 }
 
@@ -115,6 +116,11 @@ Column Column::shown_if(bool is_shown) && {
 
 Column Column::shortened_to(size_t length) && {
   longest = length;
+  return std::move(*this);
+}
+
+Column Column::at_line_start() && {
+  starts_line = true;
   return std::move(*this);
 }
 
@@ -232,7 +238,7 @@ std::string table_text(const Table& table, std::string_view indent) {
   if (table.left_out == 0) return text;
   text += fmt::format("{}and {}", indent, count_text(table.left_out, "more row"));
   if (!table.ranked_by.empty())
-    text += " with a smaller " + table.columns[position_of(table, table.ranked_by)].title();
+    text += ", which rank lower by " + table.columns[position_of(table, table.ranked_by)].title();
   return text + "\n";
 }
 
@@ -245,7 +251,7 @@ std::string report_text(const Report& report) {
     if (const std::string legend = legend_text(table, explained); !legend.empty()) text += legend + "\n";
   }
   for (const std::string& note : report.notes) text += printable(note) + "\n";
-  return text + report.covers + "\n";
+  return text + "the recording " + report.covers + "\n";
 }
 
 std::string table_csv(const Table& table) {

@@ -17,12 +17,13 @@ struct Column {
   Unit unit = Unit::kText;
   std::string absent = "-";  // in text, for a cell without a value
   bool in_text = true;
-  size_t longest = 72;      // in text, longer values are shortened
-  bool ends_line = false;   // printed last in text; CSV keeps the released column order
-  bool hides_zero = false;  // in text, zero is printed as `absent`
-  std::string heading{};    // shown to people instead of `name`, which CSV, JSON and --sort keep
-  std::string meaning{};    // one sentence, for a reader who sees the column for the first time
-  bool in_legend = false;   // whether `meaning` is printed under a text table
+  size_t longest = 72;       // in text, longer values are shortened
+  bool ends_line = false;    // printed last in text; CSV keeps the released column order
+  bool hides_zero = false;   // in text, zero is printed as `absent`
+  std::string heading{};     // shown to people instead of `name`, which CSV, JSON and --sort keep
+  std::string meaning{};     // one sentence, for a reader who sees the column for the first time
+  bool starts_line = false;  // printed first in text
+  bool in_legend = false;    // whether `meaning` is printed under a text table
 
   [[nodiscard]] const std::string& title() const { return heading.empty() ? name : heading; }
   // In CSV and JSON: "median ns".
@@ -33,6 +34,7 @@ struct Column {
   [[nodiscard]] Column absent_as(std::string text) &&;
   [[nodiscard]] Column shown_if(bool is_shown) &&;
   [[nodiscard]] Column shortened_to(size_t length) &&;
+  [[nodiscard]] Column at_line_start() &&;
   [[nodiscard]] Column at_line_end() &&;
 };
 

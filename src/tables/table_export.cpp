@@ -58,7 +58,7 @@ std::string TableExport::commit() {
   database_.commit();
   if (missing_.empty()) return "";
   return fmt::format(
-      "  the tables lack {}\n  the table `coverage` has the counts; for totals, sum `weightedNs` in the view "
+      "  the tables omit {}\n  the table `coverage` has the counts; for totals, sum `weightedNs` in the view "
       "`work`\n",
       fmt::join(missing_, "; "));
 }

@@ -148,6 +148,27 @@ TEST_F(Advise, BusyGpuHasNothingWorthChanging) {
   EXPECT_THAT(run_command({"advise", folder_ / "a"}).out, testing::EndsWith("\nnothing worth changing\n"));
 }
 
+TEST_F(Advise, GpuThatIdlesForOtherHostWorkIsNotCalledFine) {
+  const std::array graphs = {capture(), capture()};
+  const nlohmann::json list = after_steps(30, [&](int) {
+    replay(graphs[0], 500 * kUs);
+    program_.pause(3500 * kUs);
+    replay(graphs[1], 500 * kUs);
+  });
+  EXPECT_THAT(ids(list), IsEmpty());
+  EXPECT_THAT(list["not judged"].dump(),
+              testing::ContainsRegex("For 7.% of step time, the GPU waits while the host"));
+}
+
+TEST_F(Advise, EagerFirstStepOfAProgramThatKeepsCapturingIsWarmUpAndNoFallback) {
+  const nlohmann::json list = after_steps(40, [&](int step) {
+    const ExecutableId graph = capture();
+    if (step == 0) return run_slowly(30);
+    replay(graph, 100 * kUs);
+  });
+  EXPECT_EQ(std::pair(list["steps"].get<int>(), list["graph steps"].get<int>()), std::pair(39, 39));
+}
+
 TEST_F(Advise, ShortRunIsNotCalledFine) {
   EXPECT_THAT(ids(after_steps(4, [&](int) { run_slowly(30); })), IsEmpty());
   EXPECT_THAT(run_command({"advise", folder_ / "a"}).out,

@@ -461,5 +461,22 @@ TEST_F(Reports, DiffOfOneRecordingSaysWhatItCoversOnce) {
   expect_text("reports: diff of one recording with a window", outcome.err);
 }
 
+TEST_F(Reports, StepOfSeveralGraphsGivesTheTimePerStep) {
+  Synthetic program(folder_ / "a.ctrace");
+  program.set_origin("model.py", 1);
+  const std::array graphs = {program.build(chain_of(1, 1)), program.build(chain_of(1, 1))};
+  for (int step = 0; step < 30; ++step) {
+    program.launch_by_node(graphs[0], {{{0, 100'000}}});
+    program.launch_by_node(graphs[1], {{{0, 300'000}}});
+    program.synchronize();
+  }
+  program.finish();
+  const json row = report(folder_ / "a", "origins")["origins"].at(0);
+  EXPECT_EQ(row["per step ns"], 400'000);
+  EXPECT_EQ(row["per replay ns"], 200'000);
+  EXPECT_THAT(command({"report", "a", "-r", "origins"}).out,
+              testing::AllOf(testing::StartsWith("per step"), Not(HasSubstr("per replay"))));
+}
+
 }  // namespace
 }  // namespace ctrace::test

@@ -39,6 +39,16 @@ TEST_F(Recorded, PaddingIsReadFromTheFramesOfALaunch) {
   EXPECT_THAT(list.items[0].evidence, testing::Contains(testing::HasSubstr("size is tokens in serve")));
 }
 
+TEST_F(Recorded, JaxHostCallbackIsNamedAtItsLine) {
+  const Trace trace{{recorded("advice/jax-callback", python("tests/gpu/jax_callback.py")).process}};
+  const AdviceList list = advise(trace, "");
+  const auto found = std::ranges::find_if(
+      list.items, [](const Advice& one) { return one.message.starts_with("a host callback"); });
+  ASSERT_NE(found, list.items.end());
+  EXPECT_EQ(found->place.value_or(Frame()).place(), "jax_callback.py:18");
+  EXPECT_TRUE(found->is_upper_bound);
+}
+
 TEST_F(Recorded, DriverTakesMemoryInBlocksThatSmallExecutablesShare) {
   const Process& process = advice_case("mlp", "padding").process;
   std::vector<std::optional<uint64_t>> taken;

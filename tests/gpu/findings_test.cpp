@@ -116,7 +116,7 @@ const std::vector<Case> kCases = {
     {"torch_backward_on_default_stream", "error capture-broken", "cudaStreamWaitEvent",
      "backward pass of mistakes.py.*warm-up on the default stream"},
     {"torch_parameter_moves", "warning graph-cache-growth", "cudaStreamBeginCapture",
-     "only addresses.*tensor allocated at mistakes.py"},
+     "tensor allocated at mistakes.py.*only addresses"},
     {"torch_input_mutated", "warning no-graph-launched", "torch.compile", "mutated inputs"},
     {"torch_item", "error capture-broken", "cudaStreamSynchronize"},
     {"torch_collected", "error capture-broken", "cudaGraphExecDestroy", "garbage collector made"},

@@ -80,7 +80,7 @@ def test_failures_are_explained_and_leave_nothing(tmp_path):
 
 def test_the_manuals_queries_run_in_duckdb_and_sampling_is_pointed_out(tmp_path):
     done = command("export", RECORDINGS / "models/resnet", "-o", tmp_path / "a.parquet")
-    assert "the tables lack the kernels of replays" in done.stderr
+    assert "the tables omit the kernels of replays" in done.stderr
     database = duckdb.connect()
     for file in (tmp_path / "a.parquet/0").iterdir():
         database.execute(f"CREATE VIEW {file.stem} AS FROM '{file}'")

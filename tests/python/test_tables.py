@@ -56,7 +56,7 @@ def test_kernel_totals_are_the_reports_when_every_replay_is_timed_by_node():
 
 def test_sampled_tables_say_so_and_weights_make_up_for_it(tmp_path):
     done = command("export", RECORDINGS / "models/resnet", "-o", tmp_path / "a.SQLite")
-    assert "the tables lack the kernels of replays that were timed only at graph level" in done.stderr
+    assert "the tables omit the kernels of replays that were timed only at graph level" in done.stderr
     assert (
         one("models/resnet", "SELECT value FROM META_DATA_EXPORT WHERE name = 'EXPORT_COMPLETE'") == "false"
     )

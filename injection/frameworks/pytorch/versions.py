@@ -1,4 +1,4 @@
-"""All that depends on PyTorch's version. No part goes by the number: each checks what it finds."""
+"""What depends on PyTorch's version. Each part tests for the feature that it needs, not for a version."""
 
 from __future__ import annotations
 

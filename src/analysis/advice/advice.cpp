@@ -60,6 +60,11 @@ AdviceList advise(const Trace& trace, const std::string& step) {
     for (const UntracedStep& one : advisor.untraced)
       traced += one.weight * static_cast<double>(one.step->time());
     if (traced > 0) list.discounted_share = std::max(list.discounted_share, 1 - (advisor.step_time / traced));
+    double unexplained = 0;
+    for (const UntracedStep& one : advisor.untraced) unexplained += one.weight * one.idle();
+    for (const Advice& advice : advisor.items) unexplained -= advice.time_gain;
+    if (advisor.step_time > 0)
+      list.unexplained_share = std::max(list.unexplained_share, unexplained / advisor.step_time);
     const uint64_t memory = memory_at_last_launch(process);
     for (Advice& advice : advisor.items) {
       advice.step_time = advisor.step_time;

@@ -50,6 +50,7 @@ struct AdviceList {
   // The share of the traced step time that was attributed to tracing and to a slowed host, in the process
   // where it is largest.
   double discounted_share = 0;
+  double unexplained_share = 0;  // of step time: the GPU is idle, and no advice would change that
   double held_up_share = 0;  // of step time, in the process where it is largest; see UntracedStep::held_up
 };
 

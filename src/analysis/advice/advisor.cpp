@@ -124,6 +124,13 @@ std::string Advisor::steps_text(double weight) const {
   return some >= all ? "every step" : fmt::format("{} of {}", count_text(some), count_text(all, "step"));
 }
 
+std::string per_step_text(double count) {
+  if (count > 0 && count < 0.5) return fmt::format("once in {:.0f} steps", 1 / count);
+  const double rounded = std::round(10 * count) / 10;
+  if (rounded == 2) return "twice per step";
+  return rounded == 1 ? "once per step" : fmt::format("{} times per step", rounded);
+}
+
 std::string time_text(double duration) { return duration_text(std::llround(duration)); }
 
 }  // namespace ctrace

@@ -64,6 +64,8 @@ class Advisor {
 };
 
 std::string time_text(double duration);
+// "once per step", "4.8 times per step" or "once in 20 steps"
+std::string per_step_text(double count);
 
 // The rules, in the order in which they run.
 void advise_on_rebuilds(Advisor& advisor);

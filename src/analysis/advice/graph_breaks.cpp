@@ -111,8 +111,8 @@ Advice& BreakFinder::add_advice(std::string_view id, const Breaks& breaks, std::
   const std::optional<Frame> place = breaks.origins.heaviest(process_);
   Advice& advice = advisor_.add(id, place ? place : advisor_.origin_of(breaks.next->graph).frame);
   advice.time_gain = breaks.gain;
-  advice.note(fmt::format("this happens {:.1f} times per step, and the GPU idles for {} each time",
-                          breaks.count, time_text(breaks.gain / breaks.count)));
+  advice.note(fmt::format("this happens {}, and the GPU idles for {} each time", per_step_text(breaks.count),
+                          time_text(breaks.gain / breaks.count)));
   advice.change = change;
   return advice;
 }

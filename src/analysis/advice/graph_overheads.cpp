@@ -106,8 +106,8 @@ void advise_on_rebuilds(Advisor& advisor) {
     Advice& advice = advisor.add("rebuilds", advisor.process.origin(series.builds.back().began.origin).frame);
     advice.time_gain = mean.gain;
     advice.message = "a graph is rebuilt throughout the run";
-    advice.note(fmt::format("the graph is built {:.2f} times per step, and each build takes about {}",
-                            mean.count, time_text(mean.time / mean.count)));
+    advice.note(fmt::format("this line builds a graph {}, and each build takes about {}",
+                            per_step_text(mean.count), time_text(mean.time / mean.count)));
     const auto differences = recent_differences(advisor.process, series)
                                  .value_or(BuildDifferences{.kind = BuildDifferences::Kind::kSizes});
     for (const std::string& line : differences.lines) advice.note(line);

@@ -35,6 +35,23 @@ bool is_worth_overlapping(const WaitsAtALine& waits, double step_time) {
   return waits.gain >= kShortestGap * waits.count && waits.gain >= kLeastShare * step_time;
 }
 
+// XLA runs the Python function between two graphs, so all of the gap would go with it.
+bool is_host_callback(const Origin& origin) {
+  return origin.operation.ends_with("_callback") || origin.operation == "debug_print";
+}
+
+void advise_on_callback(Advisor& advisor, const WaitsAtALine& waits) {
+  const Origin& origin = advisor.process.origin(waits.first->origin);
+  Advice& advice = advisor.add("idle-wait", origin.frame);
+  advice.time_gain = waits.idle;
+  advice.is_upper_bound = true;
+  advice.message = "a host callback in the middle of the step leaves the GPU idle";
+  advice.note(fmt::format(
+      "{}, XLA ends its graph and waits for the GPU in order to run {}; the GPU then idles for {}",
+      per_step_text(waits.count), origin.operation, time_text(waits.idle / waits.count)));
+  advice.change = kHostCallback;
+}
+
 }  // namespace
 
 void advise_on_waits(Advisor& advisor) {
@@ -63,6 +80,10 @@ void advise_on_waits(Advisor& advisor) {
     }
   }
   for (const auto& [line, waits] : by_line) {
+    if (is_host_callback(process.origin(waits.first->origin))) {
+      advise_on_callback(advisor, waits);
+      continue;
+    }
     if (waits.ends_steps && !is_worth_overlapping(waits, advisor.step_time)) continue;
     Advice& advice = advisor.add("idle-wait", process.origin(waits.first->origin).frame);
     advice.time_gain = waits.gain;
@@ -70,10 +91,9 @@ void advise_on_waits(Advisor& advisor) {
         waits.ends_steps
             ? "the host waits for each step before it prepares the next, and the GPU idles meanwhile"
             : "a synchronisation in the middle of the step leaves the GPU idle";
-    advice.note(
-        fmt::format("{:.1f} times per step, the host waits {} in {}, and the GPU then waits {} for more work",
-                    waits.count, time_text(waits.waited / waits.count),
-                    process.strings.raw(waits.first->name), time_text(waits.idle / waits.count)));
+    advice.note(fmt::format("{}, the host waits {} in {}, and the GPU then waits {} for more work",
+                            per_step_text(waits.count), time_text(waits.waited / waits.count),
+                            process.strings.raw(waits.first->name), time_text(waits.idle / waits.count)));
     advice.note("the gain applies only if the host's next work does not need the result");
     for (const auto& [other_line, other] : by_line) {
       if (other_line != line && !other_line.empty() && advice.evidence.size() < 4)

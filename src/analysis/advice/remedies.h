@@ -35,6 +35,11 @@ inline constexpr std::string_view kOwnDecodeLoop =
     "this is generate()'s own sampling and bookkeeping, which it never captures: write the decode loop "
     "yourself, and sample inside the compiled function";
 
+inline constexpr std::string_view kHostCallback =
+    "remove the callback (jax.debug.print, jax.debug.callback, pure_callback or io_callback) from the jitted "
+    "function, or "
+    "return the value as an output and use it after the step";
+
 inline constexpr std::string_view kVulkanWait =
     "submit the next command buffer before waiting, and wait for a fence when the result is needed";
 

@@ -54,9 +54,9 @@ void add_advice(Advisor& advisor, const SmallGrids& found) {
                                node_label(process, *found.node->params), 100 * found.time / advisor.step_time,
                                found.kernel.shape->grid.volume(), found.kernel.sms);
   advice.note(
-      fmt::format("the kernel runs {:.1f} times per step, for {} each time, with {} of {}; no other node "
+      fmt::format("the kernel runs {}, for {} each time, with {} of {}; no other node "
                   "runs at the same time",
-                  found.count, time_text(found.time / found.count),
+                  per_step_text(found.count), time_text(found.time / found.count),
                   count_text(found.kernel.shape->grid.volume(), "block"),
                   count_text(found.kernel.shape->block.volume(), "thread")));
   if (const std::string module = module_text(process, origin); !module.empty())

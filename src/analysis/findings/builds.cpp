@@ -51,6 +51,12 @@ BuildDifferences::Kind most_significant_change(const GraphDiff& diff) {
   return kind;
 }
 
+std::string quoted_source(const Process& process, OriginId id) {
+  const std::optional<Frame>& frame = process.origin(id).frame;
+  const std::string_view source = frame ? process.source_line(*frame) : "";
+  return source.empty() ? "" : fmt::format(", by `{}`", source);
+}
+
 // Where the memory at a changed address was allocated. A graph's own temporaries move too, and are skipped.
 std::string source_of_address(const GraphView& after, const GraphDiff& diff) {
   const Process& process = after.process;
@@ -70,7 +76,8 @@ std::string source_of_address(const GraphView& after, const GraphDiff& diff) {
           std::ranges::none_of(
               mixed_stack(process.source.stacks, process.strings, origin),
               [](const Frame& frame) { return frame.file.ends_with("/cudagraph_trees.py"); }))
-        return "the new address belongs to the tensor allocated" + at_place(process, {{.origin = origin}});
+        return "a tensor that the graph uses keeps being replaced: the newest is the tensor allocated" +
+               at_place(process, {{.origin = origin}}) + quoted_source(process, origin);
     }
   }
   return "";
@@ -234,7 +241,7 @@ std::optional<BuildDifferences> recent_differences(const Process& process, const
     const std::string source = kind == BuildDifferences::Kind::kAddresses
                                    ? source_of_address(after, diff)
                                    : differing_variables(process, build.graph, newest_first.front().graph);
-    if (!source.empty()) lines.push_back(source);
+    if (!source.empty()) lines.insert(lines.begin(), source);
     return {{.kind = kind, .lines = std::move(lines)}};
   }
   return std::nullopt;

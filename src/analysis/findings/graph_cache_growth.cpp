@@ -64,8 +64,8 @@ void find_growing_caches(Inquiry& inquiry) {
         "{} executable graphs built here are still alive ({} in total), and their number keeps growing",
         count_text(live), count_text(nodes, "node"));
     finding->note(fmt::format(
-        "halfway through their {}, {} executables were alive, and {} of those were never launched again",
-        count_text(series.launches.count(), "launch", "launches"), count_text(live_halfway),
+        "old ones go unused: of the {} that were alive halfway through the {}, {} were never launched again",
+        count_text(live_halfway), count_text(series.launches.count(), "launch", "launches"),
         count_text(unused)));
     const BuildDifferences differences =
         recent_differences(process, series)

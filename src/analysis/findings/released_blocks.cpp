@@ -137,7 +137,9 @@ class BlockCheck {
     finding->message = fmt::format("{} {} was freed here, but a later launch of {} still used its memory",
                                    block.allocator == Allocator::kCuPy ? "an" : "a", thing,
                                    graph_phrase(process_, uses.front().launched.executable.graph));
-    finding->note(fmt::format("the freed {} was {}{}", thing, size_text(block.bytes), allocated_at(block)));
+    finding->note(fmt::format("the freed {} was {}{}; it was freed {} into the run", thing,
+                              size_text(block.bytes), allocated_at(block),
+                              duration_text(released.stamp.time - process_.coverage.first_time)));
     if (process_.origin(released.stamp.origin).collecting)
       finding->note(
           "the garbage collector freed it, so the program dropped its last reference before this line");
@@ -147,8 +149,7 @@ class BlockCheck {
                                 thing, size_text(holder->bytes), allocated_at(*holder)));
     } else if (consequence.empty()) {
       finding->note(fmt::format(
-          "no other {} was seen in that memory at a launch, so replays used the data that was left there",
-          thing));
+          "replays read the freed {0}'s old contents; no other {0} was seen to take over its memory", thing));
     }
     finding->note(consequence);
     finding->help = help_for(released);

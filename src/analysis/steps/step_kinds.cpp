@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/naming.h"
+#include "analysis/units.h"
 
 namespace ctrace {
 namespace {
@@ -32,7 +33,7 @@ class KindNames {
     for (const auto& [label, ids] : used_once) {
       if (ids.size() < kManyForOneStep) continue;
       for (const ExecutableId id : ids)
-        members_[id] = {ids.front(), (label.empty() ? "a graph" : label) + ", built anew"};
+        members_[id] = {ids.front(), (label.empty() ? "a graph" : label) + " (recaptured each time)"};
     }
   }
 
@@ -41,7 +42,9 @@ class KindNames {
   [[nodiscard]] std::string name(const std::vector<ExecutableId>& launched) const {
     if (launched.empty()) return "eager";
     const std::string& first = members_.at(launched.front()).second;
-    return launched.size() == 1 ? first : fmt::format("{} and {} more", first, launched.size() - 1);
+    return launched.size() == 1
+               ? first
+               : fmt::format("{} and {}", first, count_text(launched.size() - 1, "more graph"));
   }
 
  private:

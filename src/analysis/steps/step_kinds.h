@@ -10,7 +10,7 @@
 namespace ctrace {
 
 struct StepKind {
-  std::string name;                            // "eager", a graph's label, or "LABEL and 6 more"
+  std::string name;                            // "eager", a graph's label, or "LABEL and 6 more graphs"
   std::vector<const Executable*> executables;  // of its first step, in the order of launch
   std::vector<const Step*> steps{};
   // From the steps that sampling did not slow. The sums are scaled up to all steps.

@@ -66,15 +66,18 @@ bool builds_a_graph(const Steps& found, const Step& step, CallSites& sites) {
   });
 }
 
-// The warm-up extends to the last graph build that closely follows the start or another build. A program that
-// keeps building graphs has no such warm-up.
+// The warm-up extends to the last graph build that closely follows the start or another build. In a program
+// that keeps building graphs, it ends before the first launch.
 size_t length_with_builds(const Steps& found, size_t from, CallSites& sites) {
   constexpr size_t kFurthestApart = 8;
   const std::vector<Step>& steps = found.all();
   size_t length = from;
   for (size_t i = from; i < std::min(steps.size(), length + kFurthestApart); ++i) {
     if (builds_a_graph(found, steps[i], sites)) length = i + 1;
-    if (2 * (length - from) > steps.size() - from) return from;
+    if (2 * (length - from) <= steps.size() - from) continue;
+    const auto first = std::span(steps).subspan(from, std::min(steps.size() - from, kFurthestApart));
+    const auto launching = std::ranges::find_if(first, [](const Step& step) { return step.launches != 0; });
+    return launching == first.end() ? from : from + static_cast<size_t>(launching - first.begin());
   }
   return length;
 }
