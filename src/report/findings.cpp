@@ -61,7 +61,8 @@ std::string finding_text(const Finding& finding, bool coloured) {
     text += fmt::format("  {} {}\n", painted("-->", Paint::kPlace, coloured), printable(origin.text));
   }
   if (const std::string module = module_text(finding.process(), origin); !module.empty())
-    text += (origin.module == ModuleId{} ? "      in phase " : "      in module ") + printable(module) + "\n";
+    text += (origin.module == ModuleId{} ? "      in phase " : "      in module ") + printable(module) +
+            (origin.phase == Phase::kBackward && origin.module != ModuleId{} ? " pass\n" : "\n");
   for (const std::string& line : finding.evidence) text += "  " + printable(line) + "\n";
   if (const std::string occurrences = occurrences_text(finding); !occurrences.empty())
     text += "  " + occurrences + "\n";

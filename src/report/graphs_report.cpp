@@ -20,7 +20,7 @@ std::vector<Column> graph_columns(bool has_details) {
       explained_column(
           "alike", Unit::kCount,
           "Number of near-identical executable graphs, from one source line, that this row combines.")
-          .titled("similar graphs"),
+          .titled("graphs combined"),
       node_count_column(),
       launches_column(),
       median_replay_column("median"),

@@ -94,11 +94,11 @@ TimeSums sum_up(const ReportInput& input, Report& report, bool needs_origins, Ti
   const TimeSum& whole = sums.whole;
   if (whole.eager_operations != 0) {
     std::erase(report.notes, kNoGraphWasLaunched);
-    report.notes.push_back(whole.nodes == 0
-                               ? fmt::format("all of this time is eager work: {} launched outside graphs",
-                                             count_text(whole.eager_operations, "operation"))
-                               : "\"share\" and \"total\" count replays only; \"overall share\" also counts "
-                                 "eager work, including the warm-up");
+    report.notes.push_back(
+        whole.nodes == 0 ? fmt::format("all of this time is eager work: {} launched outside graphs",
+                                       count_text(whole.eager_operations, "operation"))
+                         : "\"share\" and \"total\" count replays only; \"share incl. eager\" also counts "
+                           "eager work, including the warm-up");
   }
   if (differ_in_launches(sums) && !is_per_step(sums))
     report.notes.push_back(
@@ -171,11 +171,11 @@ Table empty_table(const TimeSums& sums, const std::string& name, Column key) {
               .shown_if(!has_replays),
           plain_column("overall", Unit::kShare,
                        "The row's share of the GPU time of replays and eager work together.")
-              .titled("overall share")
+              .titled("share incl. eager")
               .shown_if(has_both),
-          explained_column(
-              "backward", Unit::kTime,
-              "The part of the row's GPU time, replayed or eager, that is in the backward pass."),
+          explained_column("backward", Unit::kTime,
+                           "The part of the row's GPU time, replayed or eager, that is in the backward pass.")
+              .titled(has_both ? "backward incl. eager" : "backward"),
           plain_column("module", Unit::kText, "The modules that the row's work ran in.").shortened_to(52),
           explained_column("per step", Unit::kTime,
                            "The row's GPU time in the replays of an average step, without eager work.")

@@ -126,7 +126,7 @@ export function adviceView() {
     ),
   );
   return [
-    heading("What to change"),
+    heading("What to change for speed"),
     advice.length === 0 &&
       html("p", { class: "verdict" }, unjudged.length === 0 ? "Nothing worth changing." : "No advice."),
     someCards(cards, "suggestion"),

@@ -68,6 +68,12 @@ std::vector<std::pair<Period, Nanoseconds>> own_times_of(const Process& process,
   return disjoint;
 }
 
+// XLA names its own ranges after its internals.
+std::string range_phrase(const std::string& name) {
+  return name.starts_with("Thunk:#hlo_op=command_buffer") ? " in XLA's launch of a graph"
+                                                          : " in range \"" + name + "\"";
+}
+
 }  // namespace
 
 GpuActivity::GpuActivity(const Process& process, std::span<const GpuRequest> requests, ThreadId thread)
@@ -140,7 +146,8 @@ std::string GpuActivity::host_during(const Period& gap) const {
     previous = &call;
   }
   const auto text_of = [&](const Call& call) {
-    return process_.strings.raw(call.name) + at_place(process_, {{.origin = call.origin}});
+    return process_.strings.raw(call.name) +
+           at_place(process_, {{.origin = call.origin == OriginId{} ? call.work_origin : call.origin}});
   };
   if (widest != nullptr && most >= longest)
     return text_of(*widest) +
@@ -153,8 +160,8 @@ std::string GpuActivity::host_during(const Period& gap) const {
       innermost = &range;
   }
   return fmt::format("host code{} between {} and {}",
-                     innermost == nullptr ? "" : " in range \"" + innermost->text + "\"",
-                     text_of(*around.first), text_of(*around.second));
+                     innermost == nullptr ? "" : range_phrase(innermost->text), text_of(*around.first),
+                     text_of(*around.second));
 }
 
 }  // namespace ctrace
