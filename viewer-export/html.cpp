@@ -78,21 +78,21 @@ std::vector<uint64_t> graph_ids(const Profile& profile) {
 std::vector<const Profile*> by_importance(const std::vector<Profile>& profiles, const Diagnosis& diagnosis) {
   std::map<const Process*, std::set<uint64_t>> named;
   std::map<std::string, const Process*> first_with_label;
-  std::multimap<int, const Profile*> ranked;
+  std::multimap<int, const Profile*> by_priority;
   for (const Profile& profile : profiles) {
-    const auto [ids, is_new] = named.try_emplace(profile.process);
-    if (is_new) ids->second = named_in_findings(diagnosis, *profile.process, "graph ");
-    const bool is_named = !ids->second.empty() && std::ranges::any_of(graph_ids(profile), [&](uint64_t id) {
-      return ids->second.contains(id);
-    });
+    const auto [entry, is_new] = named.try_emplace(profile.process);
+    std::set<uint64_t>& ids = entry->second;
+    if (is_new) ids = named_in_findings(diagnosis, *profile.process, "graph ");
+    const bool is_named = !ids.empty() && std::ranges::any_of(graph_ids(profile),
+                                                              [&](uint64_t id) { return ids.contains(id); });
     const Process* first =
         first_with_label.try_emplace(graph_label(*profile.process, profile.graph), profile.process)
             .first->second;
     const int later = first == profile.process ? 1 : 2;
-    ranked.emplace(is_named ? 0 : later, &profile);
+    by_priority.emplace(is_named ? 0 : later, &profile);
   }
   std::vector<const Profile*> ordered;
-  for (const auto& [rank, profile] : ranked) ordered.push_back(profile);
+  for (const auto& [importance, profile] : by_priority) ordered.push_back(profile);
   return ordered;
 }
 

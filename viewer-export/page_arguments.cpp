@@ -22,7 +22,7 @@ uint64_t first_word(const Bytes& bytes) {
   return word;
 }
 
-std::string with_point(std::string number) {
+std::string with_point(const std::string& number) {
   return number.find_first_not_of("-0123456789") == std::string::npos ? number + ".0" : number;
 }
 

@@ -145,7 +145,7 @@ class Tracing:
                 if counts[key] > seen.counts.get(key, 0):
                     if key in seen.counts:
                         finding["text"] += (
-                            "  this happened again in this test; the details above are from an earlier occurrence\n"
+                            "  this happened again in this test; the details above are from an earlier time\n"
                         )
                     news.findings.append(finding)
             news.incomplete += [reason for reason in result["incomplete"] if reason not in seen.incomplete]

@@ -30,8 +30,7 @@ TEST(Page, FaultLeadsToTheRunningNodeAndItsReplay) {
 }
 
 TEST(Page, NodesOfGraphsThatNeverRanAreLinkedToo) {
-  for (const std::string name :
-       {"cycle", "unjoined", "host_node_in_body", "update_changes_type"})
+  for (const std::string name : {"cycle", "unjoined", "host_node_in_body", "update_changes_type"})
     use_page(fixture("mistakes/" + name), "everyNodeInFindingsIsLinked");
 }
 
