@@ -84,6 +84,7 @@ void judge_replays(GraphComparison& pair, double threshold) {
   pair.replay =
       judge_pace(replay_times_of(older, timing), replay_times_of(newer, timing), threshold, "replays");
   LayerTimes times;
+  times.follow_renaming(*pair.before, *pair.after, pair.diff);
   for (const Side side : {kBefore, kAfter}) {
     for (const Profile* profile : pair.in_each_run[side]) times.add_replays(side, *profile);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <set>
 
 #include "analysis/naming.h"
 
@@ -137,9 +138,34 @@ std::vector<LayerChange> join_by_line(const std::vector<LayerChange>& changes, c
   return joined;
 }
 
+std::string outermost_module(const Profile& profile, uint32_t slot) {
+  const std::string& path =
+      profile.process->module_path(profile.process->origin(profile.node(slot).created.origin));
+  return path.substr(0, path.find('.'));
+}
+
+std::set<std::string> outermost_modules(const Profile& profile) {
+  std::set<std::string> names;
+  for (uint32_t slot = 0; slot < profile.nodes.size(); ++slot) names.insert(outermost_module(profile, slot));
+  return names;
+}
+
 }  // namespace
 
-std::vector<Branch*> LayerTimes::branches_of(const Process& process, OriginId id,
+void LayerTimes::follow_renaming(const Profile& before, const Profile& after, const GraphDiff& diff) {
+  const std::set<std::string> older = outermost_modules(before);
+  const std::set<std::string> newer = outermost_modules(after);
+  if (older == newer || older.size() != newer.size()) return;
+  std::map<std::string, std::string> names;
+  for (uint32_t slot = 0; slot < diff.partner.size(); ++slot) {
+    if (diff.partner[slot] == kNone) continue;
+    const std::string name = outermost_module(after, diff.partner[slot]);
+    if (names.try_emplace(outermost_module(before, slot), name).first->second != name) return;
+  }
+  new_names_ = std::move(names);
+}
+
+std::vector<Branch*> LayerTimes::branches_of(Side side, const Process& process, OriginId id,
                                              const std::string& operation) {
   constexpr size_t kDeepest = 32;
   const Origin& origin = process.origin(id);
@@ -149,7 +175,10 @@ std::vector<Branch*> LayerTimes::branches_of(const Process& process, OriginId id
     branches.push_back(&branches.back()->layers[name]);
     branches.back()->name = name;
   };
-  const std::string& module = process.module_path(origin);
+  std::string module = process.module_path(origin);
+  const auto renamed = new_names_.find(module.substr(0, module.find('.')));
+  if (side == kBefore && renamed != new_names_.end())
+    module.replace(0, renamed->first.size(), renamed->second);
   for (size_t end = 0; end < module.size();) {
     end = std::min(module.find('.', end + 1), module.size());
     enter(module.substr(0, end));
@@ -184,7 +213,8 @@ void LayerTimes::add_replays(Side side, const Profile& profile) {
       if (work.slot == kNone) continue;
       const Node& node = profile.node(work.slot);
       if (by_slot[work.slot].empty())
-        by_slot[work.slot] = branches_of(process, node.created.origin, node_label(process, *node.params));
+        by_slot[work.slot] =
+            branches_of(side, process, node.created.origin, node_label(process, *node.params));
       add(side, by_slot[work.slot], work.duration);
     }
   }
@@ -202,7 +232,7 @@ void LayerTimes::add_eager_work(Side side, const Steps& steps, std::span<const S
       std::vector<Branch*>& branches =
           known[{origin, request.work->kind,
                  request.is_kernel() ? request.work->bytes_or_shape : request.work->copy_kind}];
-      if (branches.empty()) branches = branches_of(process, origin, work_label(process, *request.work));
+      if (branches.empty()) branches = branches_of(side, process, origin, work_label(process, *request.work));
       add(side, branches, request.duration());
     }
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/graph_diff.h"
 #include "analysis/profile.h"
 #include "analysis/steps/steps.h"
 
@@ -35,6 +36,9 @@ struct LayerChanges {
 
 class LayerTimes {
  public:
+  // Outermost modules are named by their class and a count, as in Block#6, so giving one of them another
+  // class renames all later ones. Call this first, and the older side takes the names of the nodes' partners.
+  void follow_renaming(const Profile& before, const Profile& after, const GraphDiff& diff);
   // Each sampled replay, or each step, is one measurement.
   void add_replays(Side side, const Profile& profile);
   void add_eager_work(Side side, const Steps& steps, std::span<const Step* const> some);
@@ -51,10 +55,12 @@ class LayerTimes {
 
  private:
   // From the root to the line. `operation` stands for a line that is not known.
-  std::vector<Branch*> branches_of(const Process& process, OriginId id, const std::string& operation);
+  std::vector<Branch*> branches_of(Side side, const Process& process, OriginId id,
+                                   const std::string& operation);
   void add(Side side, const std::vector<Branch*>& branches, Nanoseconds time) const;
 
   Branch root_;
+  std::map<std::string, std::string> new_names_;  // of the older side's outermost modules
   std::array<size_t, 2> measurements_{};
 };
 
