@@ -22,6 +22,7 @@ std::string label_of(const Profile& profile) {
 }
 
 std::string change_text(Nanoseconds before, Nanoseconds after) {
+  if (before == 0 && after != 0) return fmt::format("0 ns -> {} (new)", duration_text(after));
   return fmt::format(
       "{} -> {} ({:+.1f}%)", duration_text(before), duration_text(after),
       100 * static_cast<double>(after - before) / static_cast<double>(std::max<Nanoseconds>(before, 1)));

@@ -147,5 +147,13 @@ TEST_F(DiffVerdicts, TwoRunsOfOneProgramOnAGpuAreNeverSlower) {
   }
 }
 
+// Runs of tests/gpu/decode_variants.py in which the blocks are recorded as modules.
+TEST_F(DiffVerdicts, BlockOfAnotherClassRenumbersTheLaterOnesAndIsNoChangeOfLayers) {
+  const Outcome outcome =
+      run_command({"diff", fixture("decode-modules-plain"), fixture("decode-modules-changed")});
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("added node 131 "), HasSubstr("[Changed]"),
+                                 Not(HasSubstr("Block#16")), Not(HasSubstr("Changed: "))));
+}
+
 }  // namespace
 }  // namespace ctrace::test
