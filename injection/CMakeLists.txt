@@ -1,7 +1,7 @@
 # Object libraries, so that tests can reach inside. This one is all that the Vulkan layer shares.
 add_library(ctrace_tracer OBJECT
   tracer.cpp
-  host/fork_guard.cpp host/guarded_read.cpp host/locks.cpp host/log.cpp host/safety.cpp host/threads.cpp
+  host/exit_handler.cpp host/fork_guard.cpp host/guarded_read.cpp host/locks.cpp host/log.cpp host/safety.cpp host/threads.cpp
   origins/annotations.cpp origins/native_stack.cpp origins/origins.cpp origins/python_frames.cpp
   origins/python_layout.cpp
   output/destination.cpp output/finisher.cpp output/histograms.cpp output/maintenance.cpp output/metrics.cpp

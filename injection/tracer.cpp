@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cstdlib>
 
+#include "injection/host/exit_handler.h"
 #include "injection/host/log.h"
 #include "injection/host/safety.h"
 #include "injection/origins/annotations.h"
@@ -28,8 +28,7 @@ Tracer* tracer = nullptr;
 std::atomic<Tracer*> started_tracer = nullptr;  // for other threads
 
 void at_exit() {
-  if (depth_in_tracer != 0 || getpid() != tracer->pid) return;  // a child can be made without fork's handlers
-  run_safely([] {
+  without_exceptions([] {
     end_open_ranges();
     if (tracer->started) tracer->engine->end();
     tracer->output.close();
@@ -63,7 +62,7 @@ Engine* start_tracer(std::string_view file_ending, MakeEngine make_engine) {
   }
   recorder.sync();
   // Registered last, so that it runs before the exit handlers of CUPTI and the driver.
-  if (has_file && std::atexit(at_exit) != 0)
+  if (has_file && !run_at_exit(at_exit))
     recorder.warn("cannot register an exit handler; the last GPU records will be lost");
   return tracer->started ? tracer->engine.get() : nullptr;
 }

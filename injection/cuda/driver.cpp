@@ -13,7 +13,7 @@ Driver load_driver() {
         "no NVIDIA driver: libcuda.so.1 cannot be loaded. Install the driver; in a container, "
         "start it with access to the GPU");
   }
-  Driver api{.path = path_of(library), .version = {}};
+  Driver api{.library = library, .path = path_of(library), .version = {}};
   decltype(&cuDriverGetVersion) get_version = nullptr;
   int number = 0;
   if (!find_function(library, "cuDriverGetVersion", get_version) || get_version(&number) != CUDA_SUCCESS) {

@@ -19,6 +19,7 @@ struct Version {
 struct Driver {
   using LogCallback = void (*)(void* user, uint32_t level, char* message, size_t length);
 
+  void* library = nullptr;
   std::string path;
   Version version;
   CUresult (*register_log)(LogCallback, void*, void**) = nullptr;  // 12.9+

@@ -1,8 +1,6 @@
 #include "injection/cupti/hardware_counters.h"
 
-#include <cstdlib>
-
-#include "injection/host/safety.h"
+#include "injection/host/exit_handler.h"
 #include "injection/host/threads.h"
 
 namespace ctrace::injection {
@@ -71,11 +69,7 @@ void HardwareCounters::end_before_exit_handlers_of(PmSampler& sampler) {
   sampler.start();
   sampler.stop();
   sampler.read([](uint64_t, const record::CounterSample&) {});
-  const auto at_exit = [](int, void* counters) {
-    auto* self = static_cast<HardwareCounters*>(counters);
-    if (depth_in_tracer == 0 && getpid() == self->pid_) run_safely([&] { self->end(); });
-  };
-  if (on_exit(at_exit, this) != 0) throw std::runtime_error("cannot register an exit handler");
+  if (!run_at_exit([this] { end(); })) throw std::runtime_error("cannot register an exit handler");
 }
 
 void HardwareCounters::sample_on_request(uint32_t device) {

@@ -2,8 +2,6 @@
 // timing. Decoding takes over ten times as long as sampling, so they cannot run all the time.
 #pragma once
 
-#include <unistd.h>
-
 #include <atomic>
 #include <condition_variable>
 
@@ -40,7 +38,6 @@ class HardwareCounters {
   const Cupti& cupti_;
   CudaState& cuda_;
   const Nanoseconds interval_;  // 0 without --counters
-  const pid_t pid_ = getpid();
   Mutex<Lock::kLeaf> mutex_;
   std::condition_variable_any changed_;
   std::atomic<State> state_ = interval_ == 0 ? State::kEnded : State::kUnprepared;  // changed under the mutex

@@ -91,7 +91,7 @@ const SharedContext& Contexts::current() {
     // A primary context stays current after its end, until it is retained again.
     CUdevice device = 0;
     const OwnCalls own(api_);
-    if (api_.context_device(&device) != CUDA_SUCCESS) return recent;
+    if (api_.current_device(&device) != CUDA_SUCCESS) return recent;
     const std::scoped_lock lock(mutex_);
     SharedContext& entry = live_[handle];
     if (!entry) {

@@ -8,22 +8,20 @@
 namespace ctrace::injection {
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): find() sets each
-DriverApi::DriverApi() {
-  void* library = open_library("libcuda.so.1");
-  const auto find = [&](const char* name, auto& function) {
-    if (library == nullptr || !find_function(library, name, function))
-      throw std::runtime_error(std::string("the NVIDIA driver lacks the function ") + name +
-                               "; install a driver for CUDA 12.8 or later");
+DriverApi::DriverApi() : Driver(load_driver()) {
+  const auto lacks = [](const std::string& what) {
+    return std::runtime_error("the NVIDIA driver lacks " + what +
+                              "; install a driver for CUDA 12.8 or later");
   };
-  find("cuThreadExchangeStreamCaptureMode", exchange_capture_mode);
+  const auto find = [&](const std::string& name, auto& function) {
+    if (!find_function(library, name.c_str(), function)) throw lacks("the function " + name);
+  };
   find("cuCtxGetCurrent", current_context);
   find("cuCtxPushCurrent_v2", push_context);
   find("cuCtxPopCurrent_v2", pop_context);
-  find("cuCtxGetDevice", context_device);
   find("cuDevicePrimaryCtxGetState", primary_context_state);
   find("cuStreamGetCtx", stream_context);
   find("cuStreamGetId", stream_id);
-  find("cuStreamIsCapturing", capture_status);
   find("cuStreamGetCaptureInfo_v3", capture_info);
   find("cuStreamWaitEvent", wait_for_event);
   find("cuEventCreate", create_event);
@@ -34,11 +32,7 @@ DriverApi::DriverApi() {
   find("cuModuleGetFunction", module_function);
   find("cuMemHostRegister_v2", register_memory);
   find("cuMemHostGetDevicePointer_v2", device_pointer);
-  find("cuMemGetInfo_v2", memory_info);
   find("cuGraphGetNodes", graph_nodes);
-  find("cuGraphNodeGetType", node_type);
-  find("cuGraphNodeGetDependencies_v2", node_dependencies);
-  find("cuGraphKernelNodeGetParams_v2", kernel_params);
   find("cuGraphChildGraphNodeGetGraph", child_graph);
   find("cuGraphNodeFindInClone", find_in_clone);
   find("cuGraphClone", clone_graph);
@@ -51,6 +45,10 @@ DriverApi::DriverApi() {
   find("cuGraphExecUpdate_v2", update);
   find("cuGraphExecChildGraphNodeSetParams", set_child_graph);
   find("cuGraphExecDestroy", destroy_executable);
+  const auto has = [](auto... functions) { return ((functions != nullptr) && ...); };
+  if (!has(exchange_capture_mode, current_device, capture_status, memory_info, node_type, node_dependencies,
+           kernel_node_params))
+    throw lacks("functions for querying graphs");
 }
 
 std::optional<uint32_t> DriverApi::id_if_not_capturing(CUstream stream) const {

@@ -16,20 +16,18 @@ struct Dependencies {
   std::vector<CUgraphEdgeData> edges{};
 };
 
-// Where a function has several versions, the signature is spelt out, because the headers differ.
-struct DriverApi {
-  // Throws if the driver lacks one.
+// Adds to Driver the functions that only wrappers call. Where a function has several versions, the signature
+// is spelt out, because the headers differ.
+struct DriverApi : Driver {
+  // Throws if the driver lacks a function that wrappers call, so they need not test for null.
   DriverApi();
 
-  decltype(&cuThreadExchangeStreamCaptureMode) exchange_capture_mode;
   decltype(&cuCtxGetCurrent) current_context;
   decltype(&cuCtxPushCurrent) push_context;
   decltype(&cuCtxPopCurrent) pop_context;
-  CUresult (*context_device)(CUdevice*);
   decltype(&cuDevicePrimaryCtxGetState) primary_context_state;
   CUresult (*stream_context)(CUstream, CUcontext*);
   decltype(&cuStreamGetId) stream_id;
-  decltype(&cuStreamIsCapturing) capture_status;
   CUresult (*capture_info)(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*, const CUgraphNode**,
                            const CUgraphEdgeData**, size_t*);
   decltype(&cuStreamWaitEvent) wait_for_event;
@@ -41,11 +39,7 @@ struct DriverApi {
   decltype(&cuModuleGetFunction) module_function;
   decltype(&cuMemHostRegister) register_memory;
   decltype(&cuMemHostGetDevicePointer) device_pointer;
-  decltype(&cuMemGetInfo) memory_info;
   decltype(&cuGraphGetNodes) graph_nodes;
-  decltype(&cuGraphNodeGetType) node_type;
-  CUresult (*node_dependencies)(CUgraphNode, CUgraphNode*, CUgraphEdgeData*, size_t*);
-  CUresult (*kernel_params)(CUgraphNode, CUDA_KERNEL_NODE_PARAMS_v2*);
   decltype(&cuGraphChildGraphNodeGetGraph) child_graph;
   decltype(&cuGraphNodeFindInClone) find_in_clone;
   decltype(&cuGraphClone) clone_graph;

@@ -117,7 +117,7 @@ void InstrumentedGraph::require_kernels_in(CUcontext context) const {
     CUgraphNodeType type{};
     CUDA_KERNEL_NODE_PARAMS_v2 params{};
     if (api_.node_type(node.copy, &type) != CUDA_SUCCESS || type != CU_GRAPH_NODE_TYPE_KERNEL) continue;
-    require(api_.kernel_params(node.copy, &params), "report a kernel's context");
+    require(api_.kernel_node_params(node.copy, &params), "report a kernel's context");
     if (params.ctx != nullptr && params.ctx != context)
       throw CannotInstrument(
           "the graph has kernels from a context other than the one it was instantiated in");

@@ -30,7 +30,7 @@ struct LightCalls::Thread {
   ReplayTimer::Replay replay;
 };
 
-void LightCalls::start(const Driver& driver) {
+void LightCalls::start() {
   for (size_t i = 0; i < known_.size(); ++i) is_heard_[i] = known_[i].look_up(Api::kDriver, kWrappedNames[i]);
   record_devices(cuda_);
   const auto receive_log = [](void* self, uint32_t level, char* message, size_t length) {
@@ -40,7 +40,7 @@ void LightCalls::start(const Driver& driver) {
           .calls.record_driver_log(LogLevel{level}, std::string(message, strnlen(message, length)));
     });
   };
-  if (void* handle = nullptr; driver.register_log != nullptr) driver.register_log(receive_log, this, &handle);
+  if (void* handle = nullptr; api_.register_log != nullptr) api_.register_log(receive_log, this, &handle);
   listen_to_calls(*this);
 }
 

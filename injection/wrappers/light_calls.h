@@ -21,7 +21,7 @@ class LightCalls final : public CallListener {
         contexts_(api, copies.most_markers()) {}
 
   // Begins to listen to the wrappers, and to the driver's log.
-  void start(const Driver& driver);
+  void start();
 
   void before(WrappedCall& call) override;
   void after(WrappedCall& call) override;

@@ -31,12 +31,12 @@ class LightEngine final : public Engine {
       while (maintain()) std::this_thread::sleep_for(Maintenance::kPeriod);
     });
     if (output_.options.origins.nvtx) offer_nvtx_handler();
-    output_.recorder.write(record::Cuda{.driver_version = driver_.version.text(),
+    output_.recorder.write(record::Cuda{.driver_version = api_.version.text(),
                                         .graph_trace = std::string(name_of(output_.options.graph_trace)),
                                         .sample_every = output_.options.sample_every,
                                         .engine = std::string(name_of(EngineKind::kLight)),
                                         .locate = output_.options.locate});
-    calls_.start(driver_);
+    calls_.start();
   }
 
   void end() override {
@@ -65,11 +65,10 @@ class LightEngine final : public Engine {
 
   Output& output_;
   Origins& origins_;
-  const Driver driver_ = load_driver();
   const DriverApi api_;
   Objects objects_{api_};
   ModelOrigins model_origins_{output_, origins_};
-  CudaState cuda_{output_, model_origins_, objects_, driver_};
+  CudaState cuda_{output_, model_origins_, objects_, api_};
   Maintenance maintenance_{output_};
   ReplayTimer timer_{api_, output_};
   InstrumentedCopies copies_{api_, cuda_, /*times_nodes=*/true};

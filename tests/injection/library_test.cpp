@@ -168,6 +168,18 @@ TEST_F(Library, ExitInTheMiddleOfALaunchKeepsTheStatusAndTheRecording) {
   EXPECT_GE(process.device.launches.size(), 400);
 }
 
+TEST_F(Library, ThreadsThatExitAtOnceLeaveAWholeRecordingAndItsTrace) {
+  const Process process = trace("exits-from-many-threads");
+  EXPECT_TRUE(process.status.ended);
+  EXPECT_EQ(process.device.launches.size(), 6400);
+  EXPECT_THAT(losses(process), IsEmpty());
+  EXPECT_TRUE(fs::exists(folder_ / "out.json"));
+}
+
+TEST_F(Library, SecondThreadToExitEndsTheProcessIfTheFirstBlocks) {
+  EXPECT_TRUE(trace("exits-twice-and-blocks-once").status.ended);
+}
+
 TEST_F(Library, WorkerIsHeldBetweenCallsAtExitAndLetGoForWhoeverJoinsIt) {
   const Process process = trace("joins-a-worker-at-exit");
   EXPECT_THAT(process.host.calls, testing::Not(IsEmpty()));

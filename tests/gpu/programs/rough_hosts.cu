@@ -13,8 +13,8 @@ static int count_on_gpu(int launches) {
   cudaStream_t stream = new_stream();
   int* cell = device_ints();
   store<<<1, 1, 0, stream>>>(cell, 0);
-  cudaGraphExec_t executable = instantiate(
-      capture(stream, [&] { touch<<<1, 1, 0, stream>>>(cell); }, cudaStreamCaptureModeThreadLocal));
+  cudaGraphExec_t executable = instantiate(capture(
+      stream, [&] { touch<<<1, 1, 0, stream>>>(cell); }, cudaStreamCaptureModeThreadLocal));
   for (int i = 0; i < launches; ++i) OK(cudaGraphLaunch(executable, stream));
   int count = 0;
   OK(cudaMemcpyAsync(&count, cell, sizeof count, cudaMemcpyDeviceToHost, stream));
@@ -26,8 +26,8 @@ static int count_on_gpu(int launches) {
 static void keep_threads_launching() {
   for (int i = 0; i < 4; ++i) {
     cudaStream_t stream = new_stream();
-    cudaGraphExec_t executable =
-        instantiate(capture(stream, [&] { spin<<<1, 1, 0, stream>>>(1); }, cudaStreamCaptureModeThreadLocal));
+    cudaGraphExec_t executable = instantiate(capture(
+        stream, [&] { spin<<<1, 1, 0, stream>>>(1); }, cudaStreamCaptureModeThreadLocal));
     std::thread([=] {
       while (cudaGraphLaunch(executable, stream) == cudaSuccess) cudaStreamSynchronize(stream);
     }).detach();
@@ -82,14 +82,42 @@ SCENE(faults) {
   std::exit(4);
 }
 
+// Each thread exits at its first failure, as under the usual error-checking macro.
+SCENE(threads_exit_after_a_fault) {
+  fact("count", count_on_gpu(100));
+  const auto replay_until_failure = [](cudaGraphExec_t executable, cudaStream_t stream) {
+    while (cudaGraphLaunch(executable, stream) == cudaSuccess &&
+           cudaStreamSynchronize(stream) == cudaSuccess) {
+    }
+    std::exit(4);
+  };
+  cudaStream_t stream = new_stream();
+  cudaGraphExec_t faulty = instantiate(capture(stream, [&] {
+    spin<<<1, 1, 0, stream>>>(20'000);
+    touch<<<1, 1, 0, stream>>>(nullptr);
+  }));
+  for (int i = 0; i < 3; ++i) {
+    cudaStream_t own = new_stream();
+    std::thread(replay_until_failure,
+                instantiate(capture(
+                    own, [&] { spin<<<1, 1, 0, own>>>(100); }, cudaStreamCaptureModeThreadLocal)),
+                own)
+        .detach();
+  }
+  replay_until_failure(faulty, stream);
+}
+
 // A profiler inside the program, which carries on whatever the CUPTI in OTHER_CUPTI answers.
 #define CUPTI(function) \
   reinterpret_cast<decltype(&(function))>(dlsym(dlopen(getenv("OTHER_CUPTI"), RTLD_NOW), #function))
 
 static void start_profiler() {
   CUpti_SubscriberHandle handle = nullptr;
-  CUPTI(cuptiSubscribe)(&handle, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr);
-  CUPTI(cuptiActivityRegisterCallbacks)(
+  CUPTI(cuptiSubscribe)
+  (
+      &handle, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr);
+  CUPTI(cuptiActivityRegisterCallbacks)
+  (
       [](uint8_t** buffer, size_t* size, size_t* records) {
         *buffer = static_cast<uint8_t*>(std::calloc(1, *size = 4U << 20U));
         *records = 0;

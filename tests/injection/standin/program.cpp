@@ -342,6 +342,33 @@ void exits_in_a_launch() {
   }).join();
 }
 
+// As after a GPU fault, which every thread notices.
+void exit_from_threads(int threads) {
+  std::latch launched(threads);
+  for (int i = 0; i < threads; ++i) {
+    std::thread([&launched] {
+      launch(two_kernels(), 100);
+      launched.arrive_and_wait();
+      std::puts("done");
+      std::exit(7);
+    }).detach();
+  }
+  for (;;) pause();
+}
+
+// As if it joined a thread that is itself exiting. It is older than the library's exit handler.
+struct EndlessDestructor {
+  bool armed = false;
+  ~EndlessDestructor() {
+    while (armed) pause();
+  }
+} endless_destructor;
+
+void exits_twice_and_blocks_once() {
+  endless_destructor.armed = true;
+  exit_from_threads(2);
+}
+
 // Its exit handler is older than the library's, and so runs later.
 void joins_a_worker_at_exit() {
   worker_joined_at_exit = std::jthread([executable = two_kernels()](const std::stop_token& stop) {
@@ -385,6 +412,8 @@ int main(int argc, char** argv) {
                      {"serves-many-sizes", serves_many_sizes},
                      {"forks-among-threads", forks_among_threads},
                      {"exits-in-a-launch", exits_in_a_launch},
+                     {"exits-from-many-threads", [] { exit_from_threads(64); }},
+{"exits-twice-and-blocks-once", exits_twice_and_blocks_once},
                      {"loses-its-folder", loses_its_folder},
                      {"names-itself", names_itself},
                      {"thread-for-each-request", starts_a_thread_for_each_request},

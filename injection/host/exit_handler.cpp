@@ -1,0 +1,70 @@
+#include "injection/host/exit_handler.h"
+
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+#include <utility>
+
+#include "injection/host/safety.h"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" void* __dso_handle;
+
+namespace ctrace::injection {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// A GPU fault fails every thread's calls, so many threads may exit at once. Before 2.41, glibc gives each the
+// next handler in its list: one would shut CUDA down, or end the process, while another is still in ours. So
+// ours is in the list once for each such thread.
+constexpr int kMostExitingThreads = 256;
+constexpr auto kLongestWait = 60s;
+// The wait must end, because a later handler may join the waiting thread.
+constexpr auto kTimeForLaterHandlers = 1s;
+
+struct ExitHandler {
+  std::function<void()> body;
+  pid_t pid = getpid();  // a child can be made without fork's handlers
+  std::atomic<std::thread::id> running_thread{};
+  std::atomic<Clock::time_point> others_continue = Clock::time_point::max();
+};
+
+// Another exiting thread may have freed this thread's place in glibc's list. A new handler makes glibc start
+// again from the top. It is refused once all handlers have run, and the other thread then ends the process.
+void return_to_handler_list() {
+  while (std::atexit([] {}) != 0) std::this_thread::sleep_for(10ms);
+}
+
+void handle_exit(void* argument) {
+  auto& handler = *static_cast<ExitHandler*>(argument);
+  const std::thread::id own = std::this_thread::get_id();
+  if (depth_in_tracer != 0 || getpid() != handler.pid || handler.running_thread.load() == own) return;
+  if (std::thread::id none; handler.running_thread.compare_exchange_strong(none, own)) {
+    handler.others_continue = Clock::now() + kLongestWait;
+    run_safely(handler.body);
+    handler.others_continue = Clock::now() + kTimeForLaterHandlers;
+  } else {
+    while (Clock::now() < handler.others_continue.load()) std::this_thread::sleep_for(10ms);
+  }
+  return_to_handler_list();
+}
+
+}  // namespace
+
+// This is atexit() with an argument. With on_exit(), a handler that is registered before main() would run
+// after the destructors of CUPTI and the driver.
+bool run_at_exit(std::function<void()> body) {
+  auto* handler = new ExitHandler{.body = std::move(body)};
+  int registered = 0;
+  while (registered < kMostExitingThreads && abi::__cxa_atexit(handle_exit, handler, &__dso_handle) == 0)
+    ++registered;
+  return registered != 0;
+}
+
+}  // namespace ctrace::injection
