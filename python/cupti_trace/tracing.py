@@ -78,7 +78,10 @@ class Tracing:
 
     def _prepare(self, parent: Path | None) -> Path:
         if not self._library.exists():
-            raise Error(f"cannot find {self._library}; install the command and the library together")
+            raise Error(
+                f"cannot find {self._library}; install the command and the library together "
+                "(with pip, use --prefix, not --target)"
+            )
         variables = {"CUPTI_TRACE_RUN_ID": uuid.uuid4().hex, "CUPTI_TRACE_FINISH": "off"}
         if "libcupti_trace_preload" not in os.environ.get("LD_PRELOAD", ""):
             injected = Path(os.environ.get("CUDA_INJECTION64_PATH") or self._library)

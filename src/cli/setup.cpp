@@ -47,8 +47,9 @@ fs::path installed(const char* from_bin) {
 fs::path injection_library() {
   fs::path library = installed(CTRACE_LIB_FROM_BIN "/libcupti_trace.so");
   if (fs::exists(library)) return library;
-  throw std::runtime_error("cannot find " + library.string() +
-                           "; install the command and the library together");
+  throw std::runtime_error(
+      "cannot find " + library.string() +
+      "; install the command and the library together (with pip, use --prefix, not --target)");
 }
 
 std::string other_injected_tool(const fs::path& library) {

@@ -76,6 +76,17 @@ TEST_P(HostSafety, LeavesOutputAndStatusAloneAndARecordingOrTheReason) {
   }
 }
 
+TEST_F(OnGpu, ThreadsThatExitAfterAFaultKeepTheStatusAndTheRecording) {
+  for (const char* engine : {"--engine=cupti", "--engine=light"}) {
+    const TemporaryFolder folder;
+    const Outcome traced =
+        run_command(scene("threads_exit_after_a_fault", {engine, "-o", "out"}), folder.path());
+    SCOPED_TRACE(traced.err);
+    EXPECT_EQ(traced.status, 4) << engine;
+    EXPECT_TRUE(load_one(folder / "out").status.ended) << engine;
+  }
+}
+
 const std::vector<Hardship> kHardships = {
     {"FullDisk", "counts", "No space left on device"},
     {"FileSizeLimit", "counts", "File too large"},

@@ -413,7 +413,7 @@ int main(int argc, char** argv) {
                      {"forks-among-threads", forks_among_threads},
                      {"exits-in-a-launch", exits_in_a_launch},
                      {"exits-from-many-threads", [] { exit_from_threads(64); }},
-{"exits-twice-and-blocks-once", exits_twice_and_blocks_once},
+                     {"exits-twice-and-blocks-once", exits_twice_and_blocks_once},
                      {"loses-its-folder", loses_its_folder},
                      {"names-itself", names_itself},
                      {"thread-for-each-request", starts_a_thread_for_each_request},
