@@ -1,6 +1,7 @@
 #include "injection/host/exit_handler.h"
 
 #include <cxxabi.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -36,23 +37,29 @@ struct ExitHandler {
 };
 
 // Another exiting thread may have freed this thread's place in glibc's list. A new handler makes glibc start
-// again from the top. It is refused once all handlers have run, and the other thread then ends the process.
-void return_to_handler_list() {
-  while (std::atexit([] {}) != 0) std::this_thread::sleep_for(10ms);
+// again from the top. It is refused once all handlers have run, and the thread that ran them then ends the
+// process, unless its last flush of stdio needs a lock that this thread holds.
+void return_to_handler_list(int status) {
+  if (std::atexit([] {}) == 0) return;
+  std::this_thread::sleep_for(kLongestWait);
+  _exit(status);
 }
 
-void handle_exit(void* argument) {
+void handle_exit(void* argument, int status) {
   auto& handler = *static_cast<ExitHandler*>(argument);
+  if (depth_in_tracer != 0 || getpid() != handler.pid) return;
+  int cancel_state = 0;  // being cancelled inside exit() aborts the process
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   const std::thread::id own = std::this_thread::get_id();
-  if (depth_in_tracer != 0 || getpid() != handler.pid || handler.running_thread.load() == own) return;
-  if (std::thread::id none; handler.running_thread.compare_exchange_strong(none, own)) {
+  if (std::thread::id first; handler.running_thread.compare_exchange_strong(first, own)) {
     handler.others_continue = Clock::now() + kLongestWait;
     run_safely(handler.body);
     handler.others_continue = Clock::now() + kTimeForLaterHandlers;
-  } else {
+  } else if (first != own) {
     while (Clock::now() < handler.others_continue.load()) std::this_thread::sleep_for(10ms);
   }
-  return_to_handler_list();
+  return_to_handler_list(status);
+  pthread_setcancelstate(cancel_state, nullptr);
 }
 
 }  // namespace
@@ -61,8 +68,11 @@ void handle_exit(void* argument) {
 // after the destructors of CUPTI and the driver.
 bool run_at_exit(std::function<void()> body) {
   auto* handler = new ExitHandler{.body = std::move(body)};
+  // glibc passes the exit status as a second argument.
+  const auto function = reinterpret_cast<void (*)(void*)>(reinterpret_cast<void (*)()>(handle_exit));
   int registered = 0;
-  while (registered < kMostExitingThreads && abi::__cxa_atexit(handle_exit, handler, &__dso_handle) == 0)
+  while (registered < kMostExitingThreads &&
+         abi::__cxa_atexit(function, handler, static_cast<void*>(&__dso_handle)) == 0)
     ++registered;
   return registered != 0;
 }

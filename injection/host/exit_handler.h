@@ -5,9 +5,9 @@
 
 namespace ctrace::injection {
 
-// Has `body` run once at exit, before all handlers that were registered earlier. Meanwhile, and for a second
-// more, other threads that call exit() wait. It is not run in a forked child, or if the program exits from
-// inside our code. Returns false if it cannot be registered.
+// Has `body` run once at exit, before all handlers that were registered earlier. Other threads that call
+// exit() meanwhile wait until a second after it has finished. It is not run in a forked child, or if the
+// program exits from inside our code. Returns false if it cannot be registered.
 [[nodiscard]] bool run_at_exit(std::function<void()> body);
 
 }  // namespace ctrace::injection

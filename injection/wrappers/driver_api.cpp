@@ -48,7 +48,7 @@ DriverApi::DriverApi() : Driver(load_driver()) {
   const auto has = [](auto... functions) { return ((functions != nullptr) && ...); };
   if (!has(exchange_capture_mode, current_device, capture_status, memory_info, node_type, node_dependencies,
            kernel_node_params))
-    throw lacks("functions for querying graphs");
+    throw lacks("a function that --engine=light and --locate need");
 }
 
 std::optional<uint32_t> DriverApi::id_if_not_capturing(CUstream stream) const {

@@ -1,5 +1,6 @@
 // The real libcupti_trace.so, loaded against the stand-in.
 #include <gmock/gmock.h>
+#include <gnu/libc-version.h>
 
 #include <algorithm>
 #include <csignal>
@@ -177,6 +178,7 @@ TEST_F(Library, ThreadsThatExitAtOnceLeaveAWholeRecordingAndItsTrace) {
 }
 
 TEST_F(Library, SecondThreadToExitEndsTheProcessIfTheFirstBlocks) {
+  if (strverscmp(gnu_get_libc_version(), "2.41") >= 0) GTEST_SKIP() << "this glibc lets only one thread exit";
   EXPECT_TRUE(trace("exits-twice-and-blocks-once").status.ended);
 }
 

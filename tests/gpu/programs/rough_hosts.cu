@@ -13,8 +13,8 @@ static int count_on_gpu(int launches) {
   cudaStream_t stream = new_stream();
   int* cell = device_ints();
   store<<<1, 1, 0, stream>>>(cell, 0);
-  cudaGraphExec_t executable = instantiate(capture(
-      stream, [&] { touch<<<1, 1, 0, stream>>>(cell); }, cudaStreamCaptureModeThreadLocal));
+  cudaGraphExec_t executable = instantiate(
+      capture(stream, [&] { touch<<<1, 1, 0, stream>>>(cell); }, cudaStreamCaptureModeThreadLocal));
   for (int i = 0; i < launches; ++i) OK(cudaGraphLaunch(executable, stream));
   int count = 0;
   OK(cudaMemcpyAsync(&count, cell, sizeof count, cudaMemcpyDeviceToHost, stream));
@@ -26,8 +26,8 @@ static int count_on_gpu(int launches) {
 static void keep_threads_launching() {
   for (int i = 0; i < 4; ++i) {
     cudaStream_t stream = new_stream();
-    cudaGraphExec_t executable = instantiate(capture(
-        stream, [&] { spin<<<1, 1, 0, stream>>>(1); }, cudaStreamCaptureModeThreadLocal));
+    cudaGraphExec_t executable =
+        instantiate(capture(stream, [&] { spin<<<1, 1, 0, stream>>>(1); }, cudaStreamCaptureModeThreadLocal));
     std::thread([=] {
       while (cudaGraphLaunch(executable, stream) == cudaSuccess) cudaStreamSynchronize(stream);
     }).detach();
@@ -113,11 +113,8 @@ SCENE(threads_exit_after_a_fault) {
 
 static void start_profiler() {
   CUpti_SubscriberHandle handle = nullptr;
-  CUPTI(cuptiSubscribe)
-  (
-      &handle, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr);
-  CUPTI(cuptiActivityRegisterCallbacks)
-  (
+  CUPTI(cuptiSubscribe)(&handle, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr);
+  CUPTI(cuptiActivityRegisterCallbacks)(
       [](uint8_t** buffer, size_t* size, size_t* records) {
         *buffer = static_cast<uint8_t*>(std::calloc(1, *size = 4U << 20U));
         *records = 0;
