@@ -19,7 +19,7 @@ namespace ctrace::injection {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+using std::chrono::steady_clock;
 
 // A GPU fault fails every thread's calls, so many threads may exit at once. Before 2.41, glibc gives each the
 // next handler in its list: one would shut CUDA down, or end the process, while another is still in ours. So
@@ -33,7 +33,7 @@ struct ExitHandler {
   std::function<void()> body;
   pid_t pid = getpid();  // a child can be made without fork's handlers
   std::atomic<std::thread::id> running_thread{};
-  std::atomic<Clock::time_point> others_continue = Clock::time_point::max();
+  std::atomic<steady_clock::time_point> others_continue = steady_clock::time_point::max();
 };
 
 // Another exiting thread may have freed this thread's place in glibc's list. A new handler makes glibc start
@@ -52,11 +52,11 @@ void handle_exit(void* argument, int status) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   const std::thread::id own = std::this_thread::get_id();
   if (std::thread::id first; handler.running_thread.compare_exchange_strong(first, own)) {
-    handler.others_continue = Clock::now() + kLongestWait;
+    handler.others_continue = steady_clock::now() + kLongestWait;
     run_safely(handler.body);
-    handler.others_continue = Clock::now() + kTimeForLaterHandlers;
+    handler.others_continue = steady_clock::now() + kTimeForLaterHandlers;
   } else if (first != own) {
-    while (Clock::now() < handler.others_continue.load()) std::this_thread::sleep_for(10ms);
+    while (steady_clock::now() < handler.others_continue.load()) std::this_thread::sleep_for(10ms);
   }
   return_to_handler_list(status);
   pthread_setcancelstate(cancel_state, nullptr);
