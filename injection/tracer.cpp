@@ -19,6 +19,7 @@ struct Tracer {
   Output output;
   Origins origins{output};
   std::unique_ptr<Engine> engine;
+  ExitHandler exit_handler;
   bool started = false;
   pid_t pid = getpid();
 };
@@ -62,7 +63,7 @@ Engine* start_tracer(std::string_view file_ending, MakeEngine make_engine) {
   }
   recorder.sync();
   // Registered last, so that it runs before the exit handlers of CUPTI and the driver.
-  if (has_file && !run_at_exit(at_exit))
+  if (has_file && !tracer->exit_handler.install(at_exit))
     recorder.warn("cannot register an exit handler; the last GPU records will be lost");
   return tracer->started ? tracer->engine.get() : nullptr;
 }

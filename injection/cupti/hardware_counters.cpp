@@ -1,6 +1,5 @@
 #include "injection/cupti/hardware_counters.h"
 
-#include "injection/host/exit_handler.h"
 #include "injection/host/threads.h"
 
 namespace ctrace::injection {
@@ -69,7 +68,7 @@ void HardwareCounters::end_before_exit_handlers_of(PmSampler& sampler) {
   sampler.start();
   sampler.stop();
   sampler.read([](uint64_t, const record::CounterSample&) {});
-  if (!run_at_exit([this] { end(); })) throw std::runtime_error("cannot register an exit handler");
+  if (!exit_handler_.install([this] { end(); })) throw std::runtime_error("cannot register an exit handler");
 }
 
 void HardwareCounters::sample_on_request(uint32_t device) {

@@ -7,6 +7,7 @@
 
 #include "injection/cuda/state.h"
 #include "injection/cupti/pm_sampler.h"
+#include "injection/host/exit_handler.h"
 
 namespace ctrace::injection {
 
@@ -38,6 +39,7 @@ class HardwareCounters {
   const Cupti& cupti_;
   CudaState& cuda_;
   const Nanoseconds interval_;  // 0 without --counters
+  ExitHandler exit_handler_;
   Mutex<Lock::kLeaf> mutex_;
   std::condition_variable_any changed_;
   std::atomic<State> state_ = interval_ == 0 ? State::kEnded : State::kUnprepared;  // changed under the mutex

@@ -2,12 +2,8 @@
 
 #include <cxxabi.h>
 #include <pthread.h>
-#include <unistd.h>
 
-#include <atomic>
-#include <chrono>
 #include <cstdlib>
-#include <thread>
 #include <utility>
 
 #include "injection/host/safety.h"
@@ -29,13 +25,6 @@ constexpr auto kLongestWait = 60s;
 // The wait must end, because a later handler may join the waiting thread.
 constexpr auto kTimeForLaterHandlers = 1s;
 
-struct ExitHandler {
-  std::function<void()> body;
-  pid_t pid = getpid();  // a child can be made without fork's handlers
-  std::atomic<std::thread::id> running_thread{};
-  std::atomic<steady_clock::time_point> others_continue = steady_clock::time_point::max();
-};
-
 // Another exiting thread may have freed this thread's place in glibc's list. A new handler makes glibc start
 // again from the top. It is refused once all handlers have run, and the thread that ran them then ends the
 // process, unless its last flush of stdio needs a lock that this thread holds.
@@ -45,34 +34,38 @@ void return_to_handler_list(int status) {
   _exit(status);
 }
 
-void handle_exit(void* argument, int status) {
-  auto& handler = *static_cast<ExitHandler*>(argument);
-  if (depth_in_tracer != 0 || getpid() != handler.pid) return;
+}  // namespace
+
+void ExitHandler::run_or_wait() {
+  const std::thread::id own = std::this_thread::get_id();
+  if (std::thread::id first; running_thread_.compare_exchange_strong(first, own)) {
+    others_continue_ = steady_clock::now() + kLongestWait;
+    run_safely(body_);
+    others_continue_ = steady_clock::now() + kTimeForLaterHandlers;
+  } else if (first != own) {
+    while (steady_clock::now() < others_continue_.load()) std::this_thread::sleep_for(10ms);
+  }
+}
+
+void ExitHandler::handle(void* self, int status) {
+  auto& handler = *static_cast<ExitHandler*>(self);
+  if (depth_in_tracer != 0 || getpid() != handler.pid_) return;
   int cancel_state = 0;  // being cancelled inside exit() aborts the process
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  const std::thread::id own = std::this_thread::get_id();
-  if (std::thread::id first; handler.running_thread.compare_exchange_strong(first, own)) {
-    handler.others_continue = steady_clock::now() + kLongestWait;
-    run_safely(handler.body);
-    handler.others_continue = steady_clock::now() + kTimeForLaterHandlers;
-  } else if (first != own) {
-    while (steady_clock::now() < handler.others_continue.load()) std::this_thread::sleep_for(10ms);
-  }
+  handler.run_or_wait();
   return_to_handler_list(status);
   pthread_setcancelstate(cancel_state, nullptr);
 }
 
-}  // namespace
-
 // This is atexit() with an argument. With on_exit(), a handler that is registered before main() would run
 // after the destructors of CUPTI and the driver.
-bool run_at_exit(std::function<void()> body) {
-  auto* handler = new ExitHandler{.body = std::move(body)};
+bool ExitHandler::install(std::function<void()> body) {
+  body_ = std::move(body);
   // glibc passes the exit status as a second argument.
-  const auto function = reinterpret_cast<void (*)(void*)>(reinterpret_cast<void (*)()>(handle_exit));
+  const auto function = reinterpret_cast<void (*)(void*)>(reinterpret_cast<void (*)()>(handle));
   int registered = 0;
   while (registered < kMostExitingThreads &&
-         abi::__cxa_atexit(function, handler, static_cast<void*>(&__dso_handle)) == 0)
+         abi::__cxa_atexit(function, this, static_cast<void*>(&__dso_handle)) == 0)
     ++registered;
   return registered != 0;
 }
