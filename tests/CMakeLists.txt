@@ -38,7 +38,7 @@ add_executable(signal_counter cli/signal_counter.cpp)
 target_link_libraries(signal_counter PRIVATE ctrace_settings)
 
 add_executable(tool_tests
-  analysis/callers_test.cpp analysis/critical_path_test.cpp analysis/graph_diff_test.cpp
+  analysis/builds_test.cpp analysis/callers_test.cpp analysis/critical_path_test.cpp analysis/graph_diff_test.cpp
   cli/check_test.cpp cli/commands_test.cpp cli/files_test.cpp cli/input_test.cpp cli/manual_test.cpp cli/report_test.cpp
   cli/false_findings_test.cpp cli/launchers_test.cpp cli/limits_test.cpp cli/verdicts_test.cpp
   cli/run_test.cpp model/damage_test.cpp model/origins_test.cpp options/options_test.cpp recording/codec_test.cpp

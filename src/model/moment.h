@@ -24,10 +24,14 @@ struct Moment : record::Stamp {
   ThreadId thread{};
 };
 
-// The time between two moments, less tracer overhead if both are on the same thread.
-inline Nanoseconds time_between(const Moment& from, const Moment& to) {
+// The time between two moments, less tracer overhead if both are on the same thread. Part of the overhead is
+// sampled, so a short time can come out negative. Clamp a sum, not its terms, so that the errors cancel.
+inline Nanoseconds signed_time_between(const Moment& from, const Moment& to) {
   const Nanoseconds own = from.thread == to.thread ? to.own_time - from.own_time : 0;
-  return std::max<Nanoseconds>(to.time - from.time - std::max<Nanoseconds>(own, 0), 0);
+  return to.time - from.time - std::max<Nanoseconds>(own, 0);
+}
+inline Nanoseconds time_between(const Moment& from, const Moment& to) {
+  return std::max<Nanoseconds>(signed_time_between(from, to), 0);
 }
 
 // A stream as calls name it. The handle of the per-thread default stream means a different stream in each

@@ -116,6 +116,8 @@ class RecordSorter {
     process_.coverage.histograms.push_back(std::move(histogram));
   }
   void take(record::BuildTotals& totals) {
+    totals.cost = std::max<Nanoseconds>(totals.cost, 0);  // tracer overhead can be overestimated
+    totals.span = std::max<Nanoseconds>(totals.span, 0);
     record::BuildTotals& known = process_.coverage.build_totals[totals.first.sequence];
     if (std::pair(totals.builds, totals.launches) > std::pair(known.builds, known.launches)) known = totals;
   }

@@ -162,8 +162,9 @@ TEST_F(EveryStep, BuildTimesLeaveTheTracersOwnOut) {
     ours += build.ready.own_time - build.began.own_time;
   }
   EXPECT_GT(ours, 0);
-  EXPECT_EQ(totals(process).cost, with_ours - ours);
-  EXPECT_EQ(process.coverage.build_totals.begin()->second.cost, with_ours - ours);
+  const Nanoseconds cost = std::max<Nanoseconds>(with_ours - ours, 0);
+  EXPECT_EQ(totals(process).cost, cost);
+  EXPECT_EQ(process.coverage.build_totals.begin()->second.cost, cost);
   const Call& call = *process.call(process.built.executables.begin()->second.created.correlation);
   EXPECT_GT(call.own_time, 0);
   const auto graphs =

@@ -187,9 +187,11 @@ std::optional<SeriesTotals> totals_of(const Process& process, const Series& seri
     if (build.ready.sequence <= counted_until) continue;
     ++totals.builds;
     if (before == nullptr) continue;
-    totals.cost += time_between(build.began, build.ready);
-    totals.span += time_between(before->ready, build.ready);
+    totals.cost += signed_time_between(build.began, build.ready);
+    totals.span += signed_time_between(before->ready, build.ready);
   }
+  totals.cost = std::max<Nanoseconds>(totals.cost, 0);
+  totals.span = std::max<Nanoseconds>(totals.span, 0);
   totals.threads = threads.size();
   totals.launches += series.launches.count() - series.launches.count_before(counted_until);
   return totals;
