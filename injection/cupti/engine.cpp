@@ -59,7 +59,7 @@ class CuptiEngine final : public Engine {
  private:
   void prepare_locator() {
     try {
-      locator_.emplace(cuda_);
+      locator_.emplace(cuda_, driver_);
     } catch (const std::runtime_error& error) {
       output_.recorder.warn(std::string("--locate is turned off: ") + error.what());
     }

@@ -8,13 +8,22 @@
 namespace ctrace::injection {
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): find() sets each
-DriverApi::DriverApi() : Driver(load_driver()) {
-  const auto lacks = [](const std::string& what) {
-    return std::runtime_error("the NVIDIA driver lacks " + what +
-                              "; install a driver for CUDA 12.8 or later");
+DriverApi::DriverApi(const Driver& driver) : Driver(driver) {
+  const auto require = [](const std::string& name, auto function) {
+    if (function != nullptr) return;
+    throw std::runtime_error("the NVIDIA driver lacks the function " + name +
+                             "; install a driver for CUDA 12.8 or later");
   };
-  const auto find = [&](const std::string& name, auto& function) {
-    if (!find_function(library, name.c_str(), function)) throw lacks("the function " + name);
+  require("cuThreadExchangeStreamCaptureMode", exchange_capture_mode);
+  require("cuCtxGetDevice", current_device);
+  require("cuStreamIsCapturing", capture_status);
+  require("cuMemGetInfo_v2", memory_info);
+  require("cuGraphNodeGetType", node_type);
+  require("cuGraphNodeGetDependencies_v2", node_dependencies);
+  require("cuGraphKernelNodeGetParams_v2", kernel_node_params);
+  const auto find = [&](const char* name, auto& function) {
+    find_function(library, name, function);
+    require(name, function);
   };
   find("cuCtxGetCurrent", current_context);
   find("cuCtxPushCurrent_v2", push_context);
@@ -45,10 +54,6 @@ DriverApi::DriverApi() : Driver(load_driver()) {
   find("cuGraphExecUpdate_v2", update);
   find("cuGraphExecChildGraphNodeSetParams", set_child_graph);
   find("cuGraphExecDestroy", destroy_executable);
-  const auto has = [](auto... functions) { return ((functions != nullptr) && ...); };
-  if (!has(exchange_capture_mode, current_device, capture_status, memory_info, node_type, node_dependencies,
-           kernel_node_params))
-    throw lacks("a function that --engine=light and --locate need");
 }
 
 std::optional<uint32_t> DriverApi::id_if_not_capturing(CUstream stream) const {

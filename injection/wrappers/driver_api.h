@@ -20,7 +20,7 @@ struct Dependencies {
 // is spelt out, because the headers differ.
 struct DriverApi : Driver {
   // Throws if the driver lacks a function that wrappers call, so they need not test for null.
-  DriverApi();
+  explicit DriverApi(const Driver& driver);
 
   decltype(&cuCtxGetCurrent) current_context;
   decltype(&cuCtxPushCurrent) push_context;

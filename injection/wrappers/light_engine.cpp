@@ -65,7 +65,7 @@ class LightEngine final : public Engine {
 
   Output& output_;
   Origins& origins_;
-  const DriverApi api_;
+  const DriverApi api_{load_driver()};
   Objects objects_{api_};
   ModelOrigins model_origins_{output_, origins_};
   CudaState cuda_{output_, model_origins_, objects_, api_};

@@ -7,7 +7,7 @@
 
 namespace ctrace::injection {
 
-Locator::Locator(CudaState& cuda) : cuda_(cuda) {
+Locator::Locator(CudaState& cuda, const Driver& driver) : cuda_(cuda), api_(driver) {
   if (!has_wrappers()) throw std::runtime_error("cupti-trace was loaded too late: " + preload_advice());
 }
 

@@ -10,7 +10,7 @@ namespace ctrace::injection {
 class Locator final : public CallListener {
  public:
   // Throws if the wrappers were not preloaded.
-  explicit Locator(CudaState& cuda);
+  Locator(CudaState& cuda, const Driver& driver);
 
   void start();
   void end() { copies_.report_progress(/*at_once=*/true); }

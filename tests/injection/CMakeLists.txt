@@ -23,7 +23,7 @@ target_link_libraries(model_probe PRIVATE ctrace_frameworks ctrace_tracer)
 
 add_executable(injection_tests annotations_test.cpp counters_test.cpp decode_test.cpp frameworks_test.cpp gate_test.cpp headers_test.cpp
   library_test.cpp lifetimes_test.cpp long_run_test.cpp python_test.cpp rebuild_test.cpp start_test.cpp
-  surroundings_test.cpp tables_test.cpp ../wrappers/light_test.cpp ../wrappers/metrics_test.cpp)
+  surroundings_test.cpp tables_test.cpp ../wrappers/driver_api_test.cpp ../wrappers/light_test.cpp ../wrappers/metrics_test.cpp)
 target_link_libraries(injection_tests PRIVATE ctrace_test_support ctrace_cuda ctrace_frameworks ctrace_kernel_arguments
   ctrace_tracer ctrace_wrappers)
 use_precompiled_headers(injection_tests test)
