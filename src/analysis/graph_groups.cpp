@@ -1,6 +1,7 @@
 #include "analysis/graph_groups.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -26,6 +27,11 @@ void sort_by_time(std::vector<Subject>& subjects) {
 
 }  // namespace
 
+bool Subject::only_holds_pool() const {
+  const auto graph = process->built.graphs.find(executable->graph);
+  return graph != process->built.graphs.end() && graph->second.only_holds_pool();
+}
+
 std::vector<Subject> select_executables(const Trace& trace, const std::string& selector) {
   std::set<std::pair<const Process*, GraphId>> chosen;
   if (!selector.empty()) {
@@ -48,6 +54,7 @@ std::vector<Subject> executables_of(const Process& process) {
   std::vector<Subject> subjects;
   for (const auto& [id, executable] : process.built.executables)
     subjects.push_back({.process = &process, .executable = &executable});
+  std::erase_if(subjects, std::mem_fn(&Subject::only_holds_pool));
   sort_by_time(subjects);
   return subjects;
 }

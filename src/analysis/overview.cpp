@@ -5,10 +5,10 @@
 namespace ctrace {
 namespace {
 
-void add_graphs(const Process& process, Overview::Totals& totals) {
+void add_graphs(const Process& process, std::span<const Subject> executables, Overview::Totals& totals) {
   const Part& part = process.part;
   for (const auto& [id, graph] : process.built.graphs) {
-    if (!part.covers(graph.created.correlation)) continue;
+    if (!part.covers(graph.created.correlation) || graph.only_holds_pool()) continue;
     totals.graphs += graph.parent == NodeId{} ? 1 : 0;
     totals.nodes += graph.nodes.size();
   }
@@ -17,8 +17,8 @@ void add_graphs(const Process& process, Overview::Totals& totals) {
     ++totals.graphs;
     totals.nodes += rebuild.nodes;
   }
-  for (const auto& [id, executable] : process.built.executables)
-    totals.executables += part.covers(executable.created.correlation) ? 1 : 0;
+  for (const Subject& subject : executables)
+    totals.executables += part.covers(subject.executable->created.correlation) ? 1 : 0;
   for (const Launch& launch : process.device.launches) {
     totals.launches += launch.succeeded() ? 1 : 0;
     totals.by_node += launch.timing == Timing::kByNode ? 1 : 0;
@@ -29,8 +29,9 @@ void add_graphs(const Process& process, Overview::Totals& totals) {
 
 void Overview::add(const Process& part, const Process& owner) {
   if (part.part.has_nodes) {
-    add_graphs(part, totals);
-    groups.add(executables_of(part), &owner);
+    const std::vector<Subject> executables = executables_of(part);
+    add_graphs(part, executables, totals);
+    groups.add(executables, &owner);
   }
   totals.in_parts += part.part.is_outline() ? 1 : 0;
   if (!part.part.has_timeline) return;

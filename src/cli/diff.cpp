@@ -29,8 +29,9 @@ double parse_threshold(const std::string& text) {
 std::vector<Profile> profiles_of(const Trace& trace, const std::string& selector) {
   if (!selector.empty()) return profile_graphs(trace, selector);
   std::vector<Profile> profiles;
-  for (const Subject& subject : select_executables(trace, ""))
-    profiles.push_back(profile_of(*subject.process, *subject.executable));
+  for (const Subject& subject : select_executables(trace, "")) {
+    if (!subject.only_holds_pool()) profiles.push_back(profile_of(*subject.process, *subject.executable));
+  }
   return profiles;
 }
 

@@ -56,6 +56,8 @@ struct Graph {
   std::vector<record::ConditionalHandleCreated> conditional_handles;
 
   [[nodiscard]] size_t node_count() const { return nodes.size() + nodes_left_out; }
+  // torch.compile captures an empty graph, which it never launches, to keep its memory pool alive.
+  [[nodiscard]] bool only_holds_pool() const { return is_torch_compiles && node_count() == 0; }
   [[nodiscard]] const SharedNode* find(NodeId node) const;
 };
 using Graphs = std::map<GraphId, Graph>;

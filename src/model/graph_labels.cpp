@@ -42,7 +42,7 @@ Family family_of(const Process& process, const Graph& graph) {
     family.place = place_text(frame);
     break;
   }
-  if (graph.nodes.empty()) family.name = "memory pool of torch.compile";  // which an empty graph keeps alive
+  if (graph.only_holds_pool()) family.name = "memory pool of torch.compile";
   for (const SharedNode& node : graph.nodes) {
     const Origin& own = process.origin(node->created.origin);
     if (own.compiled_function.empty()) continue;

@@ -6,7 +6,6 @@
 #include "analysis/units.h"
 #include "report/columns.h"
 #include "report/reports.h"
-#include "report/summary.h"
 
 namespace ctrace {
 namespace {
@@ -111,7 +110,7 @@ Report report_on(const ReportInput& input, const ReplayGroups& groups, const std
 
 Report summary_of_groups(const Trace& trace, const ReplayGroups& groups) {
   Report report = report_on({.trace = trace, .choice = {}, .subjects = {}}, groups, "summary");
-  report.covers = coverage_text(trace);
+  finish_report(report, trace);
   return report;
 }
 

@@ -6,6 +6,7 @@
 
 #include "analysis/naming.h"
 #include "analysis/occupancy.h"
+#include "analysis/units.h"
 #include "report/columns.h"
 #include "report/counter_columns.h"
 #include "report/reports.h"
@@ -126,6 +127,23 @@ std::vector<Cell> occupancy_cells(const KernelOnGpu& kernel) {
               : Cell()};
 }
 
+// A graph that is rebuilt, or captured for many sizes or on many ranks, fills the table with one kernel.
+void note_repeats(const std::vector<Profile>& profiles, Report& report) {
+  std::vector<Subject> subjects;
+  subjects.reserve(profiles.size());
+  for (const Profile& profile : profiles)
+    subjects.push_back({.process = profile.process, .executable = profile.executable});
+  ReplayGroups groups;
+  groups.add(subjects);
+  const std::vector<ReplayGroup> sorted = groups.sorted();
+  const auto repeated = std::ranges::find_if(sorted, [](const auto& group) { return group.executables > 1; });
+  if (repeated == sorted.end()) return;
+  report.notes.push_back(
+      fmt::format("{} has {} near-identical executable graphs, and each has its own rows here; --report "
+                  "kernels and --report origins add them up",
+                  repeated->label(), count_text(repeated->executables)));
+}
+
 }  // namespace
 
 Report nodes_report(const ReportInput& input) {
@@ -172,6 +190,7 @@ Report nodes_report(const ReportInput& input) {
         "occupancy is not available, because the light engine does not record how many registers a kernel "
         "uses");
   add_counter_columns(input.trace, counters, whole == 0 ? 1 : with_counters / whole, table, report);
+  note_repeats(profiles, report);
   table.sort_by("total");
   report.tables.push_back(std::move(table));
   return report;

@@ -8,6 +8,7 @@
 #include "analysis/graph_selection.h"
 #include "analysis/naming.h"
 #include "analysis/units.h"
+#include "report/columns.h"
 #include "report/light_notes.h"
 #include "report/summary.h"
 
@@ -113,8 +114,26 @@ Report make_report(const std::string& name, const Trace& trace, const ReportChoi
   if (kind == kReports.end()) throw std::invalid_argument("there is no report named " + name);
   Report report =
       kind->make({.trace = trace, .choice = choice, .subjects = select_executables(trace, choice.graph)});
-  report.covers = coverage_text(trace);
+  finish_report(report, trace);
   return report;
+}
+
+void finish_report(Report& report, const Trace& trace) {
+  report.covers = coverage_text(trace);
+  // torch.compile and data loaders start processes that load CUDA and never use it.
+  const auto uses_cuda = [](const Process& process) {
+    return process.has_gpu_work() || !process.built.graphs.empty();
+  };
+  const auto is_another_rank = [&](const Process& process) {
+    return process.identity.info.rank != trace.processes.front().identity.info.rank;
+  };
+  if (std::ranges::count_if(trace.processes, uses_cuda) != 1 ||
+      std::ranges::any_of(trace.processes, is_another_rank))
+    return;
+  const std::string process = process_column().name;
+  for (Table& table : report.tables) {
+    for (Column& column : table.columns) column.in_text = column.in_text && column.name != process;
+  }
 }
 
 Cell time_cell(double time) { return static_cast<Nanoseconds>(std::clamp(time, -9e18, 9e18)); }

@@ -31,6 +31,9 @@ struct ReportInput {
 
 std::vector<std::string> report_names();
 Report make_report(const std::string& name, const Trace& trace, const ReportChoice& choice);
+// Says which period the report covers, and hides the process column from people if only one process used
+// CUDA.
+void finish_report(Report& report, const Trace& trace);
 
 Report summary_report(const ReportInput& input);
 // The same report, for a recording that may have been read in parts.

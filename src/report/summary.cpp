@@ -59,7 +59,7 @@ std::string replay_table(const Trace& trace, const Overview& overview) {
   Table table = std::move(summary_of_groups(trace, overview.groups).tables.front());
   if (table.rows.empty()) return "";
   for (Column& column : table.columns)
-    column.in_text = std::ranges::find(kShown, column.name) != kShown.end();
+    column.in_text = column.in_text && std::ranges::find(kShown, column.name) != kShown.end();
   table.keep_top(kMostRows);
   return "\n" + table_text(table, "  ") + "\n";
 }

@@ -129,6 +129,37 @@ TEST_F(Reports, NestedNodesAreSpelledOutInTextOnly) {
   EXPECT_EQ(nodes.back().at("node"), "20:1 at 1/1");
 }
 
+TEST_F(Reports, ProcessIsNotNamedInTextIfNoOtherUsedTheGpu) {
+  Trace trace = load(fixture("models/train_compiled"));
+  ASSERT_EQ(trace.processes.size(), 2);  // the other is torch.compile's worker
+  const auto has_process = [&](const std::string& name) {
+    return table_text(make_report(name, trace, {}).tables.back()).starts_with("process ");
+  };
+  for (const std::string& name : report_names()) EXPECT_FALSE(has_process(name)) << name;
+  EXPECT_EQ(report_json(make_report("nodes", trace, {})).at("nodes").at(0).at("process"), "GPU 0 pid 871");
+  EXPECT_THAT(command({"report", fixture("models/train_compiled")}).out, Not(HasSubstr("pid 871")));
+  for (uint32_t rank = 0; Process& process : trace.processes) process.identity.info.rank = rank++;
+  EXPECT_TRUE(has_process("nodes"));
+}
+
+TEST_F(Reports, EmptyGraphThatHoldsTheCompilersPoolIsOnlyInTheListOfAllGraphs) {
+  const fs::path compiled = fixture("models/train_compiled");
+  EXPECT_THAT(
+      command({"report", compiled}).out,
+      testing::AllOf(HasSubstr(" 2 graphs, 142 nodes, 2 executable graphs,"), Not(HasSubstr("memory pool"))));
+  EXPECT_EQ(differences({fixture("models/train"), compiled}).dump().find("memory pool"), std::string::npos);
+  EXPECT_THAT(command({"report", compiled, "-r", "graphs"}).out, HasSubstr("memory pool of torch.compile"));
+  EXPECT_EQ(report(fixture("mistakes/empty_graph"), "summary").at("summary").size(), 1);
+}
+
+TEST_F(Reports, NodesOfARebuiltGraphPointToTheReportsThatAddThemUp) {
+  const json rebuilt = report(fixture("mistakes/rebuilt_each_step"), "nodes");
+  EXPECT_EQ(rebuilt.at("nodes").size(), 40);
+  EXPECT_THAT(rebuilt.at("notes").dump(), HasSubstr("has 20 near-identical executable graphs"));
+  EXPECT_THAT(report(fixture("models/train_compiled"), "nodes").at("notes").dump(),
+              Not(HasSubstr("near-identical")));
+}
+
 TEST_F(Reports, TopAppliesToThePoolsToo) {
   Report memory = make_report("memory", load(fixture("models/batch_sizes")), {});
   const size_t pools = memory.tables.front().rows.size();
