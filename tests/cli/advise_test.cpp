@@ -120,6 +120,14 @@ TEST_F(Advise, RebuildsAreNamedAndTheFixedProgramHasNone) {
   EXPECT_THAT(ids(of(fixture("mistakes/rebuilt_each_step_fixed"))), Not(Contains("rebuilds")));
 }
 
+TEST_F(Advise, RebuildsPointAtTheLineThatReplacesATensorOrElseAtTheCapture) {
+  EXPECT_THAT(
+      run_command({"advise", fixture("mistakes/torch_parameter_moves")}).out,
+      testing::ContainsRegex("[|] gain.data = [^\n]*\n  mistakes.py:[0-9]+ in forward builds a graph"));
+  EXPECT_THAT(run_command({"advise", fixture("mistakes/rebuilt_each_step")}).out,
+              testing::ContainsRegex("cudaStreamBeginCapture[^\n]*\n  this line builds a graph"));
+}
+
 TEST_F(Advise, WarmUpBeforeALateCaptureIsNoFallback) {
   for (const char* name : {"healthy/native", "healthy/async", "healthy/expandable"})
     EXPECT_THAT(ids(of(fixture(name))), Not(Contains("eager-fallback"))) << name;

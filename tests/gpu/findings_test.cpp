@@ -160,7 +160,9 @@ void expect_like_the_stored_one(const std::string& name, const Finding& fresh) {
   const Trace trace = load(recording);
   const Finding stored = diagnose(trace).findings.at(0);
   EXPECT_EQ(form_of(fresh), form_of(stored));
-  EXPECT_EQ(fresh.help, stored.help);
+  const std::regex line_number(R"(\.py:\d+)");
+  EXPECT_EQ(std::regex_replace(fresh.help, line_number, ""),
+            std::regex_replace(stored.help, line_number, ""));
 }
 
 class RecordedMistake : public Recorded, public testing::WithParamInterface<Case> {};

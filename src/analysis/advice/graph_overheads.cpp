@@ -103,13 +103,17 @@ void advise_on_rebuilds(Advisor& advisor) {
     }
     const HostCosts mean = weigh(advisor, std::move(costs), kUntraced);
     if (mean.gain <= 0) continue;
-    Advice& advice = advisor.add("rebuilds", advisor.process.origin(series.builds.back().began.origin).frame);
-    advice.time_gain = mean.gain;
-    advice.message = "a graph is rebuilt throughout the run";
-    advice.note(fmt::format("this line builds a graph {}, and each build takes about {}",
-                            per_step_text(mean.count), time_text(mean.time / mean.count)));
     const auto differences = recent_differences(advisor.process, series)
                                  .value_or(BuildDifferences{.kind = BuildDifferences::Kind::kSizes});
+    // The line to change is the one that replaces the tensor, if that is the cause.
+    const std::optional<Frame>& moved = advisor.process.origin(differences.moved_tensor).frame;
+    const Origin& built = advisor.process.origin(series.builds.back().began.origin);
+    Advice& advice = advisor.add("rebuilds", moved ? moved : built.frame);
+    advice.time_gain = mean.gain;
+    advice.message = "a graph is rebuilt throughout the run";
+    advice.note(fmt::format("{} builds a graph {}, and each build takes about {}",
+                            moved ? built.text : "this line", per_step_text(mean.count),
+                            time_text(mean.time / mean.count)));
     for (const std::string& line : differences.lines) advice.note(line);
     advice.change = differences.remedy(advisor.process);
   }

@@ -57,8 +57,13 @@ std::string quoted_source(const Process& process, OriginId id) {
   return source.empty() ? "" : fmt::format(", by `{}`", source);
 }
 
+struct Cause {
+  std::string text;
+  OriginId tensor{};
+};
+
 // Where the memory at a changed address was allocated. A graph's own temporaries move too, and are skipped.
-std::string source_of_address(const GraphView& after, const GraphDiff& diff) {
+Cause source_of_address(const GraphView& after, const GraphDiff& diff) {
   const Process& process = after.process;
   std::unordered_map<Address, OriginId> tensors;
   for (const auto& held : process.evidence.all<record::BlockHeld>())
@@ -70,17 +75,20 @@ std::string source_of_address(const GraphView& after, const GraphDiff& diff) {
       const Allocation* allocation =
           process.memory.allocations.find(pointer.address, node.params_set.sequence);
       if (process.evidence.allocators.empty() && allocation != nullptr && !uses_pytorch(process))
-        return "the new address is in memory that was allocated" + at_place(process, allocation->allocated);
+        return {.text = "the new address is in memory that was allocated" +
+                        at_place(process, allocation->allocated)};
       const OriginId origin = tensors[pointer.address];
       if (origin != OriginId{} &&
           std::ranges::none_of(
               mixed_stack(process.source.stacks, process.strings, origin),
               [](const Frame& frame) { return frame.file.ends_with("/cudagraph_trees.py"); }))
-        return "a tensor that the graph uses keeps being replaced: the newest is the tensor allocated" +
-               at_place(process, {{.origin = origin}}) + quoted_source(process, origin);
+        return {
+            .text = "a tensor that the graph uses keeps being replaced: the newest is the tensor allocated" +
+                    at_place(process, {{.origin = origin}}) + quoted_source(process, origin),
+            .tensor = origin};
     }
   }
-  return "";
+  return {};
 }
 
 std::string differing_variables(const Process& process, GraphId before, GraphId after) {
@@ -128,7 +136,7 @@ std::vector<Series> series_of(const Process& process) {
     const Executable* executable = process.executable(attempt.executable);
     const auto graph = process.built.graphs.find(attempt.graph);
     if (attempt.code != DriverResult{} || executable == nullptr || graph == process.built.graphs.end() ||
-        (graph->second.is_torch_compiles && graph->second.nodes.empty()))
+        graph->second.only_holds_pool())
       return;
     Series& series = by_origin[process.origin(graph->second.created.origin).text];
     if (!seen.insert(attempt.graph).second) return series.further.push_back(executable);
@@ -205,7 +213,8 @@ std::string BuildDifferences::remedy(const Process& process) const {
              "graph";
     case Kind::kAddresses:
       return is_python ? "keep the tensor at a fixed address: change it in place (copy_(), mul_()) instead "
-                         "of replacing it"
+                         "of replacing it" +
+                             at_place(process, {{.origin = moved_tensor}})
                        : "keep the buffer at a fixed address, and copy new contents into it";
     case Kind::kValues:
       return is_python ? "keep the numbers that change in GPU tensors, and update those tensors in place"
@@ -240,11 +249,12 @@ std::optional<BuildDifferences> recent_differences(const Process& process, const
         !fields.empty())
       lines.insert(lines.begin(),
                    fmt::format("what changes from build to build: {}{}", kWhat.at(number(kind)), fields));
-    const std::string source = kind == BuildDifferences::Kind::kAddresses
-                                   ? source_of_address(after, diff)
-                                   : differing_variables(process, build.graph, newest_first.front().graph);
-    if (!source.empty()) lines.insert(lines.begin(), source);
-    return {{.kind = kind, .lines = std::move(lines)}};
+    const Cause source =
+        kind == BuildDifferences::Kind::kAddresses
+            ? source_of_address(after, diff)
+            : Cause{.text = differing_variables(process, build.graph, newest_first.front().graph)};
+    if (!source.text.empty()) lines.insert(lines.begin(), source.text);
+    return {{.kind = kind, .lines = std::move(lines), .moved_tensor = source.tensor}};
   }
   return std::nullopt;
 }

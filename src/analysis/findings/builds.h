@@ -64,6 +64,7 @@ struct BuildDifferences {
   enum class Kind : uint8_t { kNothing, kAddresses, kValues, kSizes };  // the most significant change
   Kind kind = Kind::kNothing;
   std::vector<std::string> lines{};
+  OriginId moved_tensor{};  // for kAddresses: where the tensor with the new address was allocated, if known
 
   [[nodiscard]] std::string remedy(const Process& process) const;
 };
