@@ -131,6 +131,46 @@ TEST_F(DiffVerdicts, UnlikeKernelsAreNeverPaired) {
               AllOf(HasSubstr("removed node"), HasSubstr("added node"), Not(HasSubstr("changed node"))));
 }
 
+TEST_F(DiffVerdicts, StepsGiveTheVerdictIfManyShortLivedGraphsBecameOne) {
+  const auto record_graphs = [&](const std::string& name, int graphs, Nanoseconds replay) {
+    Synthetic program(folder_ / (name + ".ctrace"));
+    std::vector<ExecutableId> all;
+    all.reserve(graphs);
+    for (int i = 0; i < graphs; ++i) all.push_back(program.build(chain_of(10, 10)));
+    for (int i = 0; i < 60; ++i) {
+      program.launch(all[i % graphs], replay);
+      program.synchronize();
+    }
+    program.finish();
+  };
+  record_graphs("many", 20, kReplay);
+  record_graphs("one", 1, kReplay / 2);
+  record_graphs("slow", 1, kReplay * 3);
+  const Outcome faster = diff({"many", "one", "--fail-on=slowdown"});
+  EXPECT_EQ(faster.status, 0) << faster.out;
+  EXPECT_THAT(faster.out, HasSubstr("faster: step"));
+  EXPECT_EQ(diff({"many", "slow", "--fail-on=slowdown"}).status, 1);
+}
+
+TEST_F(DiffVerdicts, LastTwoGraphsArePairedIfAQuarterOfTheirNodesAgree) {
+  // Two graphs of ten kernels. In the second, the first `replaced` kernels get other names.
+  const auto record_graphs = [&](const std::string& name, size_t replaced) {
+    Synthetic program(folder_ / (name + ".ctrace"));
+    std::vector<Synthetic::Kernel> forward = chain_of(10, 10);
+    std::vector<Synthetic::Kernel> backward = forward;
+    for (size_t i = 0; i < backward.size(); ++i) backward[i].name += i < replaced ? "_half" : "_float";
+    forward[0].name += name;
+    program.launch(program.build(forward), kReplay);
+    program.launch(program.build(backward), kReplay);
+    program.finish();
+  };
+  record_graphs("a", 0);
+  record_graphs("b", 6);
+  record_graphs("c", 9);
+  EXPECT_THAT(diff({"a", "b"}).out, HasSubstr("2 of 2 graphs differ"));
+  EXPECT_THAT(diff({"a", "c"}).out, HasSubstr("3 of 3 graphs differ"));
+}
+
 TEST_F(DiffVerdicts, EagerRunIsComparedWithAGraphedOneByItsSteps) {
   const Outcome outcome = diff({fixture("models/eager"), fixture("models/compiled")});
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("faster: step"),

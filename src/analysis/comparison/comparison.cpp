@@ -136,6 +136,7 @@ std::vector<std::string> reasons_for_no_verdict(const Comparison& comparison) {
   double judged = 0;
   double not_judged = 0;
   double unpaired = 0;
+  double removed = 0;
   const GraphComparison* busiest = nullptr;
   const auto time_of = [](const GraphComparison& pair) {
     return std::max(gpu_time_of(pair.before), gpu_time_of(pair.after));
@@ -143,6 +144,7 @@ std::vector<std::string> reasons_for_no_verdict(const Comparison& comparison) {
   for (const GraphComparison& pair : comparison.graphs) {
     if (pair.before == nullptr || pair.after == nullptr) {
       unpaired += gpu_time_of(pair.after);
+      removed += gpu_time_of(pair.before);
     } else if (pair.replay.pace != Pace::kUnknown) {
       judged += time_of(pair);
     } else {
@@ -151,9 +153,12 @@ std::vector<std::string> reasons_for_no_verdict(const Comparison& comparison) {
     }
   }
   const bool has_new_graphs = unpaired > (judged + not_judged) / 10;
-  if (!has_new_graphs && busiest != nullptr && (judged == 0 || not_judged > judged / 10))
+  const bool lacks_verdicts = busiest != nullptr && (judged == 0 || not_judged > judged / 10);
+  // For example, one graph for each length has become one graph, so no older graph has enough replays.
+  const bool steps_stand_in = removed > (judged + not_judged) / 10 && !comparison.steps.empty();
+  if (!has_new_graphs && lacks_verdicts && !steps_stand_in)
     return {graph_label(*busiest->after->process, busiest->after->graph) + ": " + busiest->replay.doubt};
-  if (!has_new_graphs && judged != 0) return {};
+  if (!has_new_graphs && !lacks_verdicts && judged != 0) return {};
   if (comparison.steps.empty())
     return {has_new_graphs
                 ? "over a tenth of the newer run's time is in graphs that the older run does not have"
