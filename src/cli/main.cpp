@@ -422,7 +422,8 @@ int perform(std::vector<std::string> words) {
       "To get started:\n"
       "  cupti-trace -o run python3 model.py   trace any command, into the recording `run`\n"
       "  cupti-trace check run                 find what went wrong, and on which source line\n"
-      "  cupti-trace report run                see where the time goes\n",
+      "  cupti-trace report run                see where the time goes\n"
+      "  cupti-trace advise run                see what to change, and what that would gain\n",
       "cupti-trace");
   app.formatter(std::make_shared<WrappingFormatter>());
   app.set_version_flag("--version", "cupti-trace " CTRACE_VERSION);

@@ -1,6 +1,7 @@
 #include "model/capture_variables.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -82,8 +83,13 @@ TellingVariables telling_variables(const Process& process, std::span<const Graph
   if (siblings.size() < 2) return told;
   const std::vector<SharedVariable> candidates = candidates_of(process, siblings);
   size_t used = 0;
-  for (const Kind kind : {Kind::kArgument, Kind::kOtherInteger, Kind::kShape}) {
-    if (kind == Kind::kShape && used != 0) break;
+  bool has_shapes = false;  // integers and shapes are never mixed
+  const auto order = siblings.front()->is_torch_compiles
+                         ? std::array{Kind::kShape, Kind::kArgument, Kind::kOtherInteger}
+                         : std::array{Kind::kArgument, Kind::kOtherInteger, Kind::kShape};
+  for (const Kind kind : order) {
+    if (used != 0 && has_shapes != (kind == Kind::kShape)) break;
+    has_shapes = kind == Kind::kShape;
     for (; used < kMostVariables; ++used) {
       const SharedVariable* best = nullptr;
       std::pair most(distinct_in(told.values), true);

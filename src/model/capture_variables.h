@@ -15,6 +15,7 @@ struct TellingVariables {
 };
 
 // Integer arguments come first, then other integers, and tensors' shapes only if no integer differs.
+// torch.compile captures a graph for each shape, so for its graphs the shapes come first.
 TellingVariables telling_variables(const Process& process, std::span<const Graph* const> siblings);
 
 }  // namespace ctrace

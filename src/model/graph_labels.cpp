@@ -117,7 +117,8 @@ std::vector<std::string> labels_of(const Process& process, const Family& family,
     return text.empty() ? "" : words + std::string(text);
   };
   extend_if_telling(labels, [&](size_t i) { return after(" ", name_of(first_origin(i).phase)); });
-  extend_if_telling(labels, [&](size_t i) { return after(" from ", process.module_path(first_origin(i))); });
+  extend_if_telling(labels,
+                    [&](size_t i) { return after(" starting at ", process.module_path(first_origin(i))); });
   tell_apart_by_size_and_number(labels, siblings);
   return labels;
 }

@@ -89,8 +89,8 @@ std::vector<std::string> not_judged(const AdviceList& list) {
                     100 * list.discounted_share));
   if (list.unexplained_share >= kMostlyIdle)
     lines.push_back(fmt::format(
-        "For {:.0f}% of step time, the GPU waits while the host runs other code, which a graph would not "
-        "remove. `cupti-trace report -r steps` shows where the longest gaps are.",
+        "For {:.0f}% of step time, the GPU waits while the host runs other code, and no advice accounts "
+        "for that. `cupti-trace report -r steps` shows where the longest gaps are.",
         100 * list.unexplained_share));
   if (list.held_up_share >= kLeastWorthSaying)
     lines.push_back(
@@ -111,10 +111,14 @@ std::string advice_text(const AdviceList& list, bool coloured, size_t most) {
   const std::vector<std::string> gaps = not_judged(list);
   if (list.items.empty()) {
     text += gaps.empty() ? "nothing worth changing\n" : "no advice\n";
+    if (list.coverage.steps != 0)
+      text +=
+          "advice is about how work is launched; `cupti-trace report -r origins` shows which lines are slow, "
+          "and `--by module` which layers\n";
   } else {
     text += "each gain is predicted for that change alone, in an untraced run; gains do not add up\n";
   }
-  for (const std::string& gap : gaps) text += "not judged: " + gap + "\n";
+  for (const std::string& gap : gaps) text += "caveat: " + gap + "\n";
   return text;
 }
 

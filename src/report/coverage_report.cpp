@@ -42,7 +42,8 @@ std::vector<Column> kind_columns(const Trace& trace) {
       process_column(),
       explained_column("kind", Unit::kText,
                        "The graphs that these steps launch, or \"eager\" if they launch none.")
-          .titled("kind of step"),
+          .titled("kind of step")
+          .shortened_to(100),
       plain_column("steps", Unit::kCount, "Number of steps of this kind."),
       plain_column("median", Unit::kTime, "Median duration of a step of this kind."),
       plain_column("p99", Unit::kTime, "99th percentile of the duration of a step of this kind."),

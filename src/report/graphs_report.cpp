@@ -19,7 +19,7 @@ std::vector<Column> graph_columns(bool has_details) {
       explained_column(
           "alike", Unit::kCount,
           "Number of near-identical executable graphs, from one source line, that this row combines.")
-          .titled("graphs combined"),
+          .titled("similar graphs"),
       node_count_column(),
       launches_column(),
       median_replay_column("median"),

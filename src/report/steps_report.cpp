@@ -78,7 +78,8 @@ std::vector<Table> empty_tables(const Trace& trace) {
            .absent_as(""),
        explained_column("kind", Unit::kText,
                         "The graphs that the step launches, or \"eager\" if it launches none.")
-           .titled("kind of step")});
+           .titled("kind of step")
+           .shortened_to(100)});
   return {std::move(comparison), std::move(gaps), std::move(warm_up), std::move(each)};
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/advice/advice.h"
 #include "analysis/units.h"
 #include "report/findings.h"
 #include "report/reports.h"
@@ -51,6 +52,16 @@ std::string totals_text(const Overview::Totals& totals) {
                      count_text(totals.launches, "launch", "launches"), count_text(totals.by_node),
                      count_text(totals.eager + totals.untimed, "eager operation"),
                      totals.untimed == 0 ? "" : " (not timed)");
+}
+
+// Graphs can have all of the GPU time in a program that is still slow.
+std::string idle_text(const GraphCoverage& coverage) {
+  if (coverage.steps < kFewestStepsToJudge || coverage.step_time <= 0 || coverage.lacks_eager_times ||
+      coverage.untimed_launches != 0)
+    return "";
+  return fmt::format(
+      "  the GPU is idle for {:.1f}% of the steps' time; `cupti-trace advise` looks for causes\n",
+      100 * coverage.idle_time / coverage.step_time);
 }
 
 std::string replay_table(const Trace& trace, const Overview& overview) {
@@ -129,10 +140,10 @@ std::string overview_text(const Trace& trace, const Overview& overview) {
   return heading(trace) + totals_text(overview.totals) +
          (overview.coverage.steps == 0
               ? ""
-              : "  " + coverage_headline(overview.coverage) +
+              : "  " + coverage_headline(overview.coverage) + "\n" + idle_text(overview.coverage) +
                     (overview.totals.in_parts == 0
-                         ? "\n"
-                         : "\n  these step figures are estimates, because the recording was read in parts; "
+                         ? ""
+                         : "  these step figures are estimates, because the recording was read in parts; "
                            "raise --max-memory to read it all at once\n"));
 }
 

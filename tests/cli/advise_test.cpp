@@ -153,7 +153,8 @@ TEST_F(Advise, WorksOnEveryRecordingAndNeverGainsMoreThanAStep) {
 TEST_F(Advise, BusyGpuHasNothingWorthChanging) {
   const ExecutableId graph = capture();
   EXPECT_THAT(ids(after_steps(30, [&](int) { replay(graph, 2000 * kUs); })), IsEmpty());
-  EXPECT_THAT(run_command({"advise", folder_ / "a"}).out, testing::EndsWith("\nnothing worth changing\n"));
+  EXPECT_THAT(run_command({"advise", folder_ / "a"}).out,
+              AllOf(HasSubstr("\nnothing worth changing\n"), HasSubstr("which layers")));
 }
 
 TEST_F(Advise, GpuThatIdlesForOtherHostWorkIsNotCalledFine) {

@@ -148,6 +148,7 @@ TEST_F(Reports, EmptyGraphThatHoldsTheCompilersPoolIsOnlyInTheListOfAllGraphs) {
       command({"report", compiled}).out,
       testing::AllOf(HasSubstr(" 2 graphs, 142 nodes, 2 executable graphs,"), Not(HasSubstr("memory pool"))));
   EXPECT_EQ(differences({fixture("models/train"), compiled}).dump().find("memory pool"), std::string::npos);
+  EXPECT_THAT(command({"check", compiled}).out, HasSubstr("checked: 2 graphs"));
   EXPECT_THAT(command({"report", compiled, "-r", "graphs"}).out, HasSubstr("memory pool of torch.compile"));
   EXPECT_EQ(report(fixture("mistakes/empty_graph"), "summary").at("summary").size(), 1);
 }
@@ -158,6 +159,11 @@ TEST_F(Reports, NodesOfARebuiltGraphPointToTheReportsThatAddThemUp) {
   EXPECT_THAT(rebuilt.at("notes").dump(), HasSubstr("has 20 near-identical executable graphs"));
   EXPECT_THAT(report(fixture("models/train_compiled"), "nodes").at("notes").dump(),
               Not(HasSubstr("near-identical")));
+}
+
+TEST_F(Reports, GapInsideAnXlaOperationIsNamedByItsScopeAlone) {
+  const std::string steps = command({"report", fixture("advice/jax-callback"), "-r", "steps"}).out;
+  EXPECT_THAT(steps, testing::AllOf(HasSubstr("host code in jit("), Not(HasSubstr("hlo_op"))));
 }
 
 TEST_F(Reports, TopAppliesToThePoolsToo) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/advice/advice.h"
+#include "analysis/findings/diagnosis.h"
 #include "analysis/graph_costs.h"
 #include "analysis/graph_pools.h"
 #include "tests/gpu/traced.h"
@@ -46,7 +47,53 @@ TEST_F(Recorded, JaxHostCallbackIsNamedAtItsLine) {
       list.items, [](const Advice& one) { return one.message.starts_with("a host callback"); });
   ASSERT_NE(found, list.items.end());
   EXPECT_EQ(found->place.value_or(Frame()).place(), "jax_callback.py:18");
-  EXPECT_TRUE(found->is_upper_bound);
+  EXPECT_FALSE(found->is_upper_bound);  // without the callback, the host can also work ahead of the GPU
+}
+
+const Traced& compiled_lengths() {
+  return recorded("advice/compiled-lengths", python("tests/gpu/compiled_lengths.py"));
+}
+
+TEST_F(Recorded, WarmUpStepsOfACompilerThatCapturesEachLengthCountAsRebuilding) {
+  const Trace trace{{compiled_lengths().process}};
+  const AdviceList list = advise(trace, "");
+  ASSERT_FALSE(list.items.empty());
+  EXPECT_EQ(list.items[0].id, "rebuilds");
+  EXPECT_THAT(list.items[0].evidence, testing::Contains(testing::HasSubstr("eager warm-up step")));
+  // The steps that capture are all sampled, and must count nonetheless: 32 builds in 63 steps.
+  if (!wants_gpu()) {
+    EXPECT_THAT(list.items[0].evidence.front(), testing::HasSubstr("0.5 times per step"));
+  }
+  EXPECT_EQ(std::ranges::count(list.items, "eager-fallback", &Advice::id), 0);
+}
+
+TEST_F(Recorded, CompilersOwnWaitsDoNotEndAStep) {
+  const Steps steps(compiled_lengths().process, "");
+  ASSERT_FALSE(steps.all().empty());
+  EXPECT_EQ(steps.all().back().number, 63);
+}
+
+TEST_F(Recorded, WarmUpStepsAreExplainedEvenIfTheCompilerHasNotCapturedManyGraphsYet) {
+  Trace trace{{compiled_lengths().process}};
+  trace.processes[0].built.instantiations.resize(5);
+  const AdviceList list = advise(trace, "");
+  const auto found = std::ranges::find(list.items, "eager-fallback", &Advice::id);
+  ASSERT_NE(found, list.items.end());
+  EXPECT_THAT(found->change, testing::StartsWith("pad the inputs"));
+}
+
+TEST_F(Recorded, CompilersGraphsAreToldApartByShapeAndNotByTheStepNumber) {
+  const Trace trace{{compiled_lengths().process}};
+  std::vector<std::string> labels;
+  for (const auto& [id, graph] : trace.processes[0].built.graphs) {
+    if (graph.label.starts_with("forward")) labels.push_back(graph.label);
+  }
+  ASSERT_GT(labels.size(), 8);
+  EXPECT_THAT(labels, testing::Each(testing::ContainsRegex("[(]tokens=8x[0-9]+x256[)]")));
+  const Diagnosis diagnosis = diagnose(trace);
+  ASSERT_EQ(diagnosis.findings.size(), 1);
+  EXPECT_THAT(diagnosis.findings[0].evidence,
+              testing::Contains(testing::ContainsRegex("had tokens=8x[0-9]+x256 at the earlier capture")));
 }
 
 TEST_F(Recorded, DriverTakesMemoryInBlocksThatSmallExecutablesShare) {

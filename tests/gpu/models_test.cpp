@@ -239,7 +239,7 @@ TEST_F(Recorded, GraphsAreNamedInTheUsersTermsAndStillMatchTheirOldLabels) {
   EXPECT_THAT(labels_of("graphed", "graph"), ElementsAre("graph forward", "graph backward"));
   EXPECT_THAT(labels_of("scopes", "XlaModule:#*jit_step"), ElementsAre("step"));
   EXPECT_THAT(labels_of("server", "size=8*layers.3"),
-              ElementsAre("run(size=8) from layers.3.self_attn.o_proj"));
+              ElementsAre("run(size=8) starting at layers.3.self_attn.o_proj"));
 }
 
 TEST_F(Recorded, IgnoreMatchesTheModelsLineAndTheOneThatTheFirstReleaseGave) {

@@ -23,6 +23,16 @@ TEST(Summary, NamesGraphsLaunchesTimesAndFailures) {
               summary_of("mistakes/malloc_after_other_error"));
 }
 
+TEST(Summary, SaysThatTheGpuIdlesAlthoughGraphsHaveItsWork) {
+  EXPECT_THAT(summary_of("advice/jax-callback"),
+              testing::ContainsRegex("the GPU is idle for [5-9][0-9][.][0-9]%"));
+  // The light engine cannot tell eager work from an idle GPU.
+  const Trace trace = load(fixture("advice/jax-callback"));
+  Overview overview = overview_of(trace);
+  overview.coverage.lacks_eager_times = true;
+  EXPECT_THAT(overview_text(trace, overview), testing::Not(testing::HasSubstr("idle")));
+}
+
 TEST(Summary, NamesWhatAKillLost) {
   expect_text("reports: run's summary of a killed process", summary_of("killed"));
 }

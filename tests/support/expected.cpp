@@ -112,8 +112,10 @@ void expect_error(const std::string& section, const std::function<void()>& actio
 std::string without_measurements(std::string text) {
   static const std::regex time(R"(\b\d+(\.\d+)? (ns|us|ms|s)\b)");
   static const std::regex pid(R"((pid |when process |cupti-trace\[)\d+)");
+  static const std::regex idle(R"(idle for [\d.]+%)");
   static const std::regex padding(R"((\S)  +)");
   text = std::regex_replace(text, time, "<time>");
+  text = std::regex_replace(text, idle, "idle for <share>");
   text = std::regex_replace(text, pid, "$1<pid>");
   return std::regex_replace(text, padding, "$1  ");
 }

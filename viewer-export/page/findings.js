@@ -131,7 +131,7 @@ export function adviceView() {
       html("p", { class: "verdict" }, unjudged.length === 0 ? "Nothing worth changing." : "No advice."),
     someCards(cards, "suggestion"),
     advice.length > 0 && note("Each gain is a prediction for that change alone, in a run without tracing."),
-    listOf("Not judged", unjudged),
+    listOf("Caveats", unjudged),
   ];
 }
 

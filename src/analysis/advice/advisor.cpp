@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -40,6 +41,24 @@ std::vector<UntracedStep> at_full_speed(const Steps& steps, std::span<const Step
     untraced.emplace_back(steps, *alike[i], std::clamp(speed, kSlowest, 1.0));
   }
   return untraced;
+}
+
+// The steps that can stand in for each other. A step that captures a graph also samples its first replay, so
+// if captures are common, such steps need their own group, or they would all be left out as slowed by
+// sampling.
+std::vector<std::vector<const Step*>> groups_of(const Steps& steps, std::span<const StepKind> kinds) {
+  constexpr ptrdiff_t kCommon = 8;
+  const auto captures = [&](const Step* step) { return steps.process().has_capture_in(step->span); };
+  const bool are_common = std::ranges::count_if(steps.each(), captures) >= kCommon;
+  std::vector<std::vector<const Step*>> groups;
+  for (const StepKind& kind : kinds) {
+    std::array<std::vector<const Step*>, 2> parts;
+    for (const Step* step : kind.steps) parts.at(are_common && captures(step) ? 1 : 0).push_back(step);
+    for (std::vector<const Step*>& part : parts) {
+      if (!part.empty()) groups.push_back(std::move(part));
+    }
+  }
+  return groups;
 }
 
 }  // namespace
@@ -81,6 +100,12 @@ void UntracedStep::shorten_idle(double by) {
   longest -= std::clamp<Nanoseconds>(std::llround(by), 0, std::max<Nanoseconds>(longest, 0));
 }
 
+bool UntracedStep::is_compilers_warm_up() const {
+  return step->launches == 0 && std::ranges::any_of(requests, [&](const GpuRequest& request) {
+           return steps_->process().is_in_cudagraph_trees(request.origin);
+         });
+}
+
 Period UntracedStep::on_host() const {
   return {.start = made_before(0), .end = made_before(requests.size())};
 }
@@ -92,12 +117,11 @@ Advisor::Advisor(const Steps& found, std::span<const StepKind> their_kinds, bool
       pools(process.has_all_launches() ? graph_pools(process) : std::vector<GraphPool>()),
       remedies(remedies_for(process)) {
   if (!with_times) return;
-  for (const StepKind& kind : kinds) {
-    std::vector<UntracedStep> kept = at_full_speed(steps, undisturbed(kind.steps));
+  for (const std::vector<const Step*>& group : groups_of(steps, kinds)) {
+    std::vector<UntracedStep> kept = at_full_speed(steps, undisturbed(group));
     drop_outliers(kept);
     for (UntracedStep& step : kept) {
-      step.weight =
-          static_cast<double>(kind.steps.size()) / static_cast<double>(kept.size() * steps.all().size());
+      step.weight = static_cast<double>(group.size()) / static_cast<double>(kept.size() * steps.all().size());
       step_time += step.weight * step.time();
       untraced.push_back(std::move(step));
     }

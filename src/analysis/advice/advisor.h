@@ -20,6 +20,7 @@ class UntracedStep {
   double weight = 0;  // its share in the mean step
   // See take_out_held_up(). No change to the program would remove it, so it does not count as idle time.
   double held_up = 0;
+  bool is_part_of_rebuild = false;  // the gain of `rebuilds` includes its idle time
 
   [[nodiscard]] double time() const { return static_cast<double>(step->parts.busy()) + idle() + held_up; }
 
@@ -33,6 +34,8 @@ class UntracedStep {
   [[nodiscard]] double launch_delay(size_t at) const;
   // Subtracts from the longest of its idle times.
   void shorten_idle(double by);
+  // Whether torch.compile ran it eagerly, as it does before it captures a graph.
+  [[nodiscard]] bool is_compilers_warm_up() const;
   // From the request before the step to its last.
   [[nodiscard]] Period on_host() const;
 

@@ -55,11 +55,16 @@ struct EagerRegions {
 class GraphSteps {
  public:
   explicit GraphSteps(const Advisor& advisor) : reader_(advisor.process) {
+    const auto only_replays = [&](const UntracedStep& step) {
+      return step.step->launches != 0 && !advisor.process.has_capture_in(step.on_host());
+    };
+    const bool some_only_replay = std::ranges::any_of(advisor.untraced, only_replays);
     double weight = 0;
     for (const UntracedStep& step : advisor.untraced) {
       if (step.step->launches == 0) continue;
       loops_.insert(step.step->loop);
       models_.insert(model_of(step));
+      if (some_only_replay && !only_replays(step)) continue;
       weight += step.weight;
       idle_ += step.weight * step.idle();
       time_ += step.weight * step.time();
@@ -86,7 +91,7 @@ class GraphSteps {
   RequestKeyReader reader_;
   std::set<CallSite> loops_;
   std::set<uint64_t> models_;
-  double idle_ = 0;  // the means
+  double idle_ = 0;  // the means, if possible of the steps that do not also capture
   double time_ = 0;
 };
 
@@ -104,6 +109,16 @@ void add_fallback_advice(Advisor& advisor, const EagerRegions& fallbacks, const 
     if (const auto size = sizes.real.find(step);
         size != sizes.real.end() && size->second > sizes.graphs.rbegin()->first)
       missing[size->second] += gain;
+  }
+  const auto warm_ups =
+      static_cast<size_t>(std::ranges::count_if(advisor.untraced, [&](const UntracedStep& step) {
+        return fallbacks.gains.contains(step.step) && step.is_compilers_warm_up();
+      }));
+  if (2 * warm_ups > fallbacks.gains.size()) {
+    advice.note("torch.compile runs each new input shape eagerly once, before it captures a graph for it");
+    advice.change =
+        "pad the inputs up to a few fixed shapes, unless a longer run would soon have seen them all";
+    return;
   }
   if (missing.empty()) {
     advice.change =
@@ -128,6 +143,7 @@ void advise_on_eager_regions(Advisor& advisor) {
   EagerRegions fallbacks(advisor.process);
   std::map<std::tuple<CallSite, bool, bool>, EagerRegions> others;
   for (const UntracedStep& step : advisor.untraced) {
+    if (step.is_part_of_rebuild) continue;
     const auto first_launch =
         static_cast<size_t>(std::ranges::find_if(step.requests, &GpuRequest::launch) - step.requests.begin());
     for (const Region& region : eager_regions(advisor.process, step)) {
@@ -135,13 +151,13 @@ void advise_on_eager_regions(Advisor& advisor) {
       CaptureGain capture = gain_of_capturing(step, region);
       const bool falls_back = step.step->launches == 0 && graph_steps.could_run(step);
       // Even with graphs, the step would leave the GPU idle as long as the other steps do.
-      if (falls_back) capture.time = std::min(capture.time, step.idle() - graph_steps.idle());
-      if (capture.time <= 0) continue;
+      if (falls_back) capture.time = std::max(std::min(capture.time, step.idle() - graph_steps.idle()), 0.0);
+      if (capture.time <= 0 && !falls_back) continue;
       const std::tuple key(step.step->loop, step.step->launches == 0, region.first > first_launch);
       (falls_back ? fallbacks : others.try_emplace(key, advisor.process).first->second).add(step, capture);
     }
   }
-  if (fallbacks.weight > 0) add_fallback_advice(advisor, fallbacks, graph_steps);
+  if (fallbacks.gain > 0) add_fallback_advice(advisor, fallbacks, graph_steps);
   for (const auto& [key, regions] : others) {
     const auto [loop, is_whole, is_after] = key;
     Advice& advice = regions.add_advice(advisor, "eager-region");

@@ -140,7 +140,9 @@ void BreakFinder::add_advice() const {
 
 void advise_on_graph_breaks(Advisor& advisor) {
   BreakFinder finder(advisor);
-  for (const UntracedStep& step : advisor.untraced) finder.look_at(step);
+  for (const UntracedStep& step : advisor.untraced) {
+    if (!step.is_part_of_rebuild) finder.look_at(step);
+  }
   finder.add_advice();
 }
 

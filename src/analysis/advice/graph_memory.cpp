@@ -111,9 +111,9 @@ void add_pool_advice(Advisor& advisor, const std::vector<const GraphPool*>& pool
   advice.note(
       "sharing a pool corrupts results unless two conditions hold; check both in your code, since a "
       "recording cannot prove them:");
-  advice.note("  1. no two of these graphs ever run at the same time");
+  advice.note("first, no two of these graphs ever run at the same time");
   advice.note(
-      "  2. they are replayed in the order of their capture, or each graph's outputs are used or copied "
+      "second, they are replayed in the order of their capture, or each graph's outputs are used or copied "
       "before another graph is replayed");
   const std::vector<std::vector<GraphId>> orders = orders_of_replay(advisor, graphs);
   if (!std::ranges::all_of(orders, std::ranges::is_sorted))

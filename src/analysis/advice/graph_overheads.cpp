@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analysis/advice/places.h"
 #include "analysis/advice/regions.h"
@@ -66,6 +67,36 @@ Nanoseconds preparation_time(const Advisor& advisor, const Build& build, Nanosec
   return 0;
 }
 
+// For each new shape, torch.compile runs one step eagerly and captures in a later one, and collects garbage
+// before both. All that is gone from the steps that only replay, so they show the gain. 0 if there are none.
+double gain_over_replays(Advisor& advisor, const Series& series) {
+  const Process& process = advisor.process;
+  if (!series.is_torch_compiles) return 0;
+  std::set<ExecutableId> own;
+  for (const Build& build : series.builds) own.insert(build.executable->id);
+  const auto is_own_launch = [&](const GpuRequest& one) {
+    return one.launch != nullptr && own.contains(one.launch->executable);
+  };
+  std::vector<UntracedStep*> building;
+  std::vector<double> replaying;
+  for (UntracedStep& step : advisor.untraced) {
+    if (step.is_part_of_rebuild) continue;
+    if (std::ranges::any_of(step.requests, is_own_launch)) {
+      process.has_capture_in(step.on_host()) ? building.push_back(&step) : replaying.push_back(step.idle());
+    } else if (step.is_compilers_warm_up()) {
+      building.push_back(&step);
+    }
+  }
+  if (replaying.empty()) return 0;
+  std::ranges::sort(replaying);
+  double gain = 0;
+  for (UntracedStep* step : building) {
+    step->is_part_of_rebuild = true;
+    gain += step->weight * std::max(step->idle() - replaying[replaying.size() / 2], 0.0);
+  }
+  return gain;
+}
+
 // Capturing takes the host about as long as launching the same work eagerly would.
 double saving_of(const Process& process, const Executable& executable) {
   const Nanoseconds replay = replay_times(process, executable.launches).typical().median;
@@ -109,11 +140,15 @@ void advise_on_rebuilds(Advisor& advisor) {
     const std::optional<Frame>& moved = advisor.process.origin(differences.moved_tensor).frame;
     const Origin& built = advisor.process.origin(series.builds.back().began.origin);
     Advice& advice = advisor.add("rebuilds", moved ? moved : built.frame);
-    advice.time_gain = mean.gain;
+    const double with_warm_ups = gain_over_replays(advisor, series);
+    advice.time_gain = std::max(mean.gain, with_warm_ups);
     advice.message = "a graph is rebuilt throughout the run";
     advice.note(fmt::format("{} builds a graph {}, and each build takes about {}",
                             moved ? built.text : "this line", per_step_text(mean.count),
                             time_text(mean.time / mean.count)));
+    if (with_warm_ups > mean.gain)
+      advice.note(
+          "torch.compile also runs an eager warm-up step before each capture; the gain includes those steps");
     for (const std::string& line : differences.lines) advice.note(line);
     advice.change = differences.remedy(advisor.process);
   }

@@ -44,10 +44,9 @@ void advise_on_callback(Advisor& advisor, const WaitsAtALine& waits) {
   const Origin& origin = advisor.process.origin(waits.first->origin);
   Advice& advice = advisor.add("idle-wait", origin.frame);
   advice.time_gain = waits.idle;
-  advice.is_upper_bound = true;
   advice.message = "a host callback in the middle of the step leaves the GPU idle";
   advice.note(fmt::format(
-      "{}, XLA ends its graph and waits for the GPU in order to run {}; the GPU then idles for {}",
+      "{}, XLA ends its graph and waits for the GPU in order to run {}; the GPU idles for {} each time",
       per_step_text(waits.count), origin.operation, time_text(waits.idle / waits.count)));
   advice.change = kHostCallback;
 }

@@ -100,6 +100,30 @@ std::string differing_variables(const Process& process, GraphId before, GraphId 
                            variables.values[0], variables.values[1]);
 }
 
+// torch.compile captures a backward graph on autograd's thread, which has none of the program's variables. So
+// this goes back from both builds to the forward graphs of their steps.
+std::string differing_variables(const Process& process, const Series& series, const Build& before,
+                                const Build& after) {
+  const ptrdiff_t furthest =
+      series.is_torch_compiles ? std::min(&before - series.builds.data(), &after - &before - 1) : 0;
+  for (ptrdiff_t back = 0; back <= furthest; ++back) {
+    const Build& first = *(&before - back);
+    const Build& second = *(&after - back);
+    if (!first.has_nodes || !second.has_nodes) break;
+    if (std::string text = differing_variables(process, first.graph, second.graph); !text.empty())
+      return text;
+  }
+  return "";
+}
+
+size_t count_labels(const Process& process, const Series& series) {
+  std::unordered_set<std::string_view> labels;
+  for (const Build& build : series.builds) {
+    if (build.has_nodes) labels.insert(process.built.graphs.at(build.graph).shared_label);
+  }
+  return std::max<size_t>(labels.size(), 1);
+}
+
 }  // namespace
 
 LaunchOrder::LaunchOrder(std::vector<const Launch*> launches) {
@@ -126,7 +150,9 @@ bool Series::never_settles() const {
       [first = launches.sequence_of(0)](const Build& build) { return build.ready.sequence > first; }));
   if (builds_after_first_launch + 1 < kFewestBuilds) return false;
   const uint64_t before = launches.count_before(builds.back().ready.sequence);
-  return launches.count() - before <= std::max(4 * before / builds_after_first_launch, launches.count() / 10);
+  const size_t at_a_time = std::clamp<size_t>(builds.size() / kFewestBuilds, 1, builds_per_step);
+  return launches.count() - before <=
+         std::max(4 * before * at_a_time / builds_after_first_launch, launches.count() / 10);
 }
 
 std::vector<Series> series_of(const Process& process) {
@@ -139,6 +165,7 @@ std::vector<Series> series_of(const Process& process) {
         graph->second.only_holds_pool())
       return;
     Series& series = by_origin[process.origin(graph->second.created.origin).text];
+    series.is_torch_compiles = graph->second.is_torch_compiles;
     if (!seen.insert(attempt.graph).second) return series.further.push_back(executable);
     series.builds.push_back({.began = graph->second.created,
                              .ready = attempt.moment,
@@ -167,6 +194,7 @@ std::vector<Series> series_of(const Process& process) {
       if (!counted.insert(executable->id).second) continue;
       for (const uint32_t launch : executable->launches) launches.push_back(&process.device.launches[launch]);
     }
+    if (series.is_torch_compiles) series.builds_per_step = count_labels(process, series);
     series.origin = origin;
     series.launches = LaunchOrder(std::move(launches));
     all.push_back(std::move(series));
@@ -252,7 +280,7 @@ std::optional<BuildDifferences> recent_differences(const Process& process, const
     const Cause source =
         kind == BuildDifferences::Kind::kAddresses
             ? source_of_address(after, diff)
-            : Cause{.text = differing_variables(process, build.graph, newest_first.front().graph)};
+            : Cause{.text = differing_variables(process, series, build, newest_first.front())};
     if (!source.text.empty()) lines.insert(lines.begin(), source.text);
     return {{.kind = kind, .lines = std::move(lines), .moved_tensor = source.tensor}};
   }

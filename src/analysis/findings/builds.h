@@ -50,6 +50,9 @@ struct Series {
   std::vector<Build> builds;               // in order; each graph once
   std::vector<const Executable*> further;  // further executables of graphs that are already in `builds`
   LaunchOrder launches;
+  bool is_torch_compiles = false;
+  // torch.compile builds several different graphs for one shape: forward, backward, and more at graph breaks.
+  size_t builds_per_step = 1;
 
   // Whether builds continued between launches until the end of the run, and so were not just a warm-up.
   [[nodiscard]] bool never_settles() const;

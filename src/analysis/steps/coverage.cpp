@@ -66,6 +66,7 @@ GraphCoverage::GraphCoverage(const Steps& found, std::span<const StepKind> kinds
   warm_up = found.warm_up().size();
   for (const StepKind& kind : kinds) {
     step_time += kind.total;
+    idle_time += kind.idle;
     eager_step_time += kind.steps.front()->launches == 0 ? kind.total : 0;
   }
   if (WorkTimes times(found.process()); steps == 0) add_work(*this, times, found.requests());
@@ -85,6 +86,7 @@ GraphCoverage& GraphCoverage::operator+=(const GraphCoverage& other) {
   warm_up += other.warm_up;
   step_time += other.step_time;
   eager_step_time += other.eager_step_time;
+  idle_time += other.idle_time;
   in_graphs += other.in_graphs;
   eager += other.eager;
   untimed_launches += other.untimed_launches;

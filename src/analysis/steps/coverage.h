@@ -11,6 +11,7 @@ struct GraphCoverage {
   size_t warm_up = 0;
   double step_time = 0;
   double eager_step_time = 0;
+  double idle_time = 0;  // of the GPU, in step_time
   // The sums of the times of kernels, copies and memsets: in the steps or, if there are none, in the whole
   // run.
   double in_graphs = 0;

@@ -70,8 +70,11 @@ std::vector<std::pair<Period, Nanoseconds>> own_times_of(const Process& process,
 
 // XLA names its own ranges after its internals.
 std::string range_phrase(const std::string& name) {
-  return name.starts_with("Thunk:#hlo_op=command_buffer") ? " in XLA's launch of a graph"
-                                                          : " in range \"" + name + "\"";
+  if (name.starts_with("Thunk:#hlo_op=command_buffer")) return " in XLA's launch of a graph";
+  constexpr std::string_view kOperation = "Thunk:#name=";
+  if (name.starts_with(kOperation))
+    return " in " + name.substr(kOperation.size(), name.find(",hlo_op=") - kOperation.size());
+  return " in range \"" + name + "\"";
 }
 
 }  // namespace

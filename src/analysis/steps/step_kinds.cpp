@@ -33,7 +33,7 @@ class KindNames {
     for (const auto& [label, ids] : used_once) {
       if (ids.size() < kManyForOneStep) continue;
       for (const ExecutableId id : ids)
-        members_[id] = {ids.front(), (label.empty() ? "a graph" : label) + " (recaptured each time)"};
+        members_[id] = {ids.front(), (label.empty() ? "a graph" : label) + " (a new graph in each step)"};
     }
   }
 
