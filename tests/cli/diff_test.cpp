@@ -152,23 +152,24 @@ TEST_F(DiffVerdicts, StepsGiveTheVerdictIfManyShortLivedGraphsBecameOne) {
   EXPECT_EQ(diff({"many", "slow", "--fail-on=slowdown"}).status, 1);
 }
 
-TEST_F(DiffVerdicts, LastTwoGraphsArePairedIfAQuarterOfTheirNodesAgree) {
-  // Two graphs of ten kernels. In the second, the first `replaced` kernels get other names.
-  const auto record_graphs = [&](const std::string& name, size_t replaced) {
+TEST_F(DiffVerdicts, RemovedGraphDoesNotExcuseARareGraphThatCannotBeJudged) {
+  const auto record_run = [&](const std::string& name, Nanoseconds prefill_time, bool has_third) {
     Synthetic program(folder_ / (name + ".ctrace"));
-    std::vector<Synthetic::Kernel> forward = chain_of(10, 10);
-    std::vector<Synthetic::Kernel> backward = forward;
-    for (size_t i = 0; i < backward.size(); ++i) backward[i].name += i < replaced ? "_half" : "_float";
-    forward[0].name += name;
-    program.launch(program.build(forward), kReplay);
-    program.launch(program.build(backward), kReplay);
+    const ExecutableId prefill = program.build(chain_of(30, 30));
+    const ExecutableId decode = program.build(chain_of(10, 10));
+    const ExecutableId third = has_third ? program.build(chain_of(3, 3)) : decode;
+    for (int i = 0; i < 100; ++i) {
+      program.launch(i % 25 == 0 ? prefill : decode, i % 25 == 0 ? prefill_time : kReplay);
+      program.synchronize();
+    }
+    if (has_third) program.launch(third, 500 * kReplay);
     program.finish();
   };
-  record_graphs("a", 0);
-  record_graphs("b", 6);
-  record_graphs("c", 9);
-  EXPECT_THAT(diff({"a", "b"}).out, HasSubstr("2 of 2 graphs differ"));
-  EXPECT_THAT(diff({"a", "c"}).out, HasSubstr("3 of 3 graphs differ"));
+  record_run("a", 20 * kReplay, true);
+  record_run("b", 60 * kReplay, false);
+  const Outcome outcome = diff({"a", "b", "--fail-on=slowdown"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.out, HasSubstr("too few replays"));
 }
 
 TEST_F(DiffVerdicts, EagerRunIsComparedWithAGraphedOneByItsSteps) {

@@ -130,21 +130,33 @@ double gpu_time_of(const Profile* profile) {
   return profile == nullptr ? 0 : static_cast<double>(profile->replays.typical().total);
 }
 
+// Whether most of the older run's time is in graphs that the newer run does not have.
+bool has_lost_graphs(const Comparison& comparison) {
+  double balance = 0;
+  for (const GraphComparison& pair : comparison.graphs)
+    balance += pair.after == nullptr ? gpu_time_of(pair.before) : -gpu_time_of(pair.before);
+  return balance > 0;
+}
+
+// If a graph for each length has become one graph, that one is paired with a graph that hardly ran.
+bool is_now_replayed_often(const GraphComparison& pair) {
+  return pair.before->replays.launches < kFewestTimes && pair.after->replays.typical().count >= kFewestTimes;
+}
+
 // Graphs that ran only in warm-up need no verdict, and if the runs have different graphs, the steps give the
 // verdict.
 std::vector<std::string> reasons_for_no_verdict(const Comparison& comparison) {
   double judged = 0;
   double not_judged = 0;
   double unpaired = 0;
-  double removed = 0;
   const GraphComparison* busiest = nullptr;
   const auto time_of = [](const GraphComparison& pair) {
     return std::max(gpu_time_of(pair.before), gpu_time_of(pair.after));
   };
+  const bool has_merged = has_lost_graphs(comparison);
   for (const GraphComparison& pair : comparison.graphs) {
-    if (pair.before == nullptr || pair.after == nullptr) {
+    if (pair.before == nullptr || pair.after == nullptr || (has_merged && is_now_replayed_often(pair))) {
       unpaired += gpu_time_of(pair.after);
-      removed += gpu_time_of(pair.before);
     } else if (pair.replay.pace != Pace::kUnknown) {
       judged += time_of(pair);
     } else {
@@ -153,12 +165,9 @@ std::vector<std::string> reasons_for_no_verdict(const Comparison& comparison) {
     }
   }
   const bool has_new_graphs = unpaired > (judged + not_judged) / 10;
-  const bool lacks_verdicts = busiest != nullptr && (judged == 0 || not_judged > judged / 10);
-  // For example, one graph for each length has become one graph, so no older graph has enough replays.
-  const bool steps_stand_in = removed > (judged + not_judged) / 10 && !comparison.steps.empty();
-  if (!has_new_graphs && lacks_verdicts && !steps_stand_in)
+  if (!has_new_graphs && busiest != nullptr && (judged == 0 || not_judged > judged / 10))
     return {graph_label(*busiest->after->process, busiest->after->graph) + ": " + busiest->replay.doubt};
-  if (!has_new_graphs && !lacks_verdicts && judged != 0) return {};
+  if (!has_new_graphs && judged != 0) return {};
   if (comparison.steps.empty())
     return {has_new_graphs
                 ? "over a tenth of the newer run's time is in graphs that the older run does not have"

@@ -61,7 +61,6 @@ std::vector<const Profile*> in_order_of_creation(const std::vector<Profile>& pro
 // Graphs that have changed: each of the older ones takes the most similar, the earliest among equals.
 void pair_changed(std::vector<GraphPair>& pairs, const std::vector<const Profile*>& newer) {
   constexpr size_t kMostCompared = 512;
-  constexpr double kLeastForTheLastPair = 0.25;
   const bool only_pair = newer.size() == 1 && std::ranges::count(pairs, nullptr, &GraphPair::after) == 1;
   std::deque<std::pair<const Profile*, Ingredients>> left;
   for (const Profile* profile : newer) left.emplace_back(profile, Ingredients(view_of(*profile)));
@@ -80,14 +79,6 @@ void pair_changed(std::vector<GraphPair>& pairs, const std::vector<const Profile
     if (best == left.end()) continue;
     pair.after = best->first;
     left.erase(best);
-  }
-  // A change of precision, for example, replaces most of a graph's kernels.
-  if (left.size() == 1 && std::ranges::count(pairs, nullptr, &GraphPair::after) == 1) {
-    GraphPair& last = *std::ranges::find(pairs, nullptr, &GraphPair::after);
-    if (Ingredients(view_of(*last.before)).similarity(left.front().second) >= kLeastForTheLastPair) {
-      last.after = left.front().first;
-      return;
-    }
   }
   for (const auto& [profile, ingredients] : left) pairs.push_back({.before = nullptr, .after = profile});
 }

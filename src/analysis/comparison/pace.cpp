@@ -11,8 +11,6 @@
 namespace ctrace {
 namespace {
 
-constexpr size_t kFewestTimes = 10;
-
 // Times can stay at one level for a while and then move to another, so their noise is judged by the medians
 // of blocks of them.
 struct Levels {

@@ -9,6 +9,8 @@
 
 namespace ctrace {
 
+inline constexpr size_t kFewestTimes = 10;  // on each side, for a verdict
+
 enum class Pace : uint8_t { kUnknown, kSame, kSlower, kFaster };
 
 struct PaceVerdict {
