@@ -54,14 +54,25 @@ std::string totals_text(const Overview::Totals& totals) {
                      totals.untimed == 0 ? "" : " (not timed)");
 }
 
-// Graphs can have all of the GPU time in a program that is still slow.
-std::string idle_text(const GraphCoverage& coverage) {
+std::optional<double> idle_share(const GraphCoverage& coverage) {
   if (coverage.steps < kFewestStepsToJudge || coverage.step_time <= 0 || coverage.lacks_eager_times ||
       coverage.untimed_launches != 0)
+    return std::nullopt;
+  return coverage.idle_time / coverage.step_time;
+}
+
+// Graphs can have all of the GPU time in a program that is still slow.
+std::string idle_text(const GraphCoverage& coverage) {
+  const std::optional<double> share = idle_share(coverage);
+  return share ? fmt::format("  the GPU is idle for {:.1f}% of the steps' time\n", 100 * *share) : "";
+}
+
+std::string advise_hint(const Trace& trace, const GraphCoverage& coverage) {
+  constexpr double kWorthAdvice = 0.25;
+  if (idle_share(coverage).value_or(0) < kWorthAdvice ||
+      std::ranges::any_of(trace.processes, &Process::is_light))
     return "";
-  return fmt::format(
-      "  the GPU is idle for {:.1f}% of the steps' time; `cupti-trace advise` looks for causes\n",
-      100 * coverage.idle_time / coverage.step_time);
+  return "  `cupti-trace advise` looks for the causes of the idle time\n";
 }
 
 std::string replay_table(const Trace& trace, const Overview& overview) {
@@ -150,7 +161,8 @@ std::string overview_text(const Trace& trace, const Overview& overview) {
 std::string summary_text(const Trace& trace, const Overview& overview, const Diagnosis& diagnosis) {
   const std::string losses = losses_text(trace);
   if (!trace.was_traced()) return heading(trace) + losses;
-  return overview_text(trace, overview) + replay_table(trace, overview) +
+  return overview_text(trace, overview) + advise_hint(trace, overview.coverage) +
+         replay_table(trace, overview) +
          (trace.has_all_launches() ? "" : "  the recording " + coverage_text(trace) + "\n") +
          (diagnosis.failed_calls == 0 ? "  no CUDA calls failed\n" : other_failures_text(diagnosis, "  ")) +
          (losses.empty() && trace.has_all_launches() ? "  no records were lost\n" : losses);

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/advice/advice.h"
 #include "analysis/gpu_requests.h"
 #include "tests/support/queries.h"
 #include "tests/support/synthetic.h"
@@ -126,6 +127,17 @@ TEST_F(Advise, RebuildsPointAtTheLineThatReplacesATensorOrElseAtTheCapture) {
       testing::ContainsRegex("[|] gain.data = [^\n]*\n  mistakes.py:[0-9]+ in forward builds a graph"));
   EXPECT_THAT(run_command({"advise", fixture("mistakes/rebuilt_each_step")}).out,
               testing::ContainsRegex("cudaStreamBeginCapture[^\n]*\n  this line builds a graph"));
+}
+
+TEST_F(Advise, WarmUpStepsAreExplainedEvenIfTheCompilerHasNotCapturedManyGraphsYet) {
+  Trace trace = load(fixture("advice/compiled-lengths"));
+  for (Process& process : trace.processes) {
+    if (process.has_gpu_work()) process.built.instantiations.resize(5);
+  }
+  const AdviceList list = advise(trace, "");
+  const auto found = std::ranges::find(list.items, "eager-fallback", &Advice::id);
+  ASSERT_NE(found, list.items.end());
+  EXPECT_THAT(found->change, testing::StartsWith("pad the inputs"));
 }
 
 TEST_F(Advise, WarmUpBeforeALateCaptureIsNoFallback) {

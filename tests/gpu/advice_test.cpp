@@ -73,15 +73,6 @@ TEST_F(Recorded, CompilersOwnWaitsDoNotEndAStep) {
   EXPECT_EQ(steps.all().back().number, 63);
 }
 
-TEST_F(Recorded, WarmUpStepsAreExplainedEvenIfTheCompilerHasNotCapturedManyGraphsYet) {
-  Trace trace{{compiled_lengths().process}};
-  trace.processes[0].built.instantiations.resize(5);
-  const AdviceList list = advise(trace, "");
-  const auto found = std::ranges::find(list.items, "eager-fallback", &Advice::id);
-  ASSERT_NE(found, list.items.end());
-  EXPECT_THAT(found->change, testing::StartsWith("pad the inputs"));
-}
-
 TEST_F(Recorded, CompilersGraphsAreToldApartByShapeAndNotByTheStepNumber) {
   const Trace trace{{compiled_lengths().process}};
   std::vector<std::string> labels;

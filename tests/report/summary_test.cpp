@@ -26,6 +26,8 @@ TEST(Summary, NamesGraphsLaunchesTimesAndFailures) {
 TEST(Summary, SaysThatTheGpuIdlesAlthoughGraphsHaveItsWork) {
   EXPECT_THAT(summary_of("advice/jax-callback"),
               testing::ContainsRegex("the GPU is idle for [5-9][0-9][.][0-9]%"));
+  EXPECT_THAT(summary_of("advice/jax-callback"), testing::HasSubstr("cupti-trace advise"));
+  EXPECT_THAT(summary_of("light/known-times"), testing::Not(testing::HasSubstr("cupti-trace advise")));
   // The light engine cannot tell eager work from an idle GPU.
   const Trace trace = load(fixture("advice/jax-callback"));
   Overview overview = overview_of(trace);
