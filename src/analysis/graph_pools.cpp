@@ -27,7 +27,8 @@ uint64_t bytes_kept_past(const Allocation& allocation, uint64_t sequence) {
 // multiples of 2 MiB, which distinguishes them from a library's own allocations.
 bool is_of_compiled_warm_up(const Process& process, const Allocation& allocation) {
   constexpr uint64_t kSegment = 2U << 20U;
-  return allocation.bytes % kSegment == 0 && process.is_in_cudagraph_trees(allocation.allocated.origin);
+  return allocation.bytes % kSegment == 0 &&
+         process.origin(allocation.allocated.origin).is_in_cudagraph_trees;
 }
 
 // Indexed by allocation id. Autograd allocates on its own thread, so an allocation on a thread that is not

@@ -7,16 +7,11 @@ namespace {
 
 void add_graphs(const Process& process, std::span<const Subject> executables, Overview::Totals& totals) {
   const Part& part = process.part;
-  for (const auto& [id, graph] : process.built.graphs) {
-    if (!part.covers(graph.created.correlation) || graph.only_holds_pool()) continue;
-    totals.graphs += graph.parent == NodeId{} ? 1 : 0;
-    totals.nodes += graph.nodes.size();
-  }
-  for (const Rebuild& rebuild : process.built.rebuilds) {
-    if (!part.covers(rebuild.began.correlation)) continue;
-    ++totals.graphs;
-    totals.nodes += rebuild.nodes;
-  }
+  totals.graphs += process.graph_count();
+  for (const auto& [id, graph] : process.built.graphs)
+    totals.nodes += part.covers(graph.created.correlation) ? graph.nodes.size() : 0;
+  for (const Rebuild& rebuild : process.built.rebuilds)
+    totals.nodes += part.covers(rebuild.began.correlation) ? rebuild.nodes : 0;
   for (const Subject& subject : executables)
     totals.executables += part.covers(subject.executable->created.correlation) ? 1 : 0;
   for (const Launch& launch : process.device.launches) {

@@ -134,7 +134,7 @@ void label_graphs(Process& process) {
   std::map<Family, Siblings> plain_families;
   for (auto& [id, graph] : process.built.graphs) {
     if (graph.parent != NodeId{} || graph.created.origin == OriginId{}) continue;
-    graph.is_torch_compiles = process.is_in_cudagraph_trees(graph.created.origin);
+    graph.is_torch_compiles = process.origin(graph.created.origin).is_in_cudagraph_trees;
     families[family_of(process, graph)].push_back(&graph);
     plain_families[plain_family(process, graph)].push_back(&graph);
   }

@@ -151,7 +151,8 @@ class OriginParts {
         .phase = phase_of(frames),
         .compiled_function = xla_.function,
         .backward_call = raw_.backward_call,
-        .collecting = raw_.collecting};
+        .collecting = raw_.collecting,
+        .is_in_cudagraph_trees = is_in_cudagraph_trees()};
     if (forward != nullptr && !origin.frame) origin.frame = forward->frame;
     if (forward != nullptr && origin.module == ModuleId{}) origin.module = forward->module;
     if (!origin.frame && origin.operation.empty()) origin.frame = caller_of_cuda(own_);
@@ -169,6 +170,14 @@ class OriginParts {
   }
 
  private:
+  [[nodiscard]] bool is_in_cudagraph_trees() const {
+    const auto stack = stacks_.python.find(raw_.python_stack);
+    return stack != stacks_.python.end() &&
+           std::ranges::any_of(stack->second, [&](const record::PythonFrame& frame) {
+             return strings_.raw(frame.file).ends_with("/_inductor/cudagraph_trees.py");
+           });
+  }
+
   // Compiled code is replaced by the frames of its main operation.
   [[nodiscard]] std::vector<Frame> frames_with_source() const {
     std::vector<Frame> frames = own_;

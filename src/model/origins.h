@@ -62,6 +62,8 @@ struct Origin {
   bool needs_recompiling = false;  // for an exact line and module
   OriginId backward_call{};        // on autograd's thread: the program's call that it works for
   bool collecting = false;         // Python's garbage collector was running
+  // Whether the Python stack passes through the code by which torch.compile captures and replays graphs.
+  bool is_in_cudagraph_trees = false;
 };
 
 // Python and native frames together, innermost first, without the driver's, the interpreter's and ours.

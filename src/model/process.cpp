@@ -60,20 +60,20 @@ const Change* Process::change(uint64_t sequence) const {
   return found != host.changes.end() && found->moment.sequence == sequence ? &*found : nullptr;
 }
 
+uint64_t Process::graph_count() const {
+  uint64_t count = 0;
+  for (const auto& [id, graph] : built.graphs) {
+    if (graph.parent == NodeId{} && !graph.only_holds_pool() && part.covers(graph.created.correlation))
+      ++count;
+  }
+  for (const Rebuild& rebuild : built.rebuilds) count += part.covers(rebuild.began.correlation) ? 1 : 0;
+  return count;
+}
+
 bool Process::has_capture_in(const Period& period) const {
   const auto next = std::ranges::lower_bound(built.captures, period.start, {},
                                              [](const Capture& one) { return one.began.time; });
   return next != built.captures.end() && next->began.time < period.end;
-}
-
-bool Process::is_in_cudagraph_trees(OriginId id) const {
-  const Stacks& stacks = source.stacks;
-  const auto raw = stacks.origins.find(id);
-  const auto stack = stacks.python.find(raw == stacks.origins.end() ? 0 : raw->second.python_stack);
-  return stack != stacks.python.end() &&
-         std::ranges::any_of(stack->second, [&](const record::PythonFrame& frame) {
-           return strings.raw(frame.file).ends_with("/_inductor/cudagraph_trees.py");
-         });
 }
 
 const Launch* Process::first_launch(const Executable& executable, uint64_t after) const {

@@ -183,10 +183,10 @@ struct Process {
   [[nodiscard]] uint64_t launch_count(const Executable& executable, uint32_t last = kNone) const;
   // With those of nested graphs.
   [[nodiscard]] size_t node_count(const Executable& executable) const;
+  // The outermost graphs that were built in this part, without those that only hold a memory pool.
+  [[nodiscard]] uint64_t graph_count() const;
   // Whether a capture began in it.
   [[nodiscard]] bool has_capture_in(const Period& period) const;
-  // Whether the Python stack passes through the code by which torch.compile captures and replays graphs.
-  [[nodiscard]] bool is_in_cudagraph_trees(OriginId id) const;
   // Empty if the file was not there.
   [[nodiscard]] std::string_view source_line(const Frame& frame) const;
   // Empty for 0.

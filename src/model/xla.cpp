@@ -10,17 +10,6 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-// A value may hold commas, so it ends at a key that is known to follow.
-std::string value_in(std::string_view title, const std::string& key) {
-  size_t start = title.find("#" + key + "=");
-  if (start == kNowhere) start = title.find("," + key + "=");
-  if (start == kNowhere) return "";
-  title.remove_prefix(start + key.size() + 2);
-  for (const std::string_view next : {",hlo_module=", ",hlo_op=", ",program_id=", ",unique_hlo_op_id="})
-    title = title.substr(0, title.find(next));
-  return std::string(title.ends_with('#') ? title.substr(0, title.size() - 1) : title);
-}
-
 std::string unescaped(std::string text) {
   for (const auto& [entity, character] : {std::pair("&lt;", "<"), std::pair("&gt;", ">")}) {
     for (size_t at = text.find(entity); at != kNowhere; at = text.find(entity, at))
@@ -127,6 +116,17 @@ void put_main_first(std::vector<XlaOperation>& operations) {
 
 }  // namespace
 
+// A value may hold commas, so it ends at a key that is known to follow.
+std::string xla_value_in(std::string_view title, const std::string& key) {
+  size_t start = title.find("#" + key + "=");
+  if (start == kNowhere) start = title.find("," + key + "=");
+  if (start == kNowhere) return "";
+  title.remove_prefix(start + key.size() + 2);
+  for (const std::string_view next : {",hlo_module=", ",hlo_op=", ",program_id=", ",unique_hlo_op_id="})
+    title = title.substr(0, title.find(next));
+  return std::string(title.ends_with('#') ? title.substr(0, title.size() - 1) : title);
+}
+
 XlaKernel xla_kernel(const Stacks& stacks, const Strings& strings, std::span<const uint32_t> ranges) {
   XlaKernel kernel;
   std::string prefix;
@@ -140,9 +140,9 @@ XlaKernel xla_kernel(const Stacks& stacks, const Strings& strings, std::span<con
     const std::string& title = strings.raw(range.name);
     if (title.starts_with("Thunk:#")) thunk = &range;
     if (!title.starts_with("XlaModule:#")) continue;
-    kernel.function = value_in(title, "hlo_module");
+    kernel.function = xla_value_in(title, "hlo_module");
     if (kernel.function.starts_with("jit_")) kernel.function.erase(0, 4);
-    prefix = value_in(title, "prefix");
+    prefix = xla_value_in(title, "prefix");
     shared.clear();
     std::istringstream lines(locations_of(range));
     for (std::string line; std::getline(lines, line);) {
@@ -150,7 +150,7 @@ XlaKernel xla_kernel(const Stacks& stacks, const Strings& strings, std::span<con
     }
   }
   if (thunk == nullptr) return kernel;
-  const std::string name = value_in(strings.raw(thunk->name), "name");
+  const std::string name = xla_value_in(strings.raw(thunk->name), "name");
   const bool is_whole = prefix.empty() || name.starts_with("jit(");
   kernel.operations = operations_in(locations_of(*thunk), std::move(shared),
                                     is_whole ? name : prefix + (name.empty() ? "" : "/" + name));

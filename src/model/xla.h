@@ -25,6 +25,9 @@ struct XlaKernel {
   std::vector<XlaOperation> operations;  // the main one first
 };
 
+// The value of a key in the title of one of these ranges; empty if it has none.
+std::string xla_value_in(std::string_view title, const std::string& key);
+
 // `ranges` are RangePath ids, outermost first.
 XlaKernel xla_kernel(const Stacks& stacks, const Strings& strings, std::span<const uint32_t> ranges);
 

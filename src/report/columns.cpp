@@ -81,4 +81,8 @@ Column warm_up_steps_column() {
                       "Number of steps that count as warm-up and are left out of all statistics.");
 }
 
+Column step_kind_column(std::string meaning) {
+  return explained_column("kind", Unit::kText, std::move(meaning)).titled("kind of step").shortened_to(100);
+}
+
 }  // namespace ctrace

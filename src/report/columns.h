@@ -27,5 +27,6 @@ Column instantiate_column();
 Column bandwidth_column();
 Column pool_number_column();
 Column warm_up_steps_column();
+Column step_kind_column(std::string meaning);
 
 }  // namespace ctrace

@@ -40,10 +40,7 @@ std::vector<Column> process_columns(const Trace& trace) {
 std::vector<Column> kind_columns(const Trace& trace) {
   return {
       process_column(),
-      explained_column("kind", Unit::kText,
-                       "The graphs that these steps launch, or \"eager\" if they launch none.")
-          .titled("kind of step")
-          .shortened_to(100),
+      step_kind_column("The graphs that these steps launch, or \"eager\" if they launch none."),
       plain_column("steps", Unit::kCount, "Number of steps of this kind."),
       plain_column("median", Unit::kTime, "Median duration of a step of this kind."),
       plain_column("p99", Unit::kTime, "99th percentile of the duration of a step of this kind."),

@@ -76,10 +76,7 @@ std::vector<Table> empty_tables(const Trace& trace) {
            "sampled", Unit::kText,
            "The tracer slowed this step, because it took per-node times of this replay or the previous one.")
            .absent_as(""),
-       explained_column("kind", Unit::kText,
-                        "The graphs that the step launches, or \"eager\" if it launches none.")
-           .titled("kind of step")
-           .shortened_to(100)});
+       step_kind_column("The graphs that the step launches, or \"eager\" if it launches none.")});
   return {std::move(comparison), std::move(gaps), std::move(warm_up), std::move(each)};
 }
 

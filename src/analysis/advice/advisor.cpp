@@ -102,7 +102,7 @@ void UntracedStep::shorten_idle(double by) {
 
 bool UntracedStep::is_compilers_warm_up() const {
   return step->launches == 0 && std::ranges::any_of(requests, [&](const GpuRequest& request) {
-           return steps_->process().is_in_cudagraph_trees(request.origin);
+           return steps_->process().origin(request.origin).is_in_cudagraph_trees;
          });
 }
 

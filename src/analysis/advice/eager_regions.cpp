@@ -103,13 +103,6 @@ void add_fallback_advice(Advisor& advisor, const EagerRegions& fallbacks, const 
     time += fallbacks.gains.contains(step.step) ? step.weight * step.time() : 0;
   advice.note(fmt::format("an eager step takes {}, and a step with graphs takes {}",
                           time_text(time / fallbacks.weight), time_text(graph_steps.time())));
-  const BatchSizes sizes = batch_sizes(advisor);
-  std::map<uint64_t, double> missing;
-  for (const auto& [step, gain] : fallbacks.gains) {
-    if (const auto size = sizes.real.find(step);
-        size != sizes.real.end() && size->second > sizes.graphs.rbegin()->first)
-      missing[size->second] += gain;
-  }
   const auto warm_ups =
       static_cast<size_t>(std::ranges::count_if(advisor.untraced, [&](const UntracedStep& step) {
         return fallbacks.gains.contains(step.step) && step.is_compilers_warm_up();
@@ -119,6 +112,13 @@ void add_fallback_advice(Advisor& advisor, const EagerRegions& fallbacks, const 
     advice.change =
         "pad the inputs up to a few fixed shapes, unless a longer run would soon have seen them all";
     return;
+  }
+  const BatchSizes sizes = batch_sizes(advisor);
+  std::map<uint64_t, double> missing;
+  for (const auto& [step, gain] : fallbacks.gains) {
+    if (const auto size = sizes.real.find(step);
+        size != sizes.real.end() && size->second > sizes.graphs.rbegin()->first)
+      missing[size->second] += gain;
   }
   if (missing.empty()) {
     advice.change =

@@ -81,9 +81,10 @@ double gain_over_replays(Advisor& advisor, const Series& series) {
   std::vector<double> replaying;
   for (UntracedStep& step : advisor.untraced) {
     if (step.is_part_of_rebuild) continue;
-    if (std::ranges::any_of(step.requests, is_own_launch)) {
-      process.has_capture_in(step.on_host()) ? building.push_back(&step) : replaying.push_back(step.idle());
-    } else if (step.is_compilers_warm_up()) {
+    const bool replays = std::ranges::any_of(step.requests, is_own_launch);
+    if (replays && !process.has_capture_in(step.on_host())) {
+      replaying.push_back(step.idle());
+    } else if (replays || step.is_compilers_warm_up()) {
       building.push_back(&step);
     }
   }

@@ -9,7 +9,8 @@ Region input_copies(const Process& process, const UntracedStep& step, size_t lau
   for (size_t kernels = 0; copies.first != 0 && step.waits_before(copies.first).empty(); --copies.first) {
     const GpuRequest& request = step.requests[copies.first - 1];
     if (request.is_copy(kDeviceToDevice)) continue;
-    if (!request.is_kernel() || ++kernels > kMostKernels || !process.is_in_cudagraph_trees(request.origin))
+    if (!request.is_kernel() || ++kernels > kMostKernels ||
+        !process.origin(request.origin).is_in_cudagraph_trees)
       break;
   }
   return copies;

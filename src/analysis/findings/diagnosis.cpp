@@ -61,13 +61,7 @@ void add_new(std::vector<std::string>& lines, const std::vector<std::string>& mo
 }
 
 void count_checked(const Process& process, Diagnosis& diagnosis) {
-  for (const Graph& graph : process.built.graphs | std::views::values)
-    diagnosis.graphs +=
-        graph.parent == NodeId{} && !graph.only_holds_pool() && process.part.covers(graph.created.correlation)
-            ? 1
-            : 0;
-  for (const Rebuild& rebuild : process.built.rebuilds)
-    diagnosis.graphs += process.part.covers(rebuild.began.correlation) ? 1 : 0;
+  diagnosis.graphs += process.graph_count();
   diagnosis.launches += process.device.launches.size();
 }
 

@@ -7,6 +7,7 @@
 #include "analysis/frameworks.h"
 #include "analysis/naming.h"
 #include "model/wait_calls.h"
+#include "model/xla.h"
 
 namespace ctrace {
 namespace {
@@ -71,9 +72,7 @@ std::vector<std::pair<Period, Nanoseconds>> own_times_of(const Process& process,
 // XLA names its own ranges after its internals.
 std::string range_phrase(const std::string& name) {
   if (name.starts_with("Thunk:#hlo_op=command_buffer")) return " in XLA's launch of a graph";
-  constexpr std::string_view kOperation = "Thunk:#name=";
-  if (name.starts_with(kOperation))
-    return " in " + name.substr(kOperation.size(), name.find(",hlo_op=") - kOperation.size());
+  if (name.starts_with("Thunk:#name=")) return " in " + xla_value_in(name, "name");
   return " in range \"" + name + "\"";
 }
 

@@ -37,8 +37,8 @@ class Divider {
     for (const Call* wait : waits) ++counts[sites_.of(wait->origin)];
     size_t done = 0;
     for (const Call* wait : waits) {
-      if (process_.origin(wait->origin).module != ModuleId{} || process_.is_in_cudagraph_trees(wait->origin))
-        continue;
+      const Origin& origin = process_.origin(wait->origin);
+      if (origin.module != ModuleId{} || origin.is_in_cudagraph_trees) continue;
       const CallSite site = sites_.of(wait->origin);
       size_t end = done;
       while (end < requests_.size() && requests_[end].made < wait->end()) ++end;
